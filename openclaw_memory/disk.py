@@ -1,0 +1,129 @@
+"""Private, atomic and portable files."""
+
+import codecs
+import os
+import re
+from hashlib import blake2b
+from pathlib import Path
+
+from filelock import FileLock
+
+_BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+Stamp = tuple[int, int, int] | None
+
+
+def folder_name(*key: str) -> str:
+    """A readable name that no other key shares, even on a file system that folds case."""
+    readable = re.sub(r"[^a-z0-9]+", "-", "-".join(key).lower())[:60].strip("-")
+    digest = blake2b("\0".join(key).encode(), digest_size=8).hexdigest()
+    return f"{readable or 'key'}~{digest}"
+
+
+def make_folder(path: Path) -> None:
+    """Create a folder and its missing parents, all closed to other users."""
+    try:
+        path.mkdir(0o700, exist_ok=True)
+    except FileNotFoundError:
+        make_folder(path.parent)
+        path.mkdir(0o700, exist_ok=True)
+
+
+def open_private(path: Path, flags: int) -> int:
+    """A descriptor for a file that, if new, only its owner can read. Its folder is made too."""
+    flags |= os.O_CREAT | getattr(os, "O_BINARY", 0)
+    try:
+        return os.open(path, flags, 0o600)
+    except FileNotFoundError:
+        make_folder(path.parent)
+        return os.open(path, flags, 0o600)
+
+
+def append(path: Path, data: bytes) -> None:
+    """Add all of `data` or none of it. The caller holds whatever lock guards the file."""
+    with os.fdopen(open_private(path, os.O_WRONLY | os.O_APPEND), "ab", buffering=0) as file:
+        start, unwritten = file.tell(), memoryview(data)
+        try:
+            while unwritten:
+                unwritten = unwritten[file.write(unwritten) :]
+        except OSError:
+            file.truncate(start)
+            raise
+
+
+def replace(path: Path, data: bytes, *, durable: bool = False) -> None:
+    """Swap in new contents at once. The caller holds whatever lock guards the file.
+
+    The temporary name is fixed, so that what a crash leaves behind is overwritten by the next
+    write instead of keeping text that is later forgotten.
+    """
+    temporary = path.with_name(f".{path.name}.tmp")
+    try:
+        with os.fdopen(open_private(temporary, os.O_WRONLY | os.O_TRUNC), "wb") as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        temporary.replace(path)
+    except OSError:
+        temporary.unlink(missing_ok=True)
+        raise
+    if durable:
+        sync(path.parent)
+
+
+def sync(path: Path) -> None:
+    """Force a file, or a folder's list of names, onto the disk."""
+    if os.name == "nt" and path.is_dir():
+        return
+    descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def lock(path: Path, wait: float) -> FileLock:
+    """A lock against other threads and processes. Entering raises `TimeoutError` after `wait`."""
+    make_folder(path.parent)
+    return FileLock(path, timeout=wait, mode=0o600, poll_interval=0.002)
+
+
+def stamp(path: Path) -> Stamp:
+    """A value that changes when the file does; None if there is no such file."""
+    try:
+        status = path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def encoding_of(start: bytes) -> str:
+    """The encoding of a text file that begins with these bytes."""
+    for mark, encoding in _BOMS:
+        if start.startswith(mark):
+            return encoding
+    if b"\0" in start[:2]:
+        return "utf-16-be" if start[0] == 0 else "utf-16-le"
+    return "utf-8"
+
+
+def read_text(path: Path, limit: int = -1) -> str:
+    """Up to `limit` bytes of a file that a person saved, whatever their editor did to it."""
+    with path.open("rb") as file:
+        data = file.read(limit)
+    encoding = encoding_of(data)
+    try:
+        # Not `final`, because the limit may have cut a character in two.
+        text = codecs.getincrementaldecoder(encoding)().decode(data, final=len(data) != limit)
+    except UnicodeDecodeError:
+        text = data.decode(encoding, errors="replace")
+        if encoding == "utf-8" and text.replace("\ufffd", "").isascii():
+            text = data.decode("cp1252", errors="replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,75 @@
+"""What a journal offers, and the rules that every journal applies."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from datetime import datetime
+from typing import Protocol
+
+from openclaw_memory.records.base import random_id
+from openclaw_memory.records.events import Erased, Event
+
+FORMAT = 1
+
+
+class Journal(Protocol):
+    """One agent's events. Calls block for a bounded time, and are safe from any thread."""
+
+    shares_views: bool
+    """Whether everyone who writes to this journal also updates this process's views."""
+
+    def append(self, scope: str, events: Sequence[Event]) -> list[Event]:
+        """Number and store the events that are new, and return them.
+
+        Left out are repeats of an id (but for a message with a later `edited_at`), erased ids,
+        and events that cite an erased id. After a failure it is safe to call again.
+        """
+
+    def read(self, scope: str, after: int = 0, limit: int = 1000) -> list[Event]:
+        """The next events past a cursor, in order."""
+
+    def head(self, scope: str) -> int:
+        """The number of the scope's last event, or 0."""
+
+    def changes(self, since: str | None) -> tuple[set[str], str]:
+        """The scopes written to since a point (None: all), and the point to ask from next."""
+
+    def scopes_of(self, sender: str) -> set[str]:
+        """The scopes that hold events by, or in answer to, this person."""
+
+    def erase(
+        self, scope: str, ids: Collection[str], at: datetime, *, dry_run: bool = False
+    ) -> list[Event]:
+        """Leave a tombstone, remove these events and all that cites them, and return those."""
+
+    def erased_at(self, scope: str) -> int:
+        """The number of the scope's last tombstone, or 0. No view behind it may be served."""
+
+    def lease(self, name: str) -> AbstractContextManager[bool]:
+        """Hold a name against every other thread and process; False if someone else has it."""
+
+    def sync(self) -> None:
+        """Make what was appended survive a power cut."""
+
+    def problems(self) -> list[str]:
+        """Damage that was found and set aside, for the operator."""
+
+    def close(self) -> None: ...
+
+
+def read_all(journal: Journal, scope: str, after: int = 0) -> Iterator[Event]:
+    while events := journal.read(scope, after):
+        yield from events
+        after = events[-1].seq
+
+
+def with_dependants(events: Iterable[Event], ids: set[str]) -> Iterator[Event]:
+    """The events that go when `ids` are erased. Their ids are added to `ids` on the way."""
+    for event in events:
+        if not isinstance(event, Erased) and (event.id in ids or not ids.isdisjoint(event.cites)):
+            ids.add(event.id)
+            yield event
+
+
+def tombstone(scope: str, ids: Iterable[str], removed: Iterable[Event], at: datetime) -> Erased:
+    sessions = tuple(sorted({event.session for event in removed if event.session}))
+    return Erased(id=random_id(), scope=scope, at=at, ids=tuple(sorted(ids)), sessions=sessions)

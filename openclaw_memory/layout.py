@@ -1,0 +1,54 @@
+"""Where everything is kept in one agent's workspace."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from openclaw_memory.audience import owner_ids
+from openclaw_memory.config.settings import Settings
+from openclaw_memory.disk import folder_name
+from openclaw_memory.records.chat import PERSON
+
+_PLAIN_AGENT_ID = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9][a-z0-9_-]{0,63}")
+
+
+@dataclass(frozen=True)
+class Layout:
+    root: Path
+    """The workspace that was given, which is also `main`'s."""
+    workspace: Path
+    data: Path
+    """`.openclaw/memory`: the journal and the views."""
+    owner_scopes: frozenset[str]
+    host_markdown: bool
+
+    @classmethod
+    def of(cls, root: Path, agent: str, settings: Settings) -> "Layout":
+        if settings.workspace:
+            workspace = root / settings.workspace.expanduser()
+        elif agent == "main":
+            workspace = root
+        else:
+            plain = _PLAIN_AGENT_ID.fullmatch(agent)
+            workspace = root / "agents" / (agent if plain else folder_name(agent))
+        owner_scopes = frozenset(PERSON + id for id in owner_ids(settings))
+        data = workspace / ".openclaw" / "memory"
+        return cls(root, workspace, data, owner_scopes, settings.host_markdown)
+
+    def markdown(self, scope: str) -> Path:
+        """The folder that holds a scope's MEMORY.md and memory/. The owner's scopes share one."""
+        if scope not in self.owner_scopes:
+            return self.data / "scopes" / folder_name(scope)
+        return self.data / "scopes" / "owner" if self.host_markdown else self.workspace
+
+    def session(self, scope: str, session: str) -> Path:
+        return self.data / "sessions" / folder_name(session, scope)
+
+    @property
+    def shared(self) -> tuple[Path, ...]:
+        """The folders that every audience may search."""
+        return tuple(dict.fromkeys((self.workspace / "shared", self.root / "shared")))
+
+    @property
+    def runbooks(self) -> Path:
+        return self.workspace / "runbooks"

@@ -1,0 +1,84 @@
+"""What callers get back."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+HitKind = Literal["message", "fact", "note", "summary"]
+
+RECALL_OPEN = "<recalled-memory>"
+RECALL_CLOSE = "</recalled-memory>"
+
+
+class Hit(Struct, frozen=True, kw_only=True):
+    """One thing that was recalled."""
+
+    id: str
+    """The short id that `forget` accepts."""
+    kind: HitKind
+    text: str
+    score: float
+    at: datetime | None = None
+    speaker: str | None = None
+    message_id: str | None = None
+    """The id that the message was recorded with."""
+    source: str = ""
+    """A citation that a person can read."""
+    why: dict[str, float] = {}  # noqa: RUF012 (msgspec copies the default)
+    """What each ranking signal added to the score, when an explanation was asked for."""
+
+
+class Hits(list[Hit]):
+    """Search results, best first, and how they were found."""
+
+    mode: Literal["keywords", "hybrid"] = "keywords"
+
+
+class Turn(Struct, frozen=True, kw_only=True):
+    role: str
+    text: str
+    speaker: str
+    at: datetime
+
+
+class Context(Struct, frozen=True, kw_only=True):
+    """What the bot should know before it replies."""
+
+    boot: str = ""
+    """For the system prompt. It is stable from turn to turn, so prompt caches survive."""
+    recall: str = ""
+    """One delimited block that belongs beside the newest user message."""
+    recent: list[Turn] = []  # noqa: RUF012
+    """The session's last turns, oldest first."""
+    hits: list[Hit] = []  # noqa: RUF012
+    """The lines of `recall`."""
+    tokens: int = 0
+    """The estimated cost of `boot` and `recall`."""
+    degraded: bool = False
+    """True if a deadline or a fault left something out."""
+
+    def messages(self, text: str, *, system: str = "") -> list[dict[str, str]]:
+        """A chat-completions message list: boot, the recent turns, then recall and `text`."""
+        turns = self.recent
+        if turns and turns[-1].role == "user" and turns[-1].text == text.strip():
+            turns = turns[:-1]
+        several_people = len({turn.speaker for turn in self.recent if turn.role == "user"}) > 1
+        messages = []
+        if instructions := _paragraphs(system, self.boot):
+            messages.append({"role": "system", "content": instructions})
+        for turn in turns:
+            label = f"{turn.speaker}: " if several_people and turn.role == "user" else ""
+            messages.append({"role": turn.role, "content": label + turn.text})
+        return [*messages, {"role": "user", "content": _paragraphs(self.recall, text)}]
+
+
+class Forgotten(Struct, frozen=True, kw_only=True):
+    erased: dict[str, int]
+    """How many of each kind were erased, or would be in a dry run."""
+    remaining: list[str]
+    """Where the text may still be, and why."""
+
+
+def _paragraphs(*parts: str) -> str:
+    return "\n\n".join(part for part in parts if part)

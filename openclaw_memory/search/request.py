@@ -1,0 +1,43 @@
+"""What is asked of search, and the texts other than messages that it can rank."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from msgspec import Struct
+
+from openclaw_memory.audience import Audience
+from openclaw_memory.records.events import Message
+from openclaw_memory.records.results import HitKind
+
+
+class Passage(Struct, frozen=True, kw_only=True):
+    """A fact, or a section of a Markdown file."""
+
+    id: str
+    kind: HitKind
+    text: str
+    source: str
+    at: datetime | None = None
+    speaker: str | None = None
+    weight: float = 1.0
+    """Scales its score: below 1 for what is historical or archived."""
+    cites: tuple[str, ...] = ()
+    """The messages that it came from, which a block need not repeat."""
+    always: bool = False
+    """Belongs in the recall block whatever was asked, as a speaker's preferences do in a room."""
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    audience: Audience
+    text: str
+    now: datetime
+    recent: Sequence[Message] = ()
+    """The turns before this one, oldest first."""
+    exclude: frozenset[str] = frozenset()
+    """Ids of what the caller already has."""
+    facts: Sequence[Passage] = ()
+    """The facts that this audience may see."""
+    granted_registers: tuple[str, ...] = ()
+    """Topics of the owner's registers that a sub-agent's runbook opens to it."""
+    kinds: frozenset[HitKind] | None = None
+    explain: bool = False
