@@ -1,0 +1,1 @@
+"""From raw text to journal events: cleaning, redaction and the queue."""
