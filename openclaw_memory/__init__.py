@@ -1,0 +1,53 @@
+"""Memory for chat bots: private by audience, fast with no model, kept in files you can read."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from openclaw_memory.errors import (
+    ConfigError,
+    InvalidInput,
+    MemoryFault,
+    NotAllowed,
+    NotFound,
+    Unavailable,
+)
+from openclaw_memory.records.chat import Chat
+from openclaw_memory.records.incoming import ChatMessage
+from openclaw_memory.records.results import Context, Hit, Turn
+
+if TYPE_CHECKING:
+    from openclaw_memory.memory import Memory
+    from openclaw_memory.web.middleware import RouteAdapter, get_context, setup
+
+__all__ = [
+    "Chat",
+    "ChatMessage",
+    "ConfigError",
+    "Context",
+    "Hit",
+    "InvalidInput",
+    "Memory",
+    "MemoryFault",
+    "NotAllowed",
+    "NotFound",
+    "RouteAdapter",
+    "Turn",
+    "Unavailable",
+    "get_context",
+    "setup",
+]
+
+# Imported on first use, so that the command line starts without numpy or aiohttp.
+_LAZY = {
+    "Memory": "memory",
+    "RouteAdapter": "web.middleware",
+    "get_context": "web.middleware",
+    "setup": "web.middleware",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)

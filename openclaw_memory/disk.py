@@ -3,6 +3,7 @@
 import codecs
 import os
 import re
+from functools import lru_cache
 from hashlib import blake2b
 from pathlib import Path
 
@@ -19,6 +20,7 @@ _BOMS = (
 Stamp = tuple[int, int, int] | None
 
 
+@lru_cache(maxsize=4096)
 def folder_name(*key: str) -> str:
     """A readable name that no other key shares, even on a file system that folds case."""
     readable = re.sub(r"[^a-z0-9]+", "-", "-".join(key).lower())[:60].strip("-")
@@ -92,7 +94,7 @@ def sync(path: Path) -> None:
 def lock(path: Path, wait: float) -> FileLock:
     """A lock against other threads and processes. Entering raises `TimeoutError` after `wait`."""
     make_folder(path.parent)
-    return FileLock(path, timeout=wait, mode=0o600, poll_interval=0.002)
+    return FileLock(path, timeout=wait, mode=0o600, thread_local=False, poll_interval=0.002)
 
 
 def stamp(path: Path) -> Stamp:

@@ -12,6 +12,7 @@ from cachetools import TTLCache
 from openclaw_memory.errors import MemoryFault
 
 log = logging.getLogger(__name__)
+log_drops = logging.getLogger("openclaw_memory.capture")
 
 _QUIET_SECONDS = 3600
 # Other exceptions may quote their input, and logs never hold what people wrote.
@@ -81,3 +82,13 @@ class Stats:
         """Messages left out on purpose, by reason."""
         self.latencies: deque[tuple[float, float, bool]] = deque(maxlen=4096)
         """The latest contexts: epoch time, seconds taken, and whether it was degraded."""
+
+    def drop(self, reason: str, count: int = 1) -> None:
+        if not self.dropped[reason]:
+            log_drops.warning("a message was dropped (%s); repeats are only counted", reason)
+        self.dropped[reason] += count
+
+    def answered(self, at: float, seconds: float, degraded: bool) -> None:
+        self.counts["contexts"] += 1
+        self.counts["degraded"] += degraded
+        self.latencies.append((at, seconds, degraded))

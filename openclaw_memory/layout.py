@@ -14,6 +14,7 @@ _PLAIN_AGENT_ID = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9][a-z0-9
 
 @dataclass(frozen=True)
 class Layout:
+    agent: str
     root: Path
     """The workspace that was given, which is also `main`'s."""
     workspace: Path
@@ -21,6 +22,7 @@ class Layout:
     """`.openclaw/memory`: the journal and the views."""
     owner_scopes: frozenset[str]
     host_markdown: bool
+    archive_drive: Path | None
 
     @classmethod
     def of(cls, root: Path, agent: str, settings: Settings) -> "Layout":
@@ -33,13 +35,21 @@ class Layout:
             workspace = root / "agents" / (agent if plain else folder_name(agent))
         owner_scopes = frozenset(PERSON + id for id in owner_ids(settings))
         data = workspace / ".openclaw" / "memory"
-        return cls(root, workspace, data, owner_scopes, settings.host_markdown)
+        drive = settings.archive_folder and root / settings.archive_folder.expanduser()
+        return cls(agent, root, workspace, data, owner_scopes, settings.host_markdown, drive)
 
     def markdown(self, scope: str) -> Path:
         """The folder that holds a scope's MEMORY.md and memory/. The owner's scopes share one."""
         if scope not in self.owner_scopes:
             return self.data / "scopes" / folder_name(scope)
         return self.data / "scopes" / "owner" if self.host_markdown else self.workspace
+
+    def archive(self, scope: str) -> Path:
+        """The folder that holds a scope's old notes and overflow."""
+        if self.archive_drive is None:
+            return self.markdown(scope) / "memory" / "archive"
+        name = "owner" if scope in self.owner_scopes else folder_name(scope)
+        return self.archive_drive / folder_name(self.agent) / name
 
     def session(self, scope: str, session: str) -> Path:
         return self.data / "sessions" / folder_name(session, scope)

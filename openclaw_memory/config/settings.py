@@ -139,6 +139,11 @@ class Settings(Section):
         False,
         description="The host writes MEMORY.md and memory/ itself, so ours go under scopes/.",
     )
+    archive_folder: Path | None = Field(
+        None,
+        description="Where old notes go instead of memory/archive. While it is absent, none move.",
+        examples=["/mnt/archive/memory"],
+    )
     memory_window: int = Field(
         50, gt=0, description="The most recent turns in a context; more starts a consolidation."
     )

@@ -14,9 +14,6 @@ FORMAT = 1
 class Journal(Protocol):
     """One agent's events. Calls block for a bounded time, and are safe from any thread."""
 
-    shares_views: bool
-    """Whether everyone who writes to this journal also updates this process's views."""
-
     def append(self, scope: str, events: Sequence[Event]) -> list[Event]:
         """Number and store the events that are new, and return them.
 
@@ -52,6 +49,9 @@ class Journal(Protocol):
 
     def problems(self) -> list[str]:
         """Damage that was found and set aside, for the operator."""
+
+    def check_format(self) -> None:
+        """Raise `Unavailable`, having changed nothing, if a later version wrote this journal."""
 
     def close(self) -> None: ...
 

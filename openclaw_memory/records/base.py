@@ -16,6 +16,7 @@ class BaseEvent(Struct, kw_only=True, omit_defaults=True, tag_field="type", gc=F
     seq: int = 0
     """Its place in its scope's stream, counted from 1. The journal sets it."""
     id: str
+    """Sixteen hex digits, from `event_id` or `random_id`."""
     scope: str
     at: datetime
     session: str = ""

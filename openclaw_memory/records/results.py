@@ -25,7 +25,7 @@ class Hit(Struct, frozen=True, kw_only=True):
     """The id that the message was recorded with."""
     source: str = ""
     """A citation that a person can read."""
-    why: dict[str, float] = {}  # noqa: RUF012 (msgspec copies the default)
+    why: dict[str, float] = {}
     """What each ranking signal added to the score, when an explanation was asked for."""
 
 
@@ -49,9 +49,9 @@ class Context(Struct, frozen=True, kw_only=True):
     """For the system prompt. It is stable from turn to turn, so prompt caches survive."""
     recall: str = ""
     """One delimited block that belongs beside the newest user message."""
-    recent: list[Turn] = []  # noqa: RUF012
+    recent: list[Turn] = []
     """The session's last turns, oldest first."""
-    hits: list[Hit] = []  # noqa: RUF012
+    hits: list[Hit] = []
     """The lines of `recall`."""
     tokens: int = 0
     """The estimated cost of `boot` and `recall`."""

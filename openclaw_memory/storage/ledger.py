@@ -1,4 +1,4 @@
-"""The events that are current, as rows: edits applied, erased ones gone. Other views build on it."""
+"""The current events as rows: edits applied, erased ones gone. Other views build on it."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence

@@ -1,0 +1,143 @@
+"""One agent's parts, wired together."""
+
+import asyncio
+import sqlite3
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from openclaw_memory.audience import Audience
+from openclaw_memory.capture.intake import sanitise
+from openclaw_memory.capture.writer import Writer
+from openclaw_memory.config.settings import Settings
+from openclaw_memory.errors import Unavailable
+from openclaw_memory.guard import Guard, Stats, describe
+from openclaw_memory.journal.opening import open_journal
+from openclaw_memory.knowledge.knowledge import Knowledge
+from openclaw_memory.layout import Layout
+from openclaw_memory.prompt.boot import Boot
+from openclaw_memory.prompt.context import Composer
+from openclaw_memory.records.base import Clock
+from openclaw_memory.records.results import HitKind, Hits
+from openclaw_memory.search.request import Request
+from openclaw_memory.search.searcher import Searcher
+from openclaw_memory.storage import ledger
+from openclaw_memory.storage.database import Database
+from openclaw_memory.storage.store import Store
+from openclaw_memory.tiers.tiers import Tiers
+
+T = TypeVar("T")
+
+_SETTLE_WAIT = 60.0
+_CLOSE_WAIT = 15.0
+_EMBEDDING_WAIT = 5.0
+
+
+class Agent:
+    """Making one does no I/O. Its writer's thread starts with `start`."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        settings: Settings,
+        clock: Clock,
+        guard: Guard,
+        inherited: Callable[[], Knowledge | None],
+    ) -> None:
+        self.name, self.layout, self.settings = layout.agent, layout, settings
+        self.clock, self.guard, self.stats = clock, guard, Stats()
+
+        schema = ledger.SCHEMA + Searcher.schema + Tiers.schema + Knowledge.schema
+        database = Database(layout.data / "memory.db", schema)
+        self.store = store = Store(layout, open_journal(layout, settings), database)
+        self.searcher = Searcher(database, layout, settings, guard)
+        self.tiers = Tiers(store, settings, clock)
+        self.knowledge = Knowledge(store, settings, clock, guard, inherited)
+        store.views += [self.searcher, self.tiers, self.knowledge]
+        store.file_views += [self.tiers, self.knowledge]
+
+        self.writer = Writer(store, settings, self.knowledge.admit, clock, guard, self.stats)
+        self.boot = Boot(store, self.knowledge, settings, clock)
+        self.composer = Composer(
+            store, self.writer, self.tiers, self.searcher, self.knowledge, self.boot, settings,
+            guard, self.stats,
+        )  # fmt: skip
+        self._embedding: asyncio.Task[None] | None = None
+
+    def start(self) -> None:
+        self.writer.start()
+
+    def start_tasks(self) -> None:
+        """Called on the event loop, as often as is convenient."""
+        if self._embedding is None:
+            self._embedding = asyncio.create_task(self.searcher.run())
+
+    async def call(self, work: Callable[[], T]) -> T:
+        """Run blocking work on the store for an explicit call, so that a fault raises clearly."""
+        with self._explained():
+            return await asyncio.to_thread(work)
+
+    async def settle(self, audience: Audience | None = None) -> None:
+        """Have memory.db hold all that was recorded: for this audience, or for everyone."""
+        if audience:
+            await self.composer.settle(audience, _SETTLE_WAIT)
+        else:
+            await self.writer.settle(self.writer.queue.scopes(), _SETTLE_WAIT)
+        await self.call(self.store.catch_up)
+
+    async def flush(self) -> None:
+        await self.writer.settle(self.writer.queue.scopes(), _SETTLE_WAIT)
+        await self.call(self.store.flush)
+
+    async def search(
+        self,
+        audience: Audience,
+        query: str,
+        limit: int,
+        *,
+        kinds: Collection[HitKind] | None = None,
+        explain: bool = False,
+        runbook: str | None = None,
+    ) -> Hits:
+        await self.settle(audience)
+        request = Request(
+            audience=audience,
+            text=await asyncio.to_thread(sanitise, query, self.settings),
+            now=self.clock(),
+            kinds=frozenset(kinds) if kinds else None,
+            explain=explain,
+        )
+        request = await self.searcher.prepare(request, _EMBEDDING_WAIT)
+
+        def search() -> Hits:
+            grants = self.boot.runbook(audience, runbook)
+            facts, registers = self.knowledge.passages(audience), grants.registers if grants else ()
+            informed = replace(request, facts=facts, granted_registers=registers)
+            return self.searcher.search(informed, limit)
+
+        return await self.call(search)
+
+    async def close(self) -> None:
+        """Store what waits, as far as the disk allows. The rest is counted as dropped."""
+        if self._embedding:
+            self._embedding.cancel()
+            with self.guard("embedding"), suppress(asyncio.CancelledError):
+                await self._embedding
+        with self.guard("closing"):
+            await self.writer.settle(self.writer.queue.scopes(), _CLOSE_WAIT)
+        await self.writer.stop(_CLOSE_WAIT)
+        with self.guard("closing"):
+            await self.call(lambda: self.store.flush(within=_CLOSE_WAIT))
+        await self.searcher.aclose()
+        self.composer.close()
+        self.store.close()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, sqlite3.OperationalError) as error:
+            cause = describe(error)
+            raise Unavailable(f"{self.layout.data} cannot be used now ({cause})") from error

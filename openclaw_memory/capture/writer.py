@@ -1,0 +1,171 @@
+"""The thread that moves one agent's queue into the journal and keeps its views following."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
+from threading import Event as Signal
+from threading import Thread
+
+from openclaw_memory.capture.intake import Intake, reason_to_skip
+from openclaw_memory.capture.queue import CaptureQueue, Waiting
+from openclaw_memory.config.settings import Settings
+from openclaw_memory.errors import Unavailable
+from openclaw_memory.guard import Guard, Stats, describe
+from openclaw_memory.records.base import Clock
+from openclaw_memory.records.chat import scope_of, sender_of
+from openclaw_memory.records.events import Activity, Event, Message
+from openclaw_memory.records.incoming import ChatMessage
+from openclaw_memory.storage.store import Busy, Store
+
+Gate = Callable[[str, Sequence[Message | Activity]], Sequence[Event]]
+"""Given a scope's new messages, the events to journal."""
+
+_BATCH = 4000
+_LINGER = 0.05
+"""How long a message waits for company when nobody is waiting for it."""
+_SAVE_EVERY = 1.0
+_RETRY_AFTER = 0.5
+_LOCK_WAIT = 0.05
+
+
+class Writer:
+    def __init__(
+        self, store: Store, settings: Settings, gate: Gate, clock: Clock, guard: Guard, stats: Stats
+    ) -> None:
+        self.queue = CaptureQueue(settings.capture)
+        self._store, self._settings, self._gate = store, settings, gate
+        self._clock, self._guard, self._stats = clock, guard, stats
+        self._intake = Intake(settings)
+        self._waiters: dict[Future[None], dict[str, int]] = {}
+        self._work, self._hurry = Signal(), Signal()
+        self._stopping = False
+        self._save_at = 0.0
+        name = f"openclaw-memory-writer-{store.layout.agent}"
+        self._thread = Thread(target=self._run, name=name, daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def put(self, message: ChatMessage) -> bool:
+        """Accept a message or count why not. Never blocks."""
+        if reason := reason_to_skip(message, self._settings):
+            self._stats.skipped[reason] += 1
+            return False
+        if len(message.text) > self._settings.capture.max_message_chars:
+            return self._drop("too_long")
+        if self._stopping:
+            return self._drop("closed")
+        chat = message.chat
+        if not self.queue.put(scope_of(chat), message, sender_of(chat), self._clock()):
+            return self._drop("queue_full")
+        if not self._work.is_set():
+            self._work.set()
+        return True
+
+    async def settle(self, scopes: Iterable[str], timeout: float) -> None:
+        """Wait until what these scopes have in the queue now is in the journal."""
+        if not (tickets := self.queue.last_tickets(scopes)):
+            return
+        waiter: Future[None] = Future()
+        self._waiters[waiter] = tickets
+        self._hurry.set()
+        self._work.set()
+        try:
+            await asyncio.wait_for(asyncio.wrap_future(waiter), timeout)
+        except TimeoutError:
+            raise Busy(f"{len(self.queue)} messages still wait for the journal") from None
+        finally:
+            del self._waiters[waiter]
+
+    async def stop(self, timeout: float) -> None:
+        """End the thread. Whatever it could not store is counted as dropped."""
+        self._stopping = True
+        self._hurry.set()
+        self._work.set()
+        await asyncio.to_thread(self._thread.join, timeout)
+        if lost := len(self.queue):
+            self._drop("unwritable", lost)
+
+    def _drop(self, reason: str, count: int = 1) -> bool:
+        self._stats.drop(reason, count)
+        return False
+
+    def _run(self) -> None:
+        while not self._stopping:
+            self._work.clear()
+            self._hurry.clear()
+            waiters = self._waiters.copy()
+            wanted = [scope for tickets in waiters.values() for scope in tickets]
+            failures = self._write_batch(wanted)
+            with self._guard("views") as following:
+                more = False
+                with suppress(Busy):
+                    more = self._store.follow(wanted, _LOCK_WAIT)
+            self._answer(failures)
+            with self._guard("files") as saving, suppress(Busy):
+                more = self._save_if_due() or more
+
+            if failures or following.error or saving.error:
+                self._hurry.wait(_LINGER if self.queue and not failures else _RETRY_AFTER)
+            elif not more and len(self.queue) < _BATCH and self._work_arrives():
+                self._hurry.wait(_LINGER)
+
+    def _work_arrives(self) -> bool:
+        if self._waiters and self.queue:
+            return False
+        return bool(self.queue) or self._work.wait(_SAVE_EVERY / 2)
+
+    def _write_batch(self, first: list[str]) -> dict[str, Exception]:
+        failures = {}
+        for scope, waiting in self.queue.peek(_BATCH, first).items():
+            with self._guard("journal") as attempt:
+                self._write(scope, waiting)
+            self.queue.remove(scope, 0 if attempt.error else len(waiting))
+            if attempt.error:
+                failures[scope] = attempt.error
+        return failures
+
+    def _write(self, scope: str, waiting: list[Waiting]) -> None:
+        with self._guard("views"):
+            self._store.verify(scope)
+        cleaned, faulty = [], 0
+        for item in waiting:
+            with self._guard("cleaning") as attempt:
+                if event := self._intake.event(scope, item):
+                    cleaned.append(event)
+            faulty += attempt.error is not None
+        admitted = self._gate(scope, cleaned)
+        stored = self._store.journal.append(scope, admitted) if admitted else []
+
+        # Counted only now, because a batch that failed is tried again.
+        allowed, new = _count_recorded(admitted), _count_recorded(stored)
+        self._stats.counts["recorded"] += new
+        self._stats.skipped["empty"] += len(waiting) - len(cleaned) - faulty
+        self._stats.skipped["opted_out"] += len(cleaned) - allowed
+        self._stats.skipped["duplicate_or_forgotten"] += allowed - new
+        if faulty:
+            self._drop("cleaning_failed", faulty)
+
+    def _answer(self, failures: dict[str, Exception]) -> None:
+        for waiter, tickets in self._waiters.copy().items():
+            with suppress(InvalidStateError):  # It timed out, or was answered already.
+                if self.queue.has_passed(tickets):
+                    waiter.set_result(None)
+                elif error := next((failures[s] for s in tickets if s in failures), None):
+                    cause = f"the journal cannot be written ({describe(error)})"
+                    waiter.set_exception(Unavailable(f"{cause}; messages wait in the queue"))
+
+    def _save_if_due(self) -> bool:
+        if time.monotonic() < self._save_at:
+            return False
+        self._save_at = time.monotonic() + _SAVE_EVERY
+        self._store.journal.sync()
+        if more := self._store.save(_LOCK_WAIT):
+            self._save_at = 0.0
+        return more
+
+
+def _count_recorded(events: Iterable[Event]) -> int:
+    return sum(isinstance(event, Message | Activity) for event in events)

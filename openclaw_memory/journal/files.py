@@ -1,0 +1,237 @@
+"""The journal as JSONL files, which several processes may share."""
+
+import logging
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+from threading import Lock
+
+from cachetools import LRUCache
+from msgspec import MsgspecError, Struct, json
+
+from openclaw_memory import disk
+from openclaw_memory.errors import Unavailable
+from openclaw_memory.journal.changelog import ChangeLog
+from openclaw_memory.journal.protocol import FORMAT, tombstone, with_dependants
+from openclaw_memory.journal.seen import Seen
+from openclaw_memory.journal.segments import DAMAGED, SEGMENT_BYTES, Segments
+from openclaw_memory.records.events import Event
+
+log = logging.getLogger(__name__)
+
+_LOCK_WAIT = 10.0
+_CACHE_BYTES = 64 << 20
+
+
+class Header(Struct):
+    """format.json"""
+
+    format: int
+    agent: str = ""
+
+
+class _Stream:
+    """What a writer knows of one scope, and the state of the file that it knows it from."""
+
+    def __init__(self, segments: Segments) -> None:
+        self.segments = segments
+        self.seen = Seen()
+        self.tail = segments.path(1)
+        self.stamp: disk.Stamp = None
+
+    def has_room(self) -> bool:
+        return self.stamp is not None and self.stamp[1] < SEGMENT_BYTES
+
+
+class FileJournal:
+    def __init__(self, folder: Path, agent: str) -> None:
+        self._folder, self._agent = folder, agent
+        self._changes = ChangeLog(folder / "changes.log")
+        self._erasing = folder / "erasing"
+        self._unsynced: set[Path] = set()
+        self._syncing = Lock()
+        self._format_known = False
+        self._streams: LRUCache[str, _Stream] = LRUCache(
+            _CACHE_BYTES, lambda stream: min(stream.seen.size(), _CACHE_BYTES // 2)
+        )
+
+    def append(self, scope: str, events: Sequence[Event]) -> list[Event]:
+        with self._locked(), self._stream(scope) as stream:
+            return self._append(scope, stream, events)
+
+    def read(self, scope: str, after: int = 0, limit: int = 1000) -> list[Event]:
+        damaged: set[Path] = set()
+        events = list(islice(self._segments(scope).events(after, damaged), limit))
+        # It may only be a write in progress, which the lock will tell. A reader does not wait.
+        if damaged:
+            with suppress(OSError), self._locked(wait=0):
+                self._repair(self._segments(scope), damaged)
+        return events
+
+    def head(self, scope: str) -> int:
+        last = self._segments(scope).last()
+        return last.seq if last else 0
+
+    def changes(self, since: str | None) -> tuple[set[str], str]:
+        scopes, point = self._changes.read(since)
+        if point == since:
+            return set(), point
+        try:
+            with self._locked(wait=0.01):
+                scopes, point = self._changes.read(since)
+        except OSError:
+            # A write is noted before it is made, so without the lock it must be reported again.
+            point = since or ""
+        return (set(self._scopes()) if scopes is None else scopes), point
+
+    def scopes_of(self, sender: str) -> set[str]:
+        field = b'"sender":' + json.encode(sender)
+        return {scope for scope in self._scopes() if self._segments(scope).mention(field)}
+
+    def erase(
+        self, scope: str, ids: Collection[str], at: datetime, *, dry_run: bool = False
+    ) -> list[Event]:
+        doomed = set(ids)
+        if dry_run:
+            return list(with_dependants(self._segments(scope).events(), doomed))
+        with self._locked(), self._stream(scope) as stream:
+            removed = list(with_dependants(stream.segments.events(), doomed))
+            if doomed <= stream.seen.erased and not removed:
+                return []
+            disk.replace(self._erasing, json.encode(scope), durable=True)
+            self._append(scope, stream, [tombstone(scope, doomed, removed, at)])
+            self.sync()
+            self._finish_erasing(stream, doomed)
+        return removed
+
+    def erased_at(self, scope: str) -> int:
+        try:
+            return int((self._folder / disk.folder_name(scope) / "erased").read_bytes())
+        except (FileNotFoundError, NotADirectoryError):
+            return 0
+        except ValueError:
+            return self.head(scope)
+
+    @contextmanager
+    def lease(self, name: str) -> Iterator[bool]:
+        with ExitStack() as held:
+            try:
+                held.enter_context(disk.lock(self._locks / disk.folder_name("lease", name), 0))
+            except TimeoutError:
+                yield False
+            else:
+                yield True
+
+    def sync(self) -> None:
+        with self._syncing:
+            while self._unsynced:
+                path = self._unsynced.pop()
+                try:
+                    with suppress(FileNotFoundError):
+                        disk.sync(path)
+                except OSError:
+                    self._unsynced.add(path)
+                    raise
+
+    def problems(self) -> list[str]:
+        found = sorted(self._folder.glob(f"*/{DAMAGED}"))
+        return [f"damaged journal lines were set aside in {path}" for path in found]
+
+    def check_format(self) -> None:
+        header = read_header(self._folder)
+        if header and header.format > FORMAT:
+            raise Unavailable(
+                f"{self._folder} has format {header.format}, and this version reads up to "
+                f"{FORMAT}. Nothing was changed; upgrade openclaw_memory."
+            )
+
+    def close(self) -> None:
+        self._streams.clear()
+
+    @property
+    def _locks(self) -> Path:
+        return self._folder.with_name("locks")
+
+    def _segments(self, scope: str) -> Segments:
+        return Segments(self._folder / disk.folder_name(scope))
+
+    def _scopes(self) -> Iterator[str]:
+        for folder in self._folder.glob("*~*/"):
+            if last := Segments(folder).last():
+                yield last.scope
+
+    @contextmanager
+    def _locked(self, wait: float = _LOCK_WAIT) -> Iterator[None]:
+        if not self._format_known:
+            self.check_format()
+        with disk.lock(self._locks / "journal", wait):
+            if not self._format_known and read_header(self._folder) is None:
+                header = json.encode(Header(FORMAT, self._agent)) + b"\n"
+                disk.replace(self._folder / "format.json", header, durable=True)
+            self._format_known = True
+            if self._erasing.exists():  # Its owner died halfway.
+                with self._stream(json.decode(self._erasing.read_bytes(), type=str)) as stream:
+                    self._finish_erasing(stream, stream.seen.erased)
+            yield
+
+    @contextmanager
+    def _stream(self, scope: str) -> Iterator[_Stream]:
+        """The scope's state, brought up to date. A failure drops it, since it may now be wrong."""
+        stream = self._streams.pop(scope, None) or _Stream(self._segments(scope))
+        if not stream.has_room() or disk.stamp(stream.tail) != stream.stamp:
+            stream = self._catch_up(stream)
+        yield stream
+        self._streams[scope] = stream
+
+    def _catch_up(self, stream: _Stream) -> _Stream:
+        segments = stream.segments
+        last = segments.last()
+        if (last.seq if last else 0) < stream.seen.head:
+            stream = _Stream(segments)
+        while True:
+            damaged: set[Path] = set()
+            for event in segments.events(stream.seen.head, damaged):
+                stream.seen.add(event)
+            if not damaged:
+                break
+            self._repair(segments, damaged)
+        stream.tail = segments.path(max(segments.starts(), default=1))
+        stream.stamp = disk.stamp(stream.tail)
+        return stream
+
+    def _append(self, scope: str, stream: _Stream, events: Sequence[Event]) -> list[Event]:
+        new = []
+        for event in events:
+            if stream.seen.admits(event):
+                event.seq = stream.seen.head + 1
+                stream.seen.add(event)
+                new.append(event)
+        if new:
+            if not stream.has_room():
+                stream.tail = stream.segments.path(new[0].seq)
+                self._unsynced.update((stream.segments.folder, self._folder))
+            self._changes.note(scope)
+            stream.segments.append(stream.tail, new)
+            stream.stamp = disk.stamp(stream.tail)
+            self._unsynced.update((stream.tail, self._changes.path))
+        return new
+
+    def _finish_erasing(self, stream: _Stream, ids: set[str]) -> None:
+        marker = b"%d\n" % stream.seen.last_tombstone
+        disk.replace(stream.segments.folder / "erased", marker, durable=True)
+        stream.segments.purge(ids)
+        self._erasing.unlink()
+
+    def _repair(self, segments: Segments, paths: set[Path]) -> None:
+        for path in paths:
+            if segments.set_aside_damage(path):
+                log.warning("damaged lines of %s were set aside in %s", path, DAMAGED)
+
+
+def read_header(folder: Path) -> Header | None:
+    try:
+        return json.decode((folder / "format.json").read_bytes(), type=Header)
+    except (OSError, MsgspecError, ValueError):
+        return None

@@ -1,0 +1,116 @@
+"""One scope's journal on disk: JSONL files, each named after its first event's number."""
+
+import os
+from bisect import bisect_right
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import MsgspecError
+
+from openclaw_memory import disk
+from openclaw_memory.records.events import Erased, Event, decode_event, encode_event
+
+SEGMENT_BYTES = 1 << 20
+DAMAGED = "damaged.txt"
+"""Where lines that are not events are set aside."""
+
+
+class Segments:
+    """Reading needs no lock. Whoever changes the files holds the journal's."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def starts(self) -> list[int]:
+        try:
+            names = os.listdir(self.folder)  # noqa: PTH208 (no Path for each of many names)
+        except FileNotFoundError:
+            return []
+        return sorted(int(n[:-6]) for n in names if n.endswith(".jsonl") and n[:-6].isdecimal())
+
+    def path(self, start: int) -> Path:
+        return self.folder / f"{start:012}.jsonl"
+
+    def paths(self, after: int = 0) -> Iterator[Path]:
+        """The files that may hold events past a cursor."""
+        starts = self.starts()
+        return map(self.path, starts[max(bisect_right(starts, after + 1) - 1, 0) :])
+
+    def events(self, after: int = 0, damaged: set[Path] | None = None) -> Iterator[Event]:
+        """The events past a cursor. Files with lines that had to be skipped go in `damaged`."""
+        damaged = set() if damaged is None else damaged
+        for path in self.paths(after):
+            data = path.read_bytes()
+            # A quote inside a text is escaped there, so only the field itself can match.
+            line_start = data.rfind(b"\n", 0, max(data.rfind(b',"seq":%d,' % after), 0)) + 1
+            *lines, unfinished = data[line_start:].split(b"\n")
+            if unfinished:
+                damaged.add(path)
+            for line in lines:
+                if (event := _parse(line)) is None:
+                    damaged.add(path)
+                elif event.seq > after:
+                    after = event.seq
+                    yield event
+
+    def last(self) -> Event | None:
+        for start in reversed(self.starts()):
+            for line in reversed(self.path(start).read_bytes().split(b"\n")[:-1]):
+                if event := _parse(line):
+                    return event
+        return None
+
+    def mention(self, needle: bytes) -> bool:
+        return any(needle in path.read_bytes() for path in self.paths())
+
+    def append(self, path: Path, events: Sequence[Event]) -> None:
+        disk.append(path, b"\n".join([*map(encode_event, events), b""]))
+
+    def set_aside_damage(self, path: Path) -> bool:
+        """Leave only whole events in a file. True if anything else was in it."""
+        data = path.read_bytes()
+        lines = [(line, _parse(line)) for line in data.split(b"\n") if line.strip()]
+        if damaged := [line for line, event in lines if event is None]:
+            disk.append(self.folder / DAMAGED, _joined(damaged))
+            disk.sync(self.folder / DAMAGED)
+        if (whole := _joined([line for line, event in lines if event])) != data:
+            disk.replace(path, whole, durable=True)
+        return bool(damaged)
+
+    def purge(self, ids: Collection[str]) -> None:
+        """Rewrite the files without these events."""
+        needles = [id.encode() for id in ids]
+        only_tombstones = True
+        for path in self.paths():
+            data = path.read_bytes()
+            if len(needles) < 20 and not any(needle in data for needle in needles):
+                only_tombstones = only_tombstones and not data
+                continue
+            lines = [(line, _parse(line)) for line in data.split(b"\n") if line]
+            kept = [(line, event) for line, event in lines if event is None or event.id not in ids]
+            only_tombstones = only_tombstones and all(isinstance(e, Erased) for _, e in kept)
+            if len(kept) < len(lines):
+                disk.replace(path, _joined([line for line, _ in kept]), durable=True)
+        self._purge_damaged(needles, everything=only_tombstones)
+
+    def _purge_damaged(self, needles: list[bytes], everything: bool) -> None:
+        path = self.folder / DAMAGED
+        with suppress(FileNotFoundError):
+            lines = [] if everything else path.read_bytes().splitlines()
+            if kept := [line for line in lines if not any(needle in line for needle in needles)]:
+                disk.replace(path, _joined(kept), durable=True)
+            else:
+                path.unlink()
+
+
+def _parse(line: bytes) -> Event | None:
+    try:
+        event = decode_event(line)
+        return event if len(bytes.fromhex(event.id)) == 8 and event.at.tzinfo else None
+    except (MsgspecError, ValueError, RecursionError):
+        return None
+
+
+def _joined(lines: list[bytes]) -> bytes:
+    return b"\n".join([*lines, b""])

@@ -1,0 +1,1 @@
+"""Facts, the gates that keep them trustworthy, and forgetting."""

@@ -1,0 +1,216 @@
+"""The one object that every way in translates onto."""
+
+import asyncio
+import os
+from collections.abc import Collection
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Self, get_args
+
+from openclaw_memory.admin import Admin
+from openclaw_memory.agents import Agents
+from openclaw_memory.audience import audience_of
+from openclaw_memory.config.loading import ConfigSource, load_config
+from openclaw_memory.config.settings import Settings
+from openclaw_memory.errors import InvalidInput
+from openclaw_memory.guard import Guard
+from openclaw_memory.llm.model import Model
+from openclaw_memory.prompt.context import Draft
+from openclaw_memory.records.base import Clock, system_clock
+from openclaw_memory.records.chat import Chat, checked_key
+from openclaw_memory.records.events import Role
+from openclaw_memory.records.incoming import ChatMessage
+from openclaw_memory.records.results import Context, Forgotten, HitKind, Hits
+from openclaw_memory.search.request import Request
+from openclaw_memory.storage.store import Busy
+from openclaw_memory.tools.commands import Commands
+from openclaw_memory.tools.forgetting import forget
+from openclaw_memory.tools.tools import Tools
+from openclaw_memory.upkeep.upkeep import Upkeep
+
+MAX_HITS = 1000
+_OVERDUE_CHECK_SECONDS = 3600
+
+
+class Memory:
+    """A workspace's memory. Use it with `async with`, or let `setup` open and close it.
+
+    `config` is a TOML file, or the same as a mapping. With `heartbeat=True`, upkeep runs by
+    itself while the memory is open. `model` stands in for the config's `[llm]`.
+    """
+
+    def __init__(
+        self,
+        workspace: str | os.PathLike[str],
+        config: ConfigSource = None,
+        *,
+        heartbeat: bool = False,
+        clock: Clock = system_clock,
+        model: Model | None = None,
+    ) -> None:
+        self.workspace = Path(workspace).expanduser().absolute()
+        self.guard = Guard()
+        """`with memory.guard("where"):` counts and absorbs a fault on an adapter's chat path."""
+        self._agents = Agents(
+            self.workspace, load_config(config, self.workspace), clock, self.guard
+        )
+        self._admin = Admin(self._agents)
+        self._upkeep = Upkeep(self._agents, model)
+        self._commands = Commands(self._agents)
+        self.tools = Tools(self._agents, self._upkeep)
+        self._runs_heartbeat = heartbeat
+        self._background: asyncio.Task[None] | None = None
+
+    async def __aenter__(self) -> Self:
+        await self.open()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def open(self) -> None:
+        """Raises if a later version wrote the workspace. A failing disk is only counted."""
+        if self._background:
+            return
+        self._agents.closed = False
+        await self._agents.check_formats()
+        if main := self._agents.find("main"):
+            main.start_tasks()
+            # One slice only, so that a small workspace is ready and a large one is not waited for.
+            with self.guard("views"), suppress(Busy):
+                await asyncio.to_thread(main.store.follow, wait=1)
+        upkeep = self._upkeep.run if self._runs_heartbeat else self._watch_upkeep
+        self._background = asyncio.create_task(upkeep())
+
+    async def close(self) -> None:
+        """Store what is still queued, and stop."""
+        if background := self._background:
+            self._background = None
+            background.cancel()
+            await asyncio.wait([background])
+        await self._upkeep.aclose()
+        await self._agents.close()
+
+    def settings(self, agent: str = "main") -> Settings:
+        return self._agents.config.for_agent(agent)
+
+    def record(
+        self,
+        chat: Chat,
+        text: str,
+        *,
+        role: Role = "user",
+        id: str | None = None,
+        at: datetime | None = None,
+        edited_at: datetime | None = None,
+        reply_to: str | None = None,
+        quoted: bool = False,
+        kind: str | None = None,
+    ) -> bool:
+        """Queue a message, from any thread, and return at once. False if it will not be stored.
+
+        For the roles `assistant` and `tool`, the chat's sender is the person being answered.
+        The same `id` again is a duplicate, or with a later `edited_at` an edit. `quoted` marks
+        text that is not the sender's own. `kind` tells a reply's `block`, `tool` or `aborted`
+        from its `final` text, a tool's `call` from its `result`, or notes an `error`, `decision`,
+        `checkpoint`, `maintenance` or `run` beside the conversation.
+        """
+        message = ChatMessage(chat, text, role, id, at, edited_at, reply_to, quoted, kind)
+        with self.guard("record"):
+            agent = self._agents.find(chat.agent)
+            return agent is not None and agent.writer.put(message)
+        return False
+
+    async def context(
+        self,
+        chat: Chat,
+        text: str,
+        *,
+        id: str | None = None,
+        have_recent: int = 0,
+        budget: int | None = None,
+        runbook: str | None = None,
+        explain: bool = False,
+    ) -> Context:
+        """What the bot should know before it answers `text`, within the deadline.
+
+        Recall leaves out the message `id` and the last `have_recent` turns before it, and takes
+        at most `budget` tokens. `runbook` names a file in runbooks/ for a sub-agent or cron run.
+        """
+        id = ChatMessage(chat, text, id=id).id
+        _check_count("have_recent", have_recent, 0)
+        _check_count("budget", budget or 0, 0)
+        runbook = checked_key("runbook", runbook) if runbook else None
+        with self.guard("context"):
+            if (agent := self._agents.find(chat.agent)) is None:
+                return Context()
+            agent.start_tasks()
+            audience = audience_of(chat, agent.settings)
+            request = Request(audience=audience, text=text, now=agent.clock(), explain=explain)
+            budget = agent.settings.recall.budget if budget is None else budget
+            return await agent.composer.compose(Draft(request, id, have_recent, budget, runbook))
+        return Context(degraded=True)
+
+    async def search(
+        self,
+        chat: Chat,
+        query: str,
+        *,
+        limit: int = 10,
+        kinds: Collection[HitKind] | None = None,
+        explain: bool = False,
+    ) -> Hits:
+        """The best matches that this chat may see, even where `context` would stay silent."""
+        ChatMessage(chat, query)
+        _check_count("limit", limit, 1, MAX_HITS)
+        if kinds is not None and not set(kinds) <= set(get_args(HitKind)):
+            raise InvalidInput(f"kinds must be a list of: {', '.join(get_args(HitKind))}")
+        if (agent := self._agents.find(chat.agent)) is None:
+            return Hits()
+        agent.start_tasks()
+        audience = audience_of(chat, agent.settings)
+        return await agent.search(audience, query, limit, kinds=kinds, explain=explain)
+
+    async def forget(
+        self,
+        *,
+        chat: Chat | None = None,
+        id: str | None = None,
+        message_id: str | None = None,
+        session: bool = False,
+        person: str | None = None,
+        dry_run: bool = False,
+    ) -> Forgotten:
+        """Erase one of a chat's `id`, `message_id` or whole `session`, or a `person` everywhere."""
+        return await forget(
+            self._agents, chat=chat, id=id, message_id=message_id, session=session, person=person,
+            dry_run=dry_run,
+        )  # fmt: skip
+
+    async def command(self, chat: Chat, text: str) -> str | None:
+        """The answer to a chat command such as `/memory`; None if `text` is not one of ours."""
+        return await self._commands.answer(chat, text)
+
+    async def flush(self) -> None:
+        """Return once all that was accepted is on the disk and in every view."""
+        await asyncio.gather(*(agent.flush() for agent in self._agents.opened()))
+
+    async def heartbeat(self, *, force: bool = False) -> dict[str, Any]:
+        """Run the upkeep that is due, or with `force` all of it, and report on each job."""
+        return await self._upkeep.heartbeat(force=force)
+
+    async def consolidate(self, chat: Chat) -> dict[str, Any]:
+        """Distil what is new in a session now, as before a host compacts or ends it."""
+        return await self._upkeep.consolidate(chat)
+
+    async def _watch_upkeep(self) -> None:
+        while True:
+            with self.guard("heartbeat"):
+                await self._upkeep.warn_if_overdue()
+            await asyncio.sleep(_OVERDUE_CHECK_SECONDS)
+
+
+def _check_count(name: str, value: object, least: int, most: int = 1_000_000) -> None:
+    if not isinstance(value, int) or not least <= value <= most:
+        raise InvalidInput(f"{name} must be a whole number from {least} to {most}")

@@ -1,0 +1,197 @@
+"""Keeps the sessions' files and the links index drawn from memory.db, and reads them."""
+
+import shutil
+from collections import deque
+from collections.abc import Collection
+from operator import attrgetter
+from sqlite3 import Connection
+
+from openclaw_memory.audience import Audience, Source
+from openclaw_memory.config.settings import Settings
+from openclaw_memory.records.base import Clock
+from openclaw_memory.records.chat import ROOM
+from openclaw_memory.records.events import Event, Message, Summary
+from openclaw_memory.search.analysis import terms
+from openclaw_memory.storage import ledger
+from openclaw_memory.storage.store import Store, is_built
+from openclaw_memory.storage.views import Change
+from openclaw_memory.tiers.formats import Flash, Link, Week
+from openclaw_memory.tiers.links import Links, SessionId
+from openclaw_memory.tiers.session import Entry, SessionFiles, within_flash, within_warm
+
+_SESSIONS_PER_SAVE = 20
+_SESSIONS_PER_LOOKUP = 8
+_ENTRIES_PER_SESSION = 40
+
+
+class Tiers:
+    # Each number is a cursor of the scope: when the session last changed, last lost an entry, last
+    # had an erasure that its files still hold, and had its files drawn (-1: draw them afresh).
+    schema = """
+    CREATE TABLE sessions (
+        scope TEXT, session TEXT,
+        changed INTEGER NOT NULL, revised INTEGER NOT NULL, erased INTEGER NOT NULL,
+        drawn INTEGER NOT NULL DEFAULT -1,
+        PRIMARY KEY (scope, session)
+    ) WITHOUT ROWID;
+    CREATE INDEX stale_sessions ON sessions (erased DESC) WHERE drawn < changed;
+    """
+
+    def __init__(self, store: Store, settings: Settings, clock: Clock) -> None:
+        self._store, self._settings = store, settings
+        self._links = Links(store.layout.data / "links", settings.links, clock)
+        self._damaged: deque[SessionId] = deque(maxlen=1000)
+
+    def apply(self, db: Connection, change: Change) -> None:
+        erased = {session for stone in change.tombstones for session in stone.sessions}
+        revised = erased | {event.session for event in change.removed if _is_entry(event)}
+        changed = revised | {event.session for event in change.added if _is_entry(event)}
+        now = change.cursor
+        db.executemany(
+            "INSERT INTO sessions VALUES (?, ?, ?, ?, ?, -1) ON CONFLICT DO UPDATE SET "
+            "changed = excluded.changed, revised = max(revised, excluded.revised), "
+            "erased = max(erased, excluded.erased)",
+            [(change.scope, s, now, now * (s in revised), now * (s in erased)) for s in changed],
+        )
+
+    def save(self) -> bool:
+        self._note_damage()
+        with self._store.database.read() as db:
+            stale = db.execute(
+                "SELECT scope, session, erased, drawn FROM sessions INDEXED BY stale_sessions "
+                "WHERE drawn < changed LIMIT ?",
+                (_SESSIONS_PER_SAVE,),
+            ).fetchall()
+            drawings = [self._draw(db, scope, session) for scope, session, _, _ in stale]
+        if not stale:
+            return False
+        if purged := [(scope, session) for scope, session, erased, _ in stale if erased]:
+            self._links.compact(without=purged)
+        links = []
+        for (flash, weeks), (_, _, erased, drawn) in zip(drawings, stale, strict=True):
+            files = self._files(flash.scope, flash.session)
+            linked = None if erased or drawn < 0 else files.index()
+            keywords = files.write(flash, weeks, self._settings)
+            new = [word for word in keywords if not linked or word not in linked.keywords]
+            links.append(Link(flash.scope, flash.session, new))
+        self._links.add(links)
+        with self._store.database.write() as db:
+            db.executemany(
+                "UPDATE sessions SET drawn = ?1, erased = erased * (erased > ?1) "
+                "WHERE scope = ?2 AND session = ?3",
+                [(flash.cursor, flash.scope, flash.session) for flash, _ in drawings],
+            )
+        return len(stale) == _SESSIONS_PER_SAVE
+
+    def tidy(self) -> None:
+        """Compact the links, and have files that are missing, damaged or orphaned put right."""
+        self._store.flush()
+        with self._store.file_lock():
+            with self._store.database.read() as db:
+                if not is_built(db):
+                    return
+                sessions = self.sessions(db)
+                holding = {s for s in sessions if ledger.last_turns(db, *s, limit=1)}
+                relink = not self._links.is_whole()
+            if relink:
+                self._links.compact(afresh=True)
+            elif self._links.has_log():
+                self._links.compact()
+            self._remove_orphans(sessions)
+            damaged = [s for s in holding if relink or not self._is_whole(*s)]
+            with self._store.database.write() as db:
+                _redraw(db, damaged)
+        self._store.flush()
+        if relink:
+            with self._store.file_lock():
+                self._links.compact()
+
+    def sessions(self, db: Connection) -> list[SessionId]:
+        return db.execute("SELECT scope, session FROM sessions").fetchall()
+
+    def flash(self, db: Connection, scope: str, session: str) -> list[Message]:
+        """The session's newest turns: its Flash file, and whatever is not yet saved in it."""
+        row = db.execute(
+            "SELECT changed, revised, drawn FROM sessions WHERE scope = ? AND session = ?",
+            (scope, session),
+        ).fetchone()
+        if row is None:
+            return []
+        changed, revised, drawn = row
+        caps = self._settings.flash
+        saved = self._files(scope, session).flash() if drawn >= revised else None
+        if saved is None or saved.cursor < drawn:
+            turns = ledger.last_turns(db, scope, session, caps.max_turns)
+            if turns and drawn >= changed:
+                self._damaged.append((scope, session))
+        elif saved.cursor < changed:
+            unsaved = ledger.last_turns(db, scope, session, caps.max_turns, after=saved.cursor)
+            turns = sorted(saved.turns + unsaved, key=attrgetter("at", "seq"))
+        else:
+            turns = saved.turns
+        return within_flash(turns, caps)
+
+    def flash_on_disk(self, scope: str, session: str) -> Flash | None:
+        """For when memory.db cannot be asked. Files drawn before an erasure are not trusted."""
+        saved = self._files(scope, session).flash()
+        return saved if saved and saved.cursor >= self._store.journal.erased_at(scope) else None
+
+    def look_up(self, audience: Audience, text: str) -> list[Entry]:
+        """What this audience may see of the entries that share words with `text`, from files."""
+
+        def source(scope: str) -> Source | None:
+            rooms = [scope] if scope.startswith(ROOM) else []
+            sources = audience.sources([scope] if audience.own_words else [], rooms)
+            return next((source for source in sources if source.scope == scope), None)
+
+        def may_open(scope: str, session: str) -> bool:
+            return (found := source(scope)) is not None and found.session in (None, session)
+
+        keywords = set(terms(text))
+        linked = self._links.sessions_with(keywords, may_open, _SESSIONS_PER_LOOKUP)
+        entries: list[Entry] = []
+        for scope, session in dict.fromkeys([(audience.home, audience.chat.session_key), *linked]):
+            if (allowed := source(scope)) and (flash := self.flash_on_disk(scope, session)):
+                found = self._files(scope, session).find(flash, keywords, _ENTRIES_PER_SESSION)
+                entries += (e for e in found if allowed.admits(session, _author(e)))
+        return entries
+
+    def _files(self, scope: str, session: str) -> SessionFiles:
+        return SessionFiles(self._store.layout.session(scope, session))
+
+    def _draw(self, db: Connection, scope: str, session: str) -> tuple[Flash, list[Week]]:
+        caps = self._settings.flash
+        turns = within_flash(ledger.last_turns(db, scope, session, caps.max_turns), caps)
+        flash = Flash(scope=scope, session=session, cursor=ledger.cursor(db, scope), turns=turns)
+        lines = ledger.select(db, "scope = ? AND type = 'summary' AND session = ?", scope, session)
+        summaries = (line for line in lines if isinstance(line, Summary))
+        return flash, within_warm(summaries, self._settings.warm)
+
+    def _note_damage(self) -> None:
+        if self._damaged:
+            with self._store.database.write() as db:
+                _redraw(db, [self._damaged.pop() for _ in range(len(self._damaged))])
+
+    def _is_whole(self, scope: str, session: str) -> bool:
+        files = self._files(scope, session)
+        with self._store.database.read() as db:
+            _, weeks = self._draw(db, scope, session)
+        return bool(files.flash() and files.index()) and files.weeks() == weeks
+
+    def _remove_orphans(self, sessions: Collection[SessionId]) -> None:
+        known = {self._store.layout.session(*session) for session in sessions}
+        for folder in (self._store.layout.data / "sessions").glob("*~*/"):
+            if folder not in known:
+                shutil.rmtree(folder)
+
+
+def _redraw(db: Connection, sessions: Collection[SessionId]) -> None:
+    db.executemany("UPDATE sessions SET drawn = -1 WHERE scope = ? AND session = ?", sessions)
+
+
+def _is_entry(event: Event) -> bool:
+    return isinstance(event, Summary) or (isinstance(event, Message) and event.role != "tool")
+
+
+def _author(entry: Entry) -> str | None:
+    return entry.sender if isinstance(entry, Message) and entry.role == "user" else None

@@ -1,0 +1,1 @@
+"""What agents and people ask of memory by name: tools, chat commands and forgetting."""

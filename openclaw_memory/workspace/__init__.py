@@ -1,0 +1,1 @@
+"""Boot files, and the Markdown that people read and edit."""

@@ -1,0 +1,61 @@
+"""Reads the Markdown that goes into prompts, noticing edits without a restart."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+from threading import Lock
+
+from cachetools import LRUCache
+from msgspec import Struct
+
+from openclaw_memory import disk
+
+_CACHE_CHARS = 16_000_000
+_AUTHORIZATION = re.compile(r"^#{1,6} +authori[sz]ation\b", re.IGNORECASE | re.MULTILINE)
+_REGISTERS = re.compile(r"^registers:(.*)$", re.IGNORECASE | re.MULTILINE)
+
+
+class Runbook(Struct, frozen=True):
+    name: str
+    text: str
+
+    @property
+    def has_authorization(self) -> bool:
+        return bool(_AUTHORIZATION.search(self.text))
+
+    @property
+    def registers(self) -> tuple[str, ...]:
+        """The topics that a line such as `Registers: projects, tools` opens to the run."""
+        return tuple(re.findall(r"[\w-]+", " ".join(_REGISTERS.findall(self.text))))
+
+
+class MarkdownFiles:
+    def __init__(self, max_bytes: int) -> None:
+        self._max_bytes = max_bytes
+        self._lock = Lock()
+        self._cache: LRUCache[Path, tuple[disk.Stamp, str]] = LRUCache(
+            _CACHE_CHARS, lambda entry: min(len(entry[1]) + 500, _CACHE_CHARS)
+        )
+
+    def read(self, path: Path) -> str:
+        """The file's text, or nothing if there is no such file."""
+        if (stamp := disk.stamp(path)) is None:
+            return ""
+        with self._lock:
+            known, text = self._cache.get(path, (None, ""))
+        if known != stamp:
+            text = ""
+            with suppress(FileNotFoundError, IsADirectoryError):
+                text = disk.read_text(path, self._max_bytes)
+            with self._lock:
+                self._cache[path] = (stamp, text)
+        return text
+
+    def runbook(self, folder: Path, name: str) -> Runbook:
+        """The named runbook. A name that leads out of the folder finds nothing."""
+        name = name.removeprefix("runbooks/").removesuffix(".md")
+        with suppress(OSError, ValueError):
+            path = (folder / f"{name}.md").resolve()
+            if path.is_relative_to(folder.resolve()):
+                return Runbook(name, self.read(path))
+        return Runbook(name, "")

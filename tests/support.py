@@ -1,0 +1,30 @@
+"""Chats and checks that many tests share."""
+
+from openclaw_memory import Chat
+
+
+def direct(sender_id, name=None, session=None, **fields):
+    fields = {"platform": "telegram", "sender_id": sender_id, "sender_name": name, **fields}
+    return Chat(session or f"dm:{sender_id}", "direct", **fields)
+
+
+def group(chat_id, sender_id, name=None, session=None, **fields):
+    fields = {"platform": "telegram", "sender_id": sender_id, "sender_name": name, **fields}
+    return Chat(session or f"room:{chat_id}", "group", chat_id=chat_id, **fields)
+
+
+OWNER = direct("1", "Olga")
+ANA = direct("42", "Ana")
+BEN = direct("43", "Ben")
+
+
+def everything_in(context):
+    """All the text that a model could be shown."""
+    turns, hits = (turn.text for turn in context.recent), (hit.text for hit in context.hits)
+    return "\n".join([context.boot, context.recall, *turns, *hits])
+
+
+def files_holding(folder, text):
+    """The files under a folder whose bytes hold this text, in any case."""
+    needle = text.lower().encode()
+    return [p for p in folder.rglob("*") if p.is_file() and needle in p.read_bytes().lower()]
