@@ -1,0 +1,124 @@
+"""Finds the new turn in a request that resends the whole conversation."""
+
+import json
+from dataclasses import dataclass, field
+from functools import partial
+from hashlib import blake2b
+
+from cachetools import TTLCache
+
+from openclaw_memory.memory import Memory
+from openclaw_memory.records.base import system_clock
+from openclaw_memory.records.chat import Chat
+from openclaw_memory.records.results import Context
+from openclaw_memory.web.proxy.dialects import (
+    Dialect,
+    Json,
+    Reply,
+    is_instruction,
+    is_spoken,
+    text_of,
+    upstream_history,
+)
+from openclaw_memory.web.proxy.identity import is_chore
+from openclaw_memory.web.proxy.replies import ReplyReader
+
+_MAX_TURNS = 2000
+_IDLE_SECONDS = 3600
+
+
+@dataclass
+class _Turn:
+    """One user message, through every retry and tool step that answers it."""
+
+    chat: Chat
+    id: str
+    said: str
+    """A digest of the message's text."""
+    earlier: int
+    """How many of the session's turns before it the client is known to hold."""
+    context: Context = field(default_factory=Context)
+    replies: set[str] = field(default_factory=set)
+
+
+class Turns:
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
+        self._by_history: TTLCache[tuple[Chat, str], _Turn] = TTLCache(_MAX_TURNS, _IDLE_SECONDS)
+        self._latest: TTLCache[Chat, _Turn] = TTLCache(_MAX_TURNS, _IDLE_SECONDS)
+
+    async def enrich(
+        self, chat: Chat, dialect: Dialect, raw: bytes
+    ) -> tuple[bytes, ReplyReader | None]:
+        """Record what is new in a request. Gives the body to send, and a reader for the answer."""
+        if (body := _parse(raw)) is None:
+            return raw, None
+        messages = [m for m in dialect.messages(body) if not is_instruction(m)]
+        newest = next((i for i in reversed(range(len(messages))) if is_spoken(messages[i])), -1)
+        asked, steps = messages[newest] if newest >= 0 else None, messages[newest + 1 :]
+        if asked is None:
+            turn = self._latest.get(chat) if upstream_history(body) else None
+        elif is_chore(chat, text_of(asked)):
+            turn = None
+        else:
+            turn = await self._turn(chat, body, messages[: newest + 1], in_tool_loop=bool(steps))
+        if turn is None:
+            return raw, None
+
+        step = _digest(upstream_history(body), len(steps))
+        reader = ReplyReader(dialect, partial(self._record_reply, turn, f"{turn.id}-{step[:8]}"))
+        if turn.context.boot or turn.context.recall:
+            dialect.inject(body, asked, turn.context)
+            raw = json.dumps(body).encode()
+        return raw, reader
+
+    async def _turn(
+        self, chat: Chat, body: Json, history: list[Json], *, in_tool_loop: bool
+    ) -> _Turn:
+        # Text alone is compared, because clients move their cache marks from step to step.
+        key = _digest(
+            chat.session_key, chat.sender_id, upstream_history(body), *map(text_of, history)
+        )
+        text = text_of(history[-1])
+        turn = self._by_history.get((chat, key))
+        if not (turn and in_tool_loop):
+            # With the day in it, the id outlives a restart, yet tomorrow's "good morning" is new.
+            id = _digest(key, system_clock().date().isoformat())
+            turn = turn or _Turn(chat, id, _digest(text), self._turns_held(chat, history[:-1]))
+            # Asked afresh even for a retry, so that nothing forgotten meanwhile is sent again.
+            turn.context = await self._memory.context(
+                chat, text, id=turn.id, have_recent=turn.earlier
+            )
+            self._memory.record(chat, text, id=turn.id)
+        self._by_history[chat, key] = self._latest[chat] = turn
+        return turn
+
+    def _turns_held(self, chat: Chat, history: list[Json]) -> int:
+        """Zero unless this history continues the session's last turn: it may have been edited."""
+        latest = self._latest.get(chat)
+        previous = next(filter(is_spoken, reversed(history)), None)
+        if not (latest and previous and latest.said == _digest(text_of(previous))):
+            return 0
+        return min(latest.earlier + 1 + len(latest.replies), sum(map(bool, map(text_of, history))))
+
+    def _record_reply(self, turn: _Turn, id: str, reply: Reply) -> None:
+        if text := "".join(reply.pieces):
+            kind = "tool" if reply.calls_tools else "final"
+            self._memory.record(
+                turn.chat, text, role="assistant", id=id, reply_to=turn.id, kind=kind
+            )
+            turn.replies.add(id)
+
+
+def _parse(raw: bytes) -> Json | None:
+    # Not msgspec, which refuses the halves of emoji that JavaScript clients leave in cut text.
+    try:
+        body = json.loads(raw)
+    except (ValueError, RecursionError):
+        return None
+    return body if isinstance(body, dict) else None
+
+
+def _digest(*parts: object) -> str:
+    data = "\0".join(map(str, parts)).encode(errors="surrogatepass")
+    return blake2b(data, digest_size=12).hexdigest()
