@@ -79,6 +79,10 @@ class Agent:
         with self._explained():
             return await asyncio.to_thread(work)
 
+    def with_earlier_rooms(self, audience: Audience) -> Audience:
+        with self.store.database.read() as db:
+            return ledger.with_earlier_rooms(db, audience)
+
     async def settle(self, audience: Audience | None = None) -> None:
         """Have memory.db hold all that was recorded: for this audience, or for everyone."""
         if audience:
@@ -102,6 +106,7 @@ class Agent:
         runbook: str | None = None,
     ) -> Hits:
         await self.settle(audience)
+        audience = await self.call(lambda: self.with_earlier_rooms(audience))
         request = Request(
             audience=audience,
             text=await asyncio.to_thread(sanitise, query, self.settings),

@@ -18,8 +18,8 @@ from openclaw_memory.guard import Guard
 from openclaw_memory.llm.model import Model
 from openclaw_memory.prompt.context import Draft
 from openclaw_memory.records.base import Clock, system_clock
-from openclaw_memory.records.chat import Chat, checked_key
-from openclaw_memory.records.events import Role
+from openclaw_memory.records.chat import Chat, checked_key, room_of, scope_of
+from openclaw_memory.records.events import MOVED, Role
 from openclaw_memory.records.incoming import ChatMessage
 from openclaw_memory.records.results import Context, Forgotten, HitKind, Hits
 from openclaw_memory.search.request import Request
@@ -116,11 +116,15 @@ class Memory:
         from its `final` text, a tool's `call` from its `result`, or notes an `error`, `decision`,
         `checkpoint`, `maintenance` or `run` beside the conversation.
         """
-        message = ChatMessage(chat, text, role, id, at, edited_at, reply_to, quoted, kind)
-        with self.guard("record"):
-            agent = self._agents.find(chat.agent)
-            return agent is not None and agent.writer.put(message)
-        return False
+        return self._put(ChatMessage(chat, text, role, id, at, edited_at, reply_to, quoted, kind))
+
+    def move_room(self, old: Chat, new: Chat) -> bool:
+        """Note that a platform gave a room a new id, so that it keeps its memory."""
+        if not (room_of(old) and room_of(new)) or old.agent != new.agent:
+            raise InvalidInput("both chats must be groups of one agent, each with a chat_id")
+        message = ChatMessage(new, scope_of(old))
+        message.kind = MOVED  # Set past the checks, because no recorded message may have it.
+        return self._put(message)
 
     async def context(
         self,
@@ -203,6 +207,12 @@ class Memory:
     async def consolidate(self, chat: Chat) -> dict[str, Any]:
         """Distil what is new in a session now, as before a host compacts or ends it."""
         return await self._upkeep.consolidate(chat)
+
+    def _put(self, message: ChatMessage) -> bool:
+        with self.guard("record"):
+            agent = self._agents.find(message.chat.agent)
+            return agent is not None and agent.writer.put(message)
+        return False
 
     async def _watch_upkeep(self) -> None:
         while True:

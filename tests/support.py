@@ -28,3 +28,12 @@ def files_holding(folder, text):
     """The files under a folder whose bytes hold this text, in any case."""
     needle = text.lower().encode()
     return [p for p in folder.rglob("*") if p.is_file() and needle in p.read_bytes().lower()]
+
+
+async def health(memory, agent="main"):
+    return (await memory._admin.overview(agent))["health"]
+
+
+async def texts(memory, chat, query, limit=50):
+    """The messages that a search finds, best first."""
+    return [hit.text for hit in await memory.search(chat, query, limit=limit, kinds=["message"])]

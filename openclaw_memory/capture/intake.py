@@ -11,7 +11,7 @@ from openclaw_memory.capture.redaction import redact
 from openclaw_memory.config.settings import Settings
 from openclaw_memory.records.base import event_id, random_id
 from openclaw_memory.records.chat import is_conversation, room_of
-from openclaw_memory.records.events import Activity, Message
+from openclaw_memory.records.events import MOVED, Activity, Message
 from openclaw_memory.records.incoming import ACTIVITY_KINDS, ChatMessage
 
 _ANSWER_WINDOW = timedelta(minutes=30)
@@ -51,6 +51,9 @@ class Intake:
     def event(self, scope: str, waiting: Waiting) -> Message | Activity | None:
         """None if nothing is left once it is cleaned."""
         message, sender = waiting.message, waiting.sender
+        if message.kind == MOVED:
+            id, at = event_id(scope, MOVED, message.text), waiting.received
+            return Activity(id=id, scope=scope, at=at, kind=MOVED, text=message.text)
         if not (text := self._text(message)):
             return None
         session = message.chat.session_key

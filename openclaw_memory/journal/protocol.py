@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Protocol
 
 from openclaw_memory.records.base import random_id
-from openclaw_memory.records.events import Erased, Event
+from openclaw_memory.records.events import Erased, Event, Message, moment_id
 
 FORMAT = 1
 
@@ -70,6 +70,7 @@ def with_dependants(events: Iterable[Event], ids: set[str]) -> Iterator[Event]:
             yield event
 
 
-def tombstone(scope: str, ids: Iterable[str], removed: Iterable[Event], at: datetime) -> Erased:
+def tombstone(scope: str, ids: Iterable[str], removed: Sequence[Event], at: datetime) -> Erased:
+    ids = {*ids, *(moment_id(event) for event in removed if isinstance(event, Message))}
     sessions = tuple(sorted({event.session for event in removed if event.session}))
     return Erased(id=random_id(), scope=scope, at=at, ids=tuple(sorted(ids)), sessions=sessions)

@@ -122,6 +122,8 @@ class Composer:
         with self._step(draft, "views"), suppress(Busy):
             self.store.follow(audience.scopes, _FOLLOW_WAIT)
         with self._step(draft, "recall"), self.store.database.read() as db:
+            audience = ledger.with_earlier_rooms(db, audience)
+            draft.request = replace(draft.request, audience=audience)
             scopes = [source.scope for source in ledger.sources(db, audience)]
             if not self.store.can_serve(scopes):
                 return

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from openclaw_memory.records.base import BaseEvent
+from openclaw_memory.records.base import BaseEvent, event_id
 from openclaw_memory.records.facts import FactEvent
 
 Role = Literal["user", "assistant", "tool"]
@@ -65,7 +65,17 @@ class Erased(BaseEvent, kw_only=True, tag="erased"):
     """The sessions whose files held them."""
 
 
+MOVED = "moved"
+"""The kind of the activity that says a room continues the scope named in its text."""
+
 Event = Message | Summary | Activity | Erased | FactEvent
+
+
+def moment_id(message: Message) -> str:
+    """Who said it and when, hashed: an export may number a forgotten message differently."""
+    second = str(int(message.at.timestamp()))
+    return event_id(message.scope, "moment", message.role, message.sender or "", second)
+
 
 encode_event = msgspec.json.Encoder().encode
 decode_event = msgspec.json.Decoder[Event](Event).decode

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from openclaw_memory.audience import Audience, Source
 from openclaw_memory.records.chat import ROOM
 from openclaw_memory.records.events import (
+    MOVED,
     Activity,
     Erased,
     Event,
@@ -87,6 +88,15 @@ def scopes(db: Connection, prefix: str = "") -> list[str]:
 
 def count_messages(db: Connection) -> int:
     return int(db.execute("SELECT total(messages) FROM scopes").fetchone()[0])
+
+
+def with_earlier_rooms(db: Connection, audience: Audience) -> Audience:
+    """The audience, with the scopes that its room had before the platform changed its id."""
+    if audience.reader != "room":
+        return audience
+    moves = select(db, "scope = ? AND type = ?", audience.home, f"activity:{MOVED}")
+    earlier = (move.text for move in moves if isinstance(move, Activity))
+    return replace(audience, scopes=tuple(dict.fromkeys((*audience.scopes, *earlier))))
 
 
 def sources(db: Connection, audience: Audience) -> list[Source]:

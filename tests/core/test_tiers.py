@@ -1,0 +1,132 @@
+import json
+import shutil
+
+import pytest
+
+from openclaw_memory.storage.store import Store
+from tests.support import ANA, BEN, direct
+
+
+@pytest.fixture
+def data(workspace):
+    return workspace / ".openclaw" / "memory"
+
+
+@pytest.fixture
+def without_database(monkeypatch):
+    return lambda: monkeypatch.setattr(Store, "can_serve", lambda *_: False)
+
+
+def read(data, pattern):
+    (path,) = data.glob(pattern)
+    return json.loads(path.read_text())
+
+
+def snapshot(data):
+    files = data.glob("sessions/**/*.json")
+    return {path: json.loads(path.read_text()) | {"cursor": None} for path in files}
+
+
+async def test_flash_and_its_index_keep_to_their_caps(open_memory, data):
+    memory = await open_memory(flash={"max_turns": 3, "max_chars": 100, "max_keywords": 4})
+    for animal in ("otter", "stoat", "lynx", "ibex", "yak"):
+        memory.record(ANA, f"{animal} burrow")
+    await memory.flush()
+    turns = read(data, "sessions/*/hot/flash/current.json")["turns"]
+    assert [turn["text"] for turn in turns] == ["lynx burrow", "ibex burrow", "yak burrow"]
+    index = read(data, "sessions/*/index.json")["keywords"]
+    assert index["yak"] == [turns[2]["id"]]
+    assert len(index["burrow"]) == 3
+
+    memory.record(ANA, " ".join(f"word{n}" for n in range(100)))
+    await memory.flush()
+    assert [len(turn["text"]) for turn in read(data, "sessions/*/hot/flash/*")["turns"]] == [100]
+    assert len(read(data, "sessions/*/index.json")["keywords"]) == 4
+    assert await memory.search(ANA, "otter")
+
+
+async def test_recent_is_read_from_flash(memory, data):
+    memory.record(ANA, "as recorded")
+    await memory.flush()
+    (path,) = data.glob("sessions/*/hot/flash/current.json")
+    path.write_text(path.read_text().replace("as recorded", "as in the file"))
+    memory.record(ANA, "not yet saved")
+    recent = (await memory.context(ANA, "hi")).recent
+    assert [turn.text for turn in recent] == ["as in the file", "not yet saved"]
+
+
+async def test_links_are_appended_then_compacted_within_their_caps(open_memory, data):
+    memory = await open_memory(links={"max_sessions": 2, "max_keywords": 3})
+    log, before = data / "links" / "links.jsonl", b""
+    for n in range(4):
+        memory.record(direct("42", session=f"s{n}"), f"lake{n}x kayak")
+        await memory.flush()
+        assert log.read_bytes().startswith(before)
+        assert (before := log.read_bytes()).count(b"\n") == n + 1
+
+    await memory.heartbeat(force=True)
+    index = read(data, "links/index.json")
+    assert len(index["keywords"]) == read(data, "links/meta.json")["keywords"] == 3
+    assert len(index["keywords"]["kayak"]) == 2
+    assert log.read_bytes() == b""
+
+
+@pytest.mark.parametrize("compacted", [False, True])
+async def test_links_lead_to_other_sessions_while_the_database_is_cold(
+    memory, data, without_database, compacted
+):
+    memory.record(direct("42", session="spring"), "the kayak is at pier nine")
+    memory.record(BEN, "the kayak is mine")
+    await memory.flush()
+    if compacted:
+        await memory.heartbeat(force=True)
+    without_database()
+    context = await memory.context(ANA, "where is the kayak?")
+    assert context.degraded
+    assert [hit.text for hit in context.hits] == ["the kayak is at pier nine"]
+
+    shutil.rmtree(data / "links")
+    assert (await memory.context(ANA, "where is the kayak?")).hits == []
+
+
+async def test_warm_serves_what_left_flash_while_the_database_is_cold(
+    open_memory, without_database
+):
+    memory = await open_memory(flash={"max_turns": 2})
+    for text in ("We moved the regatta to 14 June because of the tides.", "ok", "thanks"):
+        memory.record(ANA, text)
+    await memory.heartbeat(force=True)
+    await memory.flush()
+    without_database()
+    context = await memory.context(ANA, "when is the regatta?")
+    assert [hit.kind for hit in context.hits] == ["summary"]
+    assert "14 June" in context.recall
+
+
+@pytest.mark.parametrize("damage", ["delete", "garbage"])
+@pytest.mark.parametrize("pattern", ["**/current.json", "sessions/*/index.json", "**/week-*.json"])
+async def test_damaged_session_files_are_drawn_again(open_memory, data, damage, pattern):
+    memory = await open_memory(flash={"max_turns": 2})
+    for n in range(6):
+        memory.record(ANA, f"We moved regatta number {n} to {n + 1} June because of the tides.")
+    await memory.heartbeat(force=True)
+    await memory.flush()
+    before, recent = snapshot(data), (await memory.context(ANA, "hi")).recent
+
+    (path,) = data.glob(pattern)
+    path.unlink() if damage == "delete" else path.write_bytes(b"\xff{garbage")
+    assert (await memory.context(ANA, "hi")).recent == recent
+    await memory.heartbeat(force=True)
+    assert snapshot(data) == before
+
+
+@pytest.mark.parametrize("name", ["links.jsonl", "index.json", "meta.json"])
+async def test_damaged_links_are_drawn_again(memory, data, name):
+    memory.record(ANA, "the kayak is at pier nine")
+    await memory.heartbeat(force=True)
+    before = read(data, "links/index.json")
+    assert "kayak" in before["keywords"]
+    (data / "links" / name).write_bytes(b"\xff{garbage")
+    await memory.heartbeat(force=True)
+    assert read(data, "links/index.json") == before
+    assert read(data, "links/meta.json")["sessions"] == 1
