@@ -2,6 +2,7 @@
 
 import os
 from bisect import bisect_right
+from codecs import BOM_UTF8
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -106,7 +107,7 @@ class Segments:
 
 def _parse(line: bytes) -> Event | None:
     try:
-        event = decode_event(line)
+        event = decode_event(line.removeprefix(BOM_UTF8))
         return event if len(bytes.fromhex(event.id)) == 8 and event.at.tzinfo else None
     except (MsgspecError, ValueError, RecursionError):
         return None
