@@ -1,0 +1,101 @@
+"""`openclaw-memory serve`: the HTTP service on loopback, with its heartbeat."""
+
+import asyncio
+import errno
+import os
+import shlex
+import signal
+import socket
+from contextlib import suppress
+from pathlib import Path
+
+import click
+from aiohttp import web
+
+from openclaw_memory.cli.common import asynchronous, workspace_options
+from openclaw_memory.memory import Memory
+from openclaw_memory.web import keys
+from openclaw_memory.web.service import create_service
+
+_HOST = "127.0.0.1"
+_SHUTDOWN_SECONDS = 2
+"""For requests under way. Service managers kill after about ten, and the queue comes next."""
+
+_TRY_IT = """\
+Try it:
+  AUTH="Authorization: Bearer {token}"
+  CHAT='{{"session_key": "demo", "kind": "direct", "sender_id": "me"}}'
+  curl -H "$AUTH" {url}/memory/v1/record \\
+    -d '{{"messages": [{{"chat": '"$CHAT"', "text": "I live in Porto"}}]}}'
+  curl -H "$AUTH" {url}/memory/v1/context \\
+    -d '{{"chat": '"$CHAT"', "text": "Where do I live?"}}'
+"""
+
+
+@click.command("serve")
+@workspace_options
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8765, show_default=True, help="0 picks one."
+)
+@click.option("--upstream", metavar="URL", help="A model server to proxy, adding memory.")
+@click.option(
+    "--single-user", is_flag=True, help="Proxied requests that name no sender are the owner's."
+)
+@asynchronous
+async def command(
+    workspace: Path, config: Path | None, port: int, upstream: str | None, single_user: bool
+) -> None:
+    """Run the HTTP service on this machine's loopback address, until Ctrl-C or SIGTERM."""
+    if single_user and not upstream:
+        raise click.UsageError("--single-user is an option of the proxy; add --upstream URL")
+    memory = Memory(workspace, config, heartbeat=True)
+    stopping = _stop_signal()
+    with _listen(port) as listener:
+        async with memory:
+            token = keys.load_token(memory.workspace)
+            proxy_key = keys.load_proxy_key(memory.workspace) if upstream else None
+            app = create_service(memory, token=token, proxy_key=proxy_key)
+            runner = web.AppRunner(app, access_log=None, shutdown_timeout=_SHUTDOWN_SECONDS)
+            await runner.setup()
+            try:
+                await web.SockSite(runner, listener).start()
+                url = f"http://{_HOST}:{listener.getsockname()[1]}"
+                _greet(url, memory.workspace, token, upstream)
+                await stopping.wait()
+            finally:
+                await runner.cleanup()
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server((_HOST, port))
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            cause = f"port {port} is in use; stop what listens there, or choose another with --port"
+        else:
+            cause = f"cannot listen on port {port}: {error.strerror}"
+        raise click.ClickException(cause) from error
+
+
+def _stop_signal() -> asyncio.Event:
+    stopping = asyncio.Event()
+    with suppress(NotImplementedError):  # On Windows, Ctrl-C cancels the command instead.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    return stopping
+
+
+def _greet(url: str, workspace: Path, token: str, upstream: str | None) -> None:
+    lines = [f"Serving {workspace} at {url}"]
+    if upstream:
+        key = _in_shell(keys.PROXY_KEY_VARIABLE, keys.proxy_key_file(workspace))
+        lines.append(f"Model clients: {url}/v1 (Ollama's: {url}), with the API key {key}")
+    shown = _in_shell(keys.TOKEN_VARIABLE, keys.token_file(workspace), token)
+    click.echo("\n".join([*lines, "", _TRY_IT.format(url=url, token=shown)]))
+
+
+def _in_shell(variable: str, file: Path, unsaved: str = "") -> str:
+    """A shell expression for a secret."""
+    if os.environ.get(variable, "").strip():
+        return f"${variable}"
+    return f"$(cat {shlex.quote(str(file))})" if os.access(file, os.R_OK) else unsaved

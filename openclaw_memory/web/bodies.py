@@ -1,0 +1,55 @@
+"""JSON in and out, including what only JavaScript would call JSON."""
+
+import json
+from functools import cache
+from typing import Any, NoReturn, TypeVar
+
+import msgspec
+from aiohttp import web
+
+from openclaw_memory.errors import InvalidInput
+
+_T = TypeVar("_T")
+
+
+def decode(body: bytes, shape: type[_T]) -> _T:
+    """A body as a msgspec type. Raises `InvalidInput`, naming the field that is at fault."""
+    try:
+        try:
+            value: _T = _decoder(shape).decode(body)  # type: ignore[arg-type]
+        except msgspec.ValidationError:
+            raise
+        except ValueError:
+            # A text cut inside an emoji ends in a lone surrogate, which msgspec will not parse.
+            value = msgspec.convert(json.loads(body, parse_constant=_refuse), shape)
+    except msgspec.ValidationError as error:
+        raise InvalidInput(f"the body has the wrong shape: {error!s:.300}") from None
+    except RecursionError:
+        raise InvalidInput("the body's JSON is nested too deeply") from None
+    except UnicodeError:
+        raise InvalidInput("the body is not valid JSON in UTF-8") from None
+    except ValueError as error:
+        raise InvalidInput(f"the body is not valid JSON: {error}") from None
+    return value
+
+
+def json_response(value: object, status: int = 200) -> web.Response:
+    """Records, dates, paths and plain data as a response."""
+    try:
+        body = msgspec.json.encode(value, enc_hook=_plain)
+    except UnicodeEncodeError:
+        body = json.dumps(msgspec.to_builtins(value, enc_hook=_plain)).encode()
+    return web.Response(body=body, status=status, content_type="application/json")
+
+
+@cache
+def _decoder(shape: type) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(shape)
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(f"{constant} is not a JSON number")
+
+
+def _plain(value: object) -> object:
+    return list(value) if isinstance(value, list) else str(value)
