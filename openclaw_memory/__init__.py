@@ -17,7 +17,8 @@ from openclaw_memory.records.results import Context, Hit, Turn
 
 if TYPE_CHECKING:
     from openclaw_memory.memory import Memory
-    from openclaw_memory.web.middleware import RouteAdapter, get_context, setup
+    from openclaw_memory.web.json_route import JsonRoute
+    from openclaw_memory.web.middleware import RouteAdapter, get_context, get_message, setup
 
 __all__ = [
     "Chat",
@@ -26,6 +27,7 @@ __all__ = [
     "Context",
     "Hit",
     "InvalidInput",
+    "JsonRoute",
     "Memory",
     "MemoryFault",
     "NotAllowed",
@@ -34,14 +36,17 @@ __all__ = [
     "Turn",
     "Unavailable",
     "get_context",
+    "get_message",
     "setup",
 ]
 
 # Imported on first use, so that the command line starts without numpy or aiohttp.
 _LAZY = {
+    "JsonRoute": "web.json_route",
     "Memory": "memory",
     "RouteAdapter": "web.middleware",
     "get_context": "web.middleware",
+    "get_message": "web.middleware",
     "setup": "web.middleware",
 }
 

@@ -87,6 +87,7 @@ class Agent:
         """Have memory.db hold all that was recorded: for this audience, or for everyone."""
         if audience:
             await self.composer.settle(audience, _SETTLE_WAIT)
+            await self.call(lambda: self.knowledge.notice_edits(audience))
         else:
             await self.writer.settle(self.writer.queue.scopes(), _SETTLE_WAIT)
         await self.call(self.store.catch_up)

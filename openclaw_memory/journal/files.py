@@ -46,6 +46,8 @@ class _Stream:
 
 
 class FileJournal:
+    shared = False
+
     def __init__(self, folder: Path, agent: str) -> None:
         self._folder, self._agent = folder, agent
         self._changes = ChangeLog(folder / "changes.log")
@@ -60,6 +62,14 @@ class FileJournal:
     def append(self, scope: str, events: Sequence[Event]) -> list[Event]:
         with self._locked(), self._stream(scope) as stream:
             return self._append(scope, stream, events)
+
+    def restore(self, scope: str, events: Sequence[Event]) -> None:
+        with self._locked(), self._stream(scope) as stream:
+            for event in events:
+                stream.seen.add(event)
+            self._write(scope, stream, events)
+            if stream.seen.last_tombstone >= events[0].seq:
+                self._mark_erased(stream)
 
     def read(self, scope: str, after: int = 0, limit: int = 1000) -> list[Event]:
         damaged: set[Path] = set()
@@ -209,18 +219,25 @@ class FileJournal:
                 stream.seen.add(event)
                 new.append(event)
         if new:
-            if not stream.has_room():
-                stream.tail = stream.segments.path(new[0].seq)
-                self._unsynced.update((stream.segments.folder, self._folder))
-            self._changes.note(scope)
-            stream.segments.append(stream.tail, new)
-            stream.stamp = disk.stamp(stream.tail)
-            self._unsynced.update((stream.tail, self._changes.path))
+            self._write(scope, stream, new)
         return new
 
-    def _finish_erasing(self, stream: _Stream, ids: set[str]) -> None:
+    def _write(self, scope: str, stream: _Stream, events: Sequence[Event]) -> None:
+        folders: tuple[Path, ...] = ()
+        if not stream.has_room():
+            stream.tail = stream.segments.path(events[0].seq)
+            folders = (stream.segments.folder, self._folder)
+        self._changes.note(scope)
+        stream.segments.append(stream.tail, events)
+        stream.stamp = disk.stamp(stream.tail)
+        self._unsynced.update((stream.tail, self._changes.path, *folders))
+
+    def _mark_erased(self, stream: _Stream) -> None:
         marker = b"%d\n" % stream.seen.last_tombstone
         disk.replace(stream.segments.folder / "erased", marker, durable=True)
+
+    def _finish_erasing(self, stream: _Stream, ids: set[str]) -> None:
+        self._mark_erased(stream)
         stream.segments.purge(ids)
         self._erasing.unlink()
 

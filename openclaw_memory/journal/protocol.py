@@ -5,14 +5,22 @@ from contextlib import AbstractContextManager
 from datetime import datetime
 from typing import Protocol
 
+from openclaw_memory.errors import Unavailable
 from openclaw_memory.records.base import random_id
 from openclaw_memory.records.events import Erased, Event, Message, moment_id
 
 FORMAT = 1
 
 
+class Replaced(Unavailable):
+    """The point is from another history, as after a restore. Its views cannot be continued."""
+
+
 class Journal(Protocol):
     """One agent's events. Calls block for a bounded time, and are safe from any thread."""
+
+    shared: bool
+    """Whether other replicas use it too, each with views of only the scopes that it serves."""
 
     def append(self, scope: str, events: Sequence[Event]) -> list[Event]:
         """Number and store the events that are new, and return them.
@@ -21,6 +29,9 @@ class Journal(Protocol):
         and events that cite an erased id. After a failure it is safe to call again.
         """
 
+    def restore(self, scope: str, events: Sequence[Event]) -> None:
+        """Store the next events of a scope under the numbers that another journal gave them."""
+
     def read(self, scope: str, after: int = 0, limit: int = 1000) -> list[Event]:
         """The next events past a cursor, in order."""
 
@@ -28,7 +39,10 @@ class Journal(Protocol):
         """The number of the scope's last event, or 0."""
 
     def changes(self, since: str | None) -> tuple[set[str], str]:
-        """The scopes written to since a point (None: all), and the point to ask from next."""
+        """The scopes written to since a point (None: all), and the point to ask from next.
+
+        May raise `Replaced`.
+        """
 
     def scopes_of(self, sender: str) -> set[str]:
         """The scopes that hold events by, or in answer to, this person."""

@@ -43,9 +43,7 @@ class Segments:
         damaged = set() if damaged is None else damaged
         for path in self.paths(after):
             data = path.read_bytes()
-            # A quote inside a text is escaped there, so only the field itself can match.
-            line_start = data.rfind(b"\n", 0, max(data.rfind(b',"seq":%d,' % after), 0)) + 1
-            *lines, unfinished = data[line_start:].split(b"\n")
+            *lines, unfinished = data[_line_of(after, data) :].split(b"\n")
             if unfinished:
                 damaged.add(path)
             for line in lines:
@@ -89,7 +87,7 @@ class Segments:
                 only_tombstones = only_tombstones and not data
                 continue
             lines = [(line, _parse(line)) for line in data.split(b"\n") if line]
-            kept = [(line, event) for line, event in lines if event is None or event.id not in ids]
+            kept = [(line, event) for line, event in lines if not _is_among(event, ids)]
             only_tombstones = only_tombstones and all(isinstance(e, Erased) for _, e in kept)
             if len(kept) < len(lines):
                 disk.replace(path, _joined([line for line, _ in kept]), durable=True)
@@ -111,6 +109,18 @@ def _parse(line: bytes) -> Event | None:
         return event if len(bytes.fromhex(event.id)) == 8 and event.at.tzinfo else None
     except (MsgspecError, ValueError, RecursionError):
         return None
+
+
+def _is_among(event: Event | None, ids: Collection[str]) -> bool:
+    return event is not None and not isinstance(event, Erased) and event.id in ids
+
+
+def _line_of(seq: int, data: bytes) -> int:
+    """Where this event's line starts, or 0 if that takes more than a glance to tell."""
+    place = data.rfind(b',"seq":%d,' % seq)
+    start = data.rfind(b"\n", 0, max(place, 0)) + 1
+    # It is the second field. Anywhere else, it is part of an activity's data.
+    return start if place > 0 and data.find(b",", start) == place else 0
 
 
 def _joined(lines: list[bytes]) -> bytes:

@@ -119,6 +119,8 @@ class Composer:
 
     def _from_views(self, draft: Draft) -> None:
         audience = draft.request.audience
+        with self._step(draft, "hand edits"), suppress(Busy):
+            self.knowledge.notice_edits(audience)
         with self._step(draft, "views"), suppress(Busy):
             self.store.follow(audience.scopes, _FOLLOW_WAIT)
         with self._step(draft, "recall"), self.store.database.read() as db:
