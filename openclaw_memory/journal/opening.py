@@ -1,17 +1,52 @@
-"""Chooses the journal that the settings name."""
+"""Chooses the journal that the settings name. The driver is imported only if they need it."""
+
+from contextlib import closing
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from openclaw_memory.config.settings import Settings
+from openclaw_memory.errors import ConfigError
 from openclaw_memory.journal.files import FileJournal, read_header
 from openclaw_memory.journal.protocol import Journal
 from openclaw_memory.layout import Layout
 
+if TYPE_CHECKING:
+    from openclaw_memory.journal.postgres import PostgresJournal
+
 
 def open_journal(layout: Layout, settings: Settings) -> Journal:
     """Does no I/O: a journal connects when it is first used."""
-    return FileJournal(layout.data / "events", layout.agent)
+    if url := settings.journal.url:
+        return _postgres(url, layout)
+    return FileJournal(events_folder(layout), layout.agent)
 
 
 def stored_agents(layout: Layout, settings: Settings) -> set[str]:
     """The agents that have a journal beside `main`'s, whether or not the config names them."""
-    folders = (layout.root / "agents").glob(f"*/{layout.data.relative_to(layout.workspace)}/events")
-    return {header.agent for header in map(read_header, folders) if header and header.agent}
+    if url := settings.journal.url:
+        with closing(_postgres(url, layout)) as journal:
+            return journal.agents()
+    return agents_in_files(layout)
+
+
+def agents_in_files(layout: Layout) -> set[str]:
+    within = events_folder(layout).relative_to(layout.workspace)
+    headers = map(read_header, (layout.root / "agents").glob(f"*/{within}"))
+    return {header.agent for header in headers if header and header.agent}
+
+
+def events_folder(layout: Layout) -> Path:
+    return layout.data / "events"
+
+
+def require_driver() -> None:
+    if find_spec("psycopg") is None:
+        raise ConfigError("PostgreSQL needs a driver: install openclaw-memory's `postgres` extra")
+
+
+def _postgres(url: str, layout: Layout) -> "PostgresJournal":
+    require_driver()
+    from openclaw_memory.journal.postgres import PostgresJournal
+
+    return PostgresJournal(url, layout.agent, superseded=events_folder(layout))
