@@ -1,5 +1,8 @@
 """Chats and checks that many tests share."""
 
+import json
+from contextlib import suppress
+
 from openclaw_memory import Chat
 
 
@@ -26,8 +29,18 @@ def everything_in(context):
 
 def files_holding(folder, text):
     """The files under a folder whose bytes hold this text, in any case."""
-    needle = text.lower().encode()
-    return [p for p in folder.rglob("*") if p.is_file() and needle in p.read_bytes().lower()]
+    needle, found = text.lower().encode(), []
+    for path in folder.rglob("*"):
+        with suppress(FileNotFoundError, IsADirectoryError):  # A writer may be replacing it.
+            found += [path] * (needle in path.read_bytes().lower())
+    return found
+
+
+def journalled(workspace, type="message"):
+    """The events of one type in `main`'s journal files."""
+    files = sorted(workspace.glob(".openclaw/memory/events/*/*.jsonl"))
+    events = [json.loads(line) for path in files for line in path.read_bytes().splitlines()]
+    return [event for event in events if event["type"] == type]
 
 
 async def health(memory, agent="main"):

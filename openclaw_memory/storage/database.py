@@ -3,9 +3,10 @@
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from hashlib import blake2b
+from itertools import chain
 from pathlib import Path
 
 from filelock import FileLock
@@ -176,6 +177,19 @@ def generation(db: sqlite3.Connection) -> str:
     """Differs after each rebuild. Part of the key of anything cached from this database."""
     assert isinstance(db, _Connection)
     return db.generation
+
+
+def insert_rows(db: sqlite3.Connection, insert: str, rows: Sequence[Sequence[object]]) -> None:
+    """Run `INSERT INTO table` for many rows at a time.
+
+    `executemany` hands the GIL over and back for each row, which stalls a busy event loop.
+    """
+    start = 0
+    while left := len(rows) - start:
+        count = min(1 << left.bit_length() - 1, 512)  # Few sizes, so the statements stay cached.
+        places = ",".join([f"({','.join('?' * len(rows[0]))})"] * count)
+        db.execute(f"{insert} VALUES {places}", [*chain.from_iterable(rows[start : start + count])])
+        start += count
 
 
 def read_meta(db: sqlite3.Connection, key: str) -> str | None:

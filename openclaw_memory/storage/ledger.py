@@ -1,6 +1,5 @@
 """The current events as rows: edits applied, erased ones gone. Other views build on it."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
 
@@ -18,6 +17,7 @@ from openclaw_memory.records.events import (
     decode_event,
     encode_event,
 )
+from openclaw_memory.storage.database import insert_rows
 from openclaw_memory.storage.views import Change
 
 SCHEMA = """
@@ -147,22 +147,16 @@ def last_turns(
 
 def _insert(db: Connection, change: Change) -> None:
     scope, events = change.scope, change.added
-    db.executemany(
-        "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)",
-        [
-            (scope, e.seq, e.id, type_of(e), e.session, e.at.timestamp(), encode_event(e))
-            for e in events
-        ],
-    )
-    db.executemany(
-        "INSERT OR IGNORE INTO citations VALUES (?, ?)",
-        [(cited, e.id) for e in events if not isinstance(e, Message) for cited in e.cites],
-    )
+    rows = [
+        (scope, e.seq, e.id, type_of(e), e.session, e.at.timestamp(), encode_event(e))
+        for e in events
+    ]
+    insert_rows(db, "INSERT INTO events", rows)
+    cited = [(id, e.id) for e in events if not isinstance(e, Message) for id in e.cites]
+    insert_rows(db, "INSERT OR IGNORE INTO citations", cited)
     senders = {e.sender for e in events if isinstance(e, Message) and e.role == "user"}
-    db.executemany(
-        "INSERT OR IGNORE INTO speakers VALUES (?, ?)", [(who, scope) for who in senders if who]
-    )
-    turns = Counter(map(type_of, events))["turn"] - Counter(map(type_of, change.removed))["turn"]
+    insert_rows(db, "INSERT OR IGNORE INTO speakers", [(who, scope) for who in senders if who])
+    turns = [row[3] for row in rows].count("turn") - [*map(type_of, change.removed)].count("turn")
     db.execute(
         "INSERT INTO scopes VALUES (?, ?, ?) ON CONFLICT DO UPDATE "
         "SET cursor = excluded.cursor, messages = messages + excluded.messages",

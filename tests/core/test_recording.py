@@ -1,4 +1,3 @@
-import json
 import stat
 import threading
 from datetime import UTC, datetime, timedelta
@@ -6,13 +5,17 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from openclaw_memory import Chat, InvalidInput
-from tests.support import ANA, BEN, direct, everything_in, files_holding, group, health, texts
-
-
-def journal(workspace, type="message"):
-    files = sorted(workspace.glob(".openclaw/memory/events/*/*.jsonl"))
-    events = [json.loads(line) for path in files for line in path.read_bytes().splitlines()]
-    return [event for event in events if event["type"] == type]
+from tests.support import (
+    ANA,
+    BEN,
+    direct,
+    everything_in,
+    files_holding,
+    group,
+    health,
+    journalled,
+    texts,
+)
 
 
 async def test_a_message_is_recalled_at_once_and_after_a_restart(open_memory):
@@ -36,7 +39,7 @@ async def test_a_repeated_id_is_stored_once_even_across_restarts(open_memory, wo
         memory.record(ANA, text, id="1")
         memory.record(ANA, text, id=1)
         await memory.close()
-    assert [event["text"] for event in journal(workspace)] == ["first"]
+    assert [event["text"] for event in journalled(workspace)] == ["first"]
 
 
 async def test_ids_belong_to_their_scope_and_messages_without_one_are_all_kept(memory):
@@ -84,12 +87,12 @@ async def test_every_kind_of_event_is_journalled(memory, workspace):
         memory.record(Chat("cron:1", "cron"), f"a {kind}", role="assistant", kind=kind)
     await memory.flush()
 
-    question, *replies = journal(workspace)
+    question, *replies = journalled(workspace)
     kinds = [reply.get("kind") for reply in replies]
     assert kinds == ["block", "tool", "aborted", None, "call", "result"]
     assert {reply["reply_to"] for reply in replies} == {question["id"]}
     assert len(replies[-1]["text"]) == 2000
-    activities = {event["kind"] for event in journal(workspace, "activity")}
+    activities = {event["kind"] for event in journalled(workspace, "activity")}
     assert activities >= {"error", "decision", "checkpoint", "maintenance", "run"}
     assert (await health(memory))["messages"] == 5
     assert "hailstorm" not in everything_in(await memory.context(ANA, "any hailstorm?"))
@@ -113,7 +116,7 @@ async def test_our_own_recall_is_not_stored_again(memory, workspace):
     for n in range(50):
         memory.record(ANA, f"{recall}\n\nthanks {n}")
     await memory.flush()
-    assert sum("boiler" in event["text"] for event in journal(workspace)) == 1
+    assert sum("boiler" in event["text"] for event in journalled(workspace)) == 1
 
 
 async def test_secrets_reach_no_file(open_memory, workspace):

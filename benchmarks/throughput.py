@@ -1,0 +1,203 @@
+"""What recording costs: the middleware, durable ingest, a million messages, and event-loop lag."""
+
+import asyncio
+import json
+import resource
+import sqlite3
+import tempfile
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime, timedelta
+from itertools import cycle, islice
+from multiprocessing import get_context
+from pathlib import Path
+from statistics import median, quantiles
+from typing import Any, TypeVar
+
+from aiohttp import web
+
+from benchmarks import datasets
+from openclaw_memory import Chat, JsonRoute, Memory, setup
+
+T = TypeVar("T")
+
+_START = datetime(2024, 1, 1, tzinfo=UTC)
+_BATCH = 1000
+_REQUESTS, _CONNECTIONS, _ROUNDS = 10_000, 32, 5
+_QUESTION = "When did we talk about the camping trip?"
+
+
+def run(data: Path, messages: int = 1_000_000) -> None:
+    chats = [
+        chat for name in ("locomo", "realtalk") for chat in getattr(datasets, name)(data / name)
+    ]
+    texts = [line.text for chat in chats for line in chat.lines]
+    print("\n## Recording\n\n| Measure | Product | Baseline | Ratio |\n|---|---|---|---|")
+
+    bare, recording = (_alone(_requests_per_second, texts, on) for on in (False, True))
+    _row("Middleware requests/s, two messages stored each", recording, "bare aiohttp", bare)
+
+    with tempfile.TemporaryDirectory() as folder:
+        fts5 = _fts5_rate(Path(folder), texts)
+        early, late, peak = _alone(_ingest, Path(folder), texts, messages)
+        _row(f"Durable ingest at {messages // 10:,}, messages/s", early, "FTS5 inserts", fts5)
+        _row(f"Durable ingest at {messages:,}, messages/s", late, "the row above", early)
+        first, degraded, warm_peak = _alone(_restart, Path(folder))
+        _row("Peak resident MB while ingesting", peak)
+        _row("Peak resident MB after a restart, once recall is warm", warm_peak)
+        _row(f"First reply after the restart, ms{' (degraded)' * degraded}", first, "deadline", 250)
+
+    with tempfile.TemporaryDirectory() as folder:
+        idle, ingest, upkeep = _alone(_loop_lag, Path(folder), texts)
+        _row("Event-loop lag during ingest, p99 ms", ingest, "idle", idle)
+        _row("Event-loop lag during upkeep, p99 ms", upkeep, "idle", idle)
+
+
+def _row(measure: str, value: float, baseline: str = "", other: float = 0) -> None:
+    def shown(number: float) -> str:
+        return f"{number:,.0f}" if number >= 100 else f"{number:.1f}"
+
+    against = f"{shown(other)} ({baseline}) | {value / other:.2f}" if baseline else "|"
+    print(f"| {measure} | {shown(value)} | {against} |", flush=True)
+
+
+def _alone(measure: Callable[..., Awaitable[T]], *arguments: Any) -> T:
+    """In a new process, so that its memory and caches are its own."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(_run, measure, *arguments).result()
+
+
+def _run(measure: Callable[..., Any], *arguments: Any) -> Any:
+    return asyncio.run(measure(*arguments))
+
+
+def _peak_megabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def _chat(n: int) -> Chat:
+    """Ten sessions of one room: a single scope is the hard case for the index."""
+    return Chat(f"topic:{n % 10}", "group", "main", "bench", "room", str(n % 7), f"Member {n % 7}")
+
+
+async def _record(memory: Memory, texts: list[str], start: int, count: int) -> float:
+    """Messages per second, with a flush per thousand."""
+    chats, began = [_chat(n) for n in range(70)], time.perf_counter()
+    for n in range(start, start + count):
+        at = _START + timedelta(seconds=30 * n)
+        if not memory.record(chats[n % 70], texts[n % len(texts)], id=str(n), at=at):
+            raise SystemExit("a message was dropped")
+        if (n + 1) % _BATCH == 0:
+            await memory.flush()
+        elif n % 100 == 0:
+            await asyncio.sleep(0)
+    return count / (time.perf_counter() - began)
+
+
+async def _ingest(folder: Path, texts: list[str], messages: int) -> tuple[float, float, float]:
+    async with Memory(folder) as memory:
+        tenth = messages // 10
+        rates = [await _record(memory, texts, n * tenth, tenth) for n in range(10)]
+    return rates[0], rates[-1], _peak_megabytes()
+
+
+def _fts5_rate(folder: Path, texts: list[str], count: int = 100_000) -> float:
+    with closing(sqlite3.connect(folder / "fts5.db")) as db:
+        db.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+            "CREATE VIRTUAL TABLE messages USING fts5(text, tokenize = porter);"
+        )
+        rows, began = ((text,) for text in cycle(texts)), time.perf_counter()
+        for _ in range(count // _BATCH):
+            with db:
+                db.executemany("INSERT INTO messages VALUES (?)", islice(rows, _BATCH))
+        return count / (time.perf_counter() - began)
+
+
+async def _restart(folder: Path) -> tuple[float, bool, float]:
+    async with Memory(folder) as memory:
+        began = time.perf_counter()
+        memory.record(_chat(0), _QUESTION, id="asked")
+        first = await memory.context(_chat(0), _QUESTION, id="asked")
+        taken = time.perf_counter() - began
+        await memory.search(_chat(0), _QUESTION)
+    return taken * 1000, first.degraded, _peak_megabytes()
+
+
+async def _loop_lag(folder: Path, texts: list[str]) -> list[float]:
+    async with Memory(folder) as memory:
+        phases = (asyncio.sleep(2), _record(memory, texts, 0, 50_000), memory.heartbeat(force=True))
+        percentiles = []
+        for phase in phases:
+            with _watch_lag() as lags:
+                await phase
+            percentiles.append(quantiles(lags, n=100)[98] * 1000)
+        return percentiles
+
+
+@contextmanager
+def _watch_lag() -> Iterator[list[float]]:
+    lags: list[float] = []
+
+    async def watch() -> None:
+        while True:
+            began = time.perf_counter()
+            await asyncio.sleep(0.005)
+            lags.append(time.perf_counter() - began - 0.005)
+
+    watcher = asyncio.create_task(watch())
+    yield lags
+    watcher.cancel()
+
+
+async def _requests_per_second(texts: list[str], with_memory: bool) -> float:
+    """The median of several rounds. A round ends when its last message is in every view."""
+
+    async def answer(request: web.Request) -> web.Response:
+        return web.json_response({"text": f"Noted, number {(await request.json())['id']}."})
+
+    with tempfile.TemporaryDirectory() as folder:
+        app, memory = web.Application(), Memory(folder)
+        app.router.add_post("/chat", answer)
+        if with_memory:
+            setup(app, memory, routes={"/chat": JsonRoute(token="bench")})
+        runner = web.AppRunner(app, access_log=None)
+        await runner.setup()
+        await web.TCPSite(runner, "127.0.0.1", 0).start()
+        rates = []
+        with ProcessPoolExecutor(1, get_context("spawn")) as client:
+            for round in range(_ROUNDS):
+                sending = client.submit(_run, _send, runner.addresses[0][1], texts, round)
+                began = await asyncio.wrap_future(sending)
+                await memory.flush()
+                rates.append(_REQUESTS / (time.monotonic() - began))
+        await runner.cleanup()
+        journal = Path(folder).glob(".openclaw/memory/events/*/*.jsonl")
+        stored = sum(path.read_bytes().count(b'{"type":"message"') for path in journal)
+        if stored != with_memory * 2 * _REQUESTS * _ROUNDS:
+            raise SystemExit(f"only {stored} messages were stored")
+    return median(rates)
+
+
+async def _send(port: int, texts: list[str], round: int) -> float:
+    """Raw sockets, so that the server is the slow side. Returns when the first was sent."""
+    head = "POST /chat HTTP/1.1\r\nHost: bench\r\nAuthorization: Bearer bench\r\nContent-Length: "
+    requests = []
+    for n in range(round * _REQUESTS, (round + 1) * _REQUESTS):
+        chat = {"session_key": f"dm:{n % 10}", "kind": "direct", "sender_id": str(n % 10)}
+        body = json.dumps({"chat": chat, "id": str(n), "text": texts[n % len(texts)]})
+        requests.append(f"{head}{len(body)}\r\n\r\n{body}".encode())
+    unsent = iter(requests)
+
+    async def connection() -> None:
+        reader, writer = await asyncio.open_connection("127.0.0.1", port)
+        for request in unsent:
+            writer.write(request)
+            await asyncio.wait_for(reader.readuntil(b'."}'), 60)
+        writer.close()
+
+    began = time.monotonic()
+    await asyncio.gather(*(connection() for _ in range(_CONNECTIONS)))
+    return began
