@@ -1,0 +1,97 @@
+"""Compress: summarises into Warm the turns that have left Flash or whose week is over."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from operator import attrgetter
+
+from openclaw_memory.records.base import event_id
+from openclaw_memory.records.events import Event, Message, Summary
+from openclaw_memory.storage import ledger
+from openclaw_memory.upkeep.cursors import Cursor, commit_derived, turns_at, with_work
+from openclaw_memory.upkeep.distil import Line, distil
+from openclaw_memory.upkeep.run import Job, Run
+
+MAX_TURNS_PER_RUN = 20_000
+_PIECE = 300
+_TASK = "Note what is worth knowing months from now: news, plans, decisions, dates and figures."
+
+
+async def _summarise(run: Run) -> None:
+    for scope in await run.scopes():
+        for cursor in await run.call(with_work, run.agent.store, "compress", scope):
+            while True:
+                turns, moved = await run.call(_next_piece, run, cursor)
+                if moved == cursor:
+                    break
+                if run.counts["turns"] >= MAX_TURNS_PER_RUN:
+                    run.unfinished = True
+                    return
+                await _compress(run, turns, moved)
+                cursor = moved
+
+
+async def _tidy(run: Run) -> None:
+    await run.call(run.agent.tiers.tidy)
+
+
+COMPRESS = Job("compress", shared=_summarise, local=_tidy)
+
+
+def _next_piece(run: Run, cursor: Cursor) -> tuple[list[Message], Cursor]:
+    """The turns that are ready for Warm, and where the cursor stands once they are in it."""
+    with run.agent.store.database.read() as db:
+        unread = cursor.unread(db, _PIECE)
+        seen = turns_at(db, cursor.scope, cursor.held) + unread
+        flash = run.agent.tiers.flash(db, cursor.scope, cursor.session)
+    this_week = run.week_of(run.now)
+    hot = {turn.seq for turn in flash if run.week_of(turn.at) >= this_week}
+    ready = [turn for turn in seen if turn.seq not in hot]
+    if not ready and len(seen) == len(unread) + len(cursor.held) and len(unread) < _PIECE:
+        return [], cursor  # Not worth a marker: they are all still in Flash.
+    held = tuple(turn.seq for turn in seen if turn.seq in hot)
+    return ready, replace(cursor, through=unread[-1].seq if unread else cursor.through, held=held)
+
+
+async def _compress(run: Run, turns: Sequence[Message], cursor: Cursor) -> None:
+    by_week = defaultdict(list)
+    for turn in sorted(turns, key=attrgetter("at", "seq")):
+        by_week[run.week_of(turn.at)].append(turn)
+    summaries = []
+    for week, of_week in by_week.items():
+        lines = await distil(run, of_week, _TASK)
+        summaries += await run.call(_within_cap, run, cursor, week, lines)
+    events: list[Event] = [*summaries, cursor.marker(run.now)]
+    stored = await run.call(commit_derived, run.agent.store, cursor.scope, events, turns)
+    run.counts["turns"] += len(turns)
+    run.counts["lines"] += sum(isinstance(event, Summary) for event in stored)
+
+
+def _within_cap(run: Run, cursor: Cursor, week: str, lines: Sequence[Line]) -> list[Summary]:
+    """Only lines that Warm has room for, or that outweigh one that it holds, are journalled."""
+    with run.agent.store.database.read() as db:
+        earlier = ledger.select(
+            db,
+            "scope = ? AND type = 'summary' AND session = ? AND at BETWEEN ? AND ?",
+            *(cursor.scope, cursor.session, *_week_around(lines)),
+        )
+    held = [line for line in earlier if isinstance(line, Summary) and line.week == week]
+    covered = {id for line in held for id in line.cites}
+    new = [_summary(line, week) for line in lines if line.source.id not in covered]
+    ranked = sorted(held + new, key=lambda line: -line.weight)
+    kept = {line.id for line in ranked[: run.agent.settings.warm.max_lines]}
+    return [line for line in new if line.id in kept]
+
+
+def _week_around(lines: Sequence[Line]) -> tuple[float, float]:
+    moment, span = (lines[0].source.at.timestamp() if lines else 0), 8 * 86_400
+    return moment - span, moment + span
+
+
+def _summary(line: Line, week: str) -> Summary:
+    source = line.source
+    return Summary(
+        id=event_id(source.scope, "summary", source.id, str(source.edited_at), line.text),
+        scope=source.scope, at=source.at, session=source.session, cites=(source.id,), week=week,
+        text=line.text, speaker=source.speaker, by=line.by, weight=line.weight,
+    )  # fmt: skip

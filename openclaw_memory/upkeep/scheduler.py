@@ -1,0 +1,154 @@
+"""Runs one agent's jobs when they are due, each in one place at a time."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import ExitStack, asynccontextmanager
+from datetime import datetime, timedelta
+from functools import partial
+
+from msgspec import convert
+from msgspec.structs import replace
+
+from openclaw_memory.agent import Agent
+from openclaw_memory.config.upkeep import next_run
+from openclaw_memory.guard import describe
+from openclaw_memory.llm.adviser import Adviser
+from openclaw_memory.records.base import random_id
+from openclaw_memory.records.chat import AGENT_SCOPE
+from openclaw_memory.records.events import Activity
+from openclaw_memory.storage import ledger
+from openclaw_memory.storage.store import Busy
+from openclaw_memory.upkeep.run import Job, Run, in_thread
+from openclaw_memory.upkeep.state import Report, State
+
+LEASE_WAIT = 120.0
+"""How long a caller who insists on a job waits for someone else's run of it to end."""
+_LEASE_POLL = 0.05
+_RETRY_AFTER = timedelta(minutes=15)
+_CLOCK_SLACK = timedelta(days=1)
+
+
+class Scheduler:
+    def __init__(self, agent: Agent, adviser: Adviser, jobs: Sequence[Job]) -> None:
+        self.agent, self.adviser, self.jobs = agent, adviser, jobs
+        self._state = State(agent.layout)
+        self._unsaved: dict[str, Report] = {}
+
+    async def beat(self, *, force: bool = False) -> dict[str, Report]:
+        """Run what is due, or with `force` every job that is not off."""
+        last, reports = await self.last_reports(), {}
+        for job in self.jobs:
+            wanted = self._is_due(job, None if force else last.get(job.name))
+            if wanted and (report := await self.run(job, force=force)):
+                reports[job.name] = report
+        return reports
+
+    async def run(self, job: Job, *, force: bool) -> Report | None:
+        """None if someone else has just done it. A failure is reported, not raised."""
+        run, started = self.new_run(), time.monotonic()
+        with self.agent.guard(f"upkeep.{job.name}") as attempt:
+            try:
+                async with self.lease(job.name, LEASE_WAIT if force else 0):
+                    return await self._run_leased(job, force)
+            except Busy as error:
+                return Report("busy", run.now, error=str(error))
+        assert attempt.error
+        seconds = round(time.monotonic() - started, 3)
+        report = Report("failed", run.now, seconds, error=describe(attempt.error))
+        # Kept here too, or a read-only disk would have every beat try again.
+        self._unsaved[job.name] = report
+        with self.agent.guard("upkeep.state"):
+            await self._save(job, report)
+        return report
+
+    def new_run(self) -> Run:
+        return Run(self.agent, self.adviser, self.agent.clock())
+
+    async def last_reports(self) -> dict[str, Report]:
+        return await self.agent.call(self._state.read) | self._unsaved
+
+    def due_at(self, job: Job, last: Report | None) -> datetime | None:
+        """None if the job is off. However many runs were missed, one makes up for them."""
+        settings, now = self.agent.settings, self.agent.clock()
+        if (schedule := getattr(settings.heartbeat, job.name)) == "off":
+            return None
+        # A run in the future was made while the clock was wrong.
+        if last is None or last.status == "unfinished" or last.at > now + _CLOCK_SLACK:
+            return now
+        if last.status == "failed":
+            return last.at + _RETRY_AFTER
+        return next_run(schedule, last.at, settings.zone)
+
+    @asynccontextmanager
+    async def lease(self, name: str, wait: float) -> AsyncIterator[None]:
+        """Raises `Busy` if another task, process or replica still has it after `wait`."""
+        until, held = time.monotonic() + wait, ExitStack()
+
+        def take() -> bool:
+            held.close()
+            return held.enter_context(self.agent.store.journal.lease(f"upkeep:{name}"))
+
+        try:
+            while not await in_thread(self.agent, take):
+                if time.monotonic() >= until:
+                    raise Busy(f"{name} is running elsewhere; try again")
+                await asyncio.sleep(_LEASE_POLL)
+            yield
+        finally:
+            await in_thread(self.agent, held.close)
+
+    def journalled(self, name: str, limit: int) -> list[Report]:
+        """A job's last runs by any replica, newest first. Blocks."""
+        with self.agent.store.database.read() as db:
+            runs = ledger.select(
+                db,
+                "scope = ? AND type = 'activity:run' AND session = ? "
+                "AND json_extract(CAST(body AS TEXT), '$.data.status') NOTNULL "
+                "ORDER BY seq DESC LIMIT ?",
+                *(AGENT_SCOPE, f"upkeep:{name}", limit),
+            )
+        return [convert(run.data, Report) for run in runs if isinstance(run, Activity)]
+
+    def _is_due(self, job: Job, last: Report | None) -> bool:
+        due_at = self.due_at(job, last)
+        return due_at is not None and due_at <= self.agent.clock()
+
+    async def _run_leased(self, job: Job, force: bool) -> Report | None:
+        if not force and not self._is_due(job, (await self.last_reports()).get(job.name)):
+            return None
+        run, started = self.new_run(), time.monotonic()
+
+        def so_far() -> Report:
+            seconds = round(time.monotonic() - started, 3)
+            counts = dict(+run.counts)
+            return Report("unfinished" if run.unfinished else "ok", run.now, seconds, counts)
+
+        await self.agent.settle()
+        elsewhere = None
+        if job.shared:
+            last = next(iter(await run.call(self.journalled, job.name, 1)), None)
+            if force or self._is_due(job, last):
+                await job.shared(run)
+                await run.call(self._journal, job, so_far())
+            else:
+                elsewhere = last
+        if job.local:
+            await job.local(run)
+        self.agent.stats.counts.update({f"{job.name}.{k}": n for k, n in run.counts.items()})
+        report = so_far()
+        if elsewhere:
+            report = replace(report, at=elsewhere.at, counts=elsewhere.counts | report.counts)
+        await self._save(job, report)
+        return None if elsewhere else report
+
+    def _journal(self, job: Job, report: Report) -> None:
+        event = Activity(
+            id=random_id(), scope=AGENT_SCOPE, at=report.at, session=f"upkeep:{job.name}",
+            kind="run", data=report.plain(),
+        )  # fmt: skip
+        self.agent.store.commit(AGENT_SCOPE, [event])
+
+    async def _save(self, job: Job, report: Report) -> None:
+        await in_thread(self.agent, partial(self._state.write, job.name, report))
+        self._unsaved.pop(job.name, None)

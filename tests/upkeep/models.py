@@ -1,0 +1,45 @@
+"""Stand-ins for a model, and what the upkeep tests share."""
+
+import json
+
+
+class FakeModel:
+    """`answer` is given the prompt's messages, and returns notes, raw text or an exception."""
+
+    name = "fake"
+
+    def __init__(self, answer=lambda messages: []):
+        self.answer, self.prompts = answer, []
+
+    async def complete(self, system, prompt, schema):
+        self.prompts.append(prompt)
+        answer = self.answer([json.loads(line) for line in prompt.split("\n")])
+        if hasattr(answer, "__await__"):
+            answer = await answer
+        if isinstance(answer, Exception):
+            raise answer
+        return json.dumps({"notes": answer}) if isinstance(answer, list) else answer
+
+
+def note(message, text=None, speaker=None):
+    speaker, text = speaker or message["speaker"], text or message["text"]
+    return {"source": message["number"], "speaker": speaker, "text": text}
+
+
+def only(*jobs, **settings):
+    """The `heartbeat` table with every other job off."""
+    from openclaw_memory.upkeep.upkeep import JOBS
+
+    return {job.name: "off" for job in JOBS if job.name not in jobs} | settings
+
+
+def warm_lines(workspace):
+    weeks = sorted(workspace.rglob("hot/warm/week-*.json"))
+    return [line for week in weeks for line in json.loads(week.read_text())["lines"]]
+
+
+def journalled(workspace, **fields):
+    """The journal's events that have these values."""
+    segments = sorted(workspace.glob(".openclaw/memory/events/*/*.jsonl"))
+    events = [json.loads(line) for path in segments for line in path.read_bytes().splitlines()]
+    return [event for event in events if fields.items() <= event.items()]
