@@ -3,12 +3,11 @@
 from aiohttp import web
 
 from openclaw_memory.memory import Memory
+from openclaw_memory.web.access import add_routes
 from openclaw_memory.web.proxy.dialects import DIALECTS
 from openclaw_memory.web.proxy.identity import chat_of
 from openclaw_memory.web.proxy.turns import Turns
 from openclaw_memory.web.proxy.upstream import Upstream
-
-_MAX_BODY_BYTES = 100 * 2**20  # Images travel inside the JSON.
 
 # Named one by one, so that a client's key cannot pull or delete the upstream's models.
 _PASSED_GETS = ("/v1/models", "/v1/models/{name:.+}", "/api/tags", "/api/ps", "/api/version")
@@ -24,12 +23,15 @@ _PASSED_POSTS = (
 
 
 def add_proxy(app: web.Application, memory: Memory, upstream: str, single_user: bool) -> None:
-    """Serve the model APIs of `upstream` from `app`, which must check the client's key."""
+    """Serve the model APIs of `upstream` from the HTTP service, with memory added."""
     proxy = _Proxy(memory, Upstream(upstream), single_user)
     app.cleanup_ctx.append(proxy.upstream.lifetime)
-    app.add_routes(web.post(path, proxy.converse) for path in DIALECTS)
-    app.add_routes(web.get(path, proxy.pass_through) for path in _PASSED_GETS)
-    app.add_routes(web.post(path, proxy.pass_through) for path in _PASSED_POSTS)
+    routes = [
+        *(web.post(path, proxy.converse) for path in DIALECTS),
+        *(web.get(path, proxy.pass_through) for path in _PASSED_GETS),
+        *(web.post(path, proxy.pass_through) for path in _PASSED_POSTS),
+    ]
+    add_routes(app, routes, opened_by="proxy_key")
 
 
 class _Proxy:
@@ -41,11 +43,11 @@ class _Proxy:
     async def pass_through(self, request: web.Request) -> web.StreamResponse:
         if ".." in request.path.split("/"):
             raise web.HTTPNotFound
-        return await self.upstream.relay(request, await _body(request))
+        return await self.upstream.relay(request, await request.read())
 
     async def converse(self, request: web.Request) -> web.StreamResponse:
         chat = chat_of(request.headers, self._memory, self._single_user)
-        body, reader = await _body(request), None
+        body, reader = await request.read(), None
         if chat:
             with self._memory.guard("proxy"):
                 body, reader = await self._turns.enrich(chat, DIALECTS[request.path], body)
@@ -56,7 +58,3 @@ class _Proxy:
                     reader.feed(chunk, content_type, last=last)
 
         return await self.upstream.relay(request, body, tap)
-
-
-async def _body(request: web.Request) -> bytes:
-    return await request.clone(client_max_size=_MAX_BODY_BYTES).read()

@@ -82,7 +82,7 @@ class Upstream:
         except (ClientError, TimeoutError) as error:
             cause = f"{self._root} did not answer ({type(error).__name__})"
             remedy = "check that the model server is running, and --upstream"
-            return web.json_response({"error": f"{cause}; {remedy}"}, status=502)
+            raise web.HTTPBadGateway(text=f"{cause}; {remedy}") from error
         async with answer:
             return await _stream(answer, request, tap if answer.ok else None)
 
