@@ -88,9 +88,10 @@ class Agent:
         if audience:
             await self.composer.settle(audience, _SETTLE_WAIT)
             await self.call(lambda: self.knowledge.notice_edits(audience))
+            await self.call(lambda: self.store.catch_up_for(audience))
         else:
             await self.writer.settle(self.writer.queue.scopes(), _SETTLE_WAIT)
-        await self.call(self.store.catch_up)
+            await self.call(self.store.catch_up)
 
     async def flush(self) -> None:
         await self.writer.settle(self.writer.queue.scopes(), _SETTLE_WAIT)

@@ -137,7 +137,7 @@ class Writer:
                     cleaned.append(event)
             faulty += attempt.error is not None
         admitted = self._gate(scope, cleaned)
-        stored = self._store.journal.append(scope, admitted) if admitted else []
+        stored = self._store.append(scope, admitted) if admitted else []
 
         # Counted only now, because a batch that failed is tried again.
         allowed, new = _count_recorded(admitted), _count_recorded(stored)

@@ -32,7 +32,7 @@ from openclaw_memory.tiers.tiers import Tiers
 from openclaw_memory.tokens import estimate_tokens
 
 # Shares of the deadline. What follows the search is kept for answering from files instead.
-_JOURNAL_BY, _SEARCH_BY, _FILES_BY = 0.4, 0.7, 0.92
+_JOURNAL_BY, _REPLICAS_BY, _SEARCH_BY, _FILES_BY = 0.4, 0.5, 0.7, 0.92
 _FOLLOW_WAIT = 0.02
 _INLINE_CHARS = 20_000
 """A longer message is cleaned off the event loop."""
@@ -68,12 +68,15 @@ class Composer:
     def __post_init__(self) -> None:
         self._readers = Workers(4, "reader")
         self._spare = Workers(2, "spare")
+        self._followers = Workers(2, "follower")
 
     async def compose(self, draft: Draft) -> Context:
         start = asyncio.get_running_loop().time()
         deadline = self.settings.recall.deadline_ms / 1000
         with self._step(draft, "context"):
             await self._prepare(draft, start + deadline * _JOURNAL_BY)
+            if self.store.journal.shared:
+                await self._hear_replicas(draft, start + deadline * _REPLICAS_BY)
             await self._readers.run(partial(self._from_views, draft), start + deadline * _SEARCH_BY)
         if draft.recall is None or draft.recent is None:
             draft.degraded = True
@@ -97,6 +100,7 @@ class Composer:
     def close(self) -> None:
         self._readers.close()
         self._spare.close()
+        self._followers.close()
 
     async def _prepare(self, draft: Draft, until: float) -> None:
         request, now = draft.request, asyncio.get_running_loop().time
@@ -117,12 +121,27 @@ class Composer:
             with self._step(draft, "embedding"):
                 draft.request = await self.searcher.prepare(draft.request, max(until - now(), 0))
 
+    async def _hear_replicas(self, draft: Draft, until: float) -> None:
+        """In threads of its own, so that a database that hangs leaves the readers free."""
+        stop = time.monotonic() + until - asyncio.get_running_loop().time()
+        current = False
+
+        def catch_up() -> None:
+            nonlocal current
+            with self.guard("views"), suppress(Busy):
+                current = self.store.catch_up_for(draft.request.audience, stop)
+
+        await self._followers.run(catch_up, until)
+        if not current:
+            draft.degraded = True
+
     def _from_views(self, draft: Draft) -> None:
         audience = draft.request.audience
         with self._step(draft, "hand edits"), suppress(Busy):
             self.knowledge.notice_edits(audience)
-        with self._step(draft, "views"), suppress(Busy):
-            self.store.follow(audience.scopes, _FOLLOW_WAIT)
+        if not self.store.journal.shared:
+            with self._step(draft, "views"), suppress(Busy):
+                self.store.follow(audience.scopes, _FOLLOW_WAIT)
         with self._step(draft, "recall"), self.store.database.read() as db:
             audience = ledger.with_earlier_rooms(db, audience)
             draft.request = replace(draft.request, audience=audience)

@@ -12,10 +12,12 @@ from threading import Lock, RLock
 from cachetools import LRUCache
 
 from openclaw_memory import disk
+from openclaw_memory.audience import Audience, matches
 from openclaw_memory.errors import Unavailable
-from openclaw_memory.journal.protocol import Journal
+from openclaw_memory.journal.protocol import Journal, Replaced
 from openclaw_memory.layout import Layout
 from openclaw_memory.records.base import random_id
+from openclaw_memory.records.chat import ROOM
 from openclaw_memory.records.events import Event
 from openclaw_memory.storage import ledger
 from openclaw_memory.storage.database import (
@@ -25,6 +27,7 @@ from openclaw_memory.storage.database import (
     read_meta,
     write_meta,
 )
+from openclaw_memory.storage.serving import EVERYTHING, Serving
 from openclaw_memory.storage.views import FileView, View
 
 SLICE = 2000
@@ -49,8 +52,16 @@ class Store:
         self._built = False
         self._behind: dict[str, None] = {}
         self._cold: set[str] = set()
+        self._written: set[str] = set()
+        self._serving = Serving(layout, journal)
         self._verified: LRUCache[str, bool] = LRUCache(20_000)
         self._verifying = Lock()
+
+    def append(self, scope: str, events: Sequence[Event]) -> list[Event]:
+        """Journal events, and leave it to `follow` to apply them. Returns those that were new."""
+        if new := self.journal.append(scope, events):
+            self._written.add(scope)
+        return new
 
     def commit(self, scope: str, events: Sequence[Event]) -> list[Event]:
         """Journal events and bring memory.db up to them. Returns those that were new."""
@@ -70,7 +81,7 @@ class Store:
         """Make the journal durable, and spend up to `within` seconds bringing views up to it."""
         until = time.monotonic() + within
         self.journal.sync()
-        self.catch_up(until=until)
+        self._catch_up(None, until)
         while self.save() and time.monotonic() < until:
             pass
 
@@ -89,16 +100,45 @@ class Store:
         self.catch_up()
 
     def catch_up(self, scopes: Collection[str] | None = None, until: float = math.inf) -> None:
-        """Apply what the journal holds now, for these scopes or for all."""
+        """Apply what the journal holds now, for these scopes or for all.
+
+        A replica goes on serving whatever it was asked for, so ask for all only if you need all.
+        """
+        if scopes is None:
+            self._widen((EVERYTHING,))
+        self._catch_up(scopes, until)
+
+    def catch_up_for(self, audience: Audience, until: float = math.inf) -> bool:
+        """The same, for what an audience may read. False if time ran out first."""
+        if not self.journal.shared:
+            self._catch_up(None, until)
+            return not self._behind
+        shared_rooms = tuple(ROOM + pattern for pattern in audience.shared_rooms)
+        self._widen(shared_rooms)
+        self._catch_up(scopes := self._serving.readable(audience), until)
+        with self.database.read() as db:
+            further = set(ledger.with_earlier_rooms(db, audience).scopes) - scopes
+        if shared_rooms:
+            further.update(scope for scope in self._behind.copy() if matches(scope, shared_rooms))
+        if further:
+            self._catch_up(further, until)
+        return not self.is_behind(scopes | further)
+
+    def _catch_up(self, scopes: Collection[str] | None, until: float) -> None:
         self.follow(scopes or ())
         wanted = set(self._behind.copy() if scopes is None else scopes)
         while (wanted := wanted & self._behind.keys()) and time.monotonic() < until:
             self.follow(wanted)
 
-    def follow(self, first: Iterable[str] = (), wait: float = WAIT_SECONDS) -> bool:
+    def follow(self, first: Collection[str] = (), wait: float = WAIT_SECONDS) -> bool:
         """Apply one slice of what is new, starting with `first`. True if more remains."""
         with self._turn(wait):
-            self._poll()
+            try:
+                self._poll(first)
+            except Replaced:
+                self._generation = None
+                self.database.discard()
+                self._poll(first)
             if self._behind or not self._built:
                 self._apply_slice(first, wait)
             return bool(self._behind)
@@ -121,7 +161,7 @@ class Store:
             yield
 
     def is_behind(self, scopes: Iterable[str]) -> bool:
-        return any(scope in self._behind for scope in scopes)
+        return any(scope in self._behind or scope in self._written for scope in scopes)
 
     def can_serve(self, scopes: Iterable[str]) -> bool:
         """False while memory.db lacks a scope's history, or still holds what it has forgotten."""
@@ -155,20 +195,40 @@ class Store:
         finally:
             self._following.release()
 
-    def _poll(self) -> None:
+    def _widen(self, patterns: tuple[str, ...]) -> None:
+        if not self._serving.covers(patterns):
+            with self._turn(WAIT_SECONDS), self.database.read() as db:
+                scopes = self._serving.widen(db, patterns)
+                self._cold.update(scopes)
+                self._behind.update(dict.fromkeys(scopes))
+
+    def _poll(self, asked: Iterable[str]) -> None:
         if self._generation is None:
             self.journal.check_format()
         with self.database.read() as db:
             followed, current = read_meta(db, "followed"), generation(db)
             if current != self._generation:
                 self._generation, self._point = None, followed
-            scopes, point = self.journal.changes(self._point)
+            written = self._written.copy()
+            changed, point = self.journal.changes(self._point)
+            scopes = written | self._serving.among(db, changed)
+            scopes.update(self._serving.lacking(db, (s for s in asked if s not in self._behind)))
+            if self._generation is None:
+                scopes |= self._serving.unfinished(db)
+            if self._point is None:
+                scopes |= self._serving.before_rebuild(changed)
             for scope in scopes:
                 self._behind[scope] = None
-                erased_at = self.journal.erased_at(scope)
-                if followed is None or (erased_at and erased_at > ledger.cursor(db, scope)):
+                if followed is None or self._is_unfit(db, scope):
                     self._cold.add(scope)
+            self._written -= written
             self._generation, self._point, self._built = current, point, followed is not None
+
+    def _is_unfit(self, db: sqlite3.Connection, scope: str) -> bool:
+        if self._serving.is_incomplete(db, scope):
+            return True
+        erased_at = self.journal.erased_at(scope)
+        return erased_at > 0 and erased_at > ledger.cursor(db, scope)
 
     def _apply_slice(self, first: Iterable[str], wait: float) -> None:
         room, finished = SLICE, []
@@ -201,7 +261,11 @@ class Store:
             raise failure
 
     def _apply(self, db: sqlite3.Connection, scope: str, limit: int) -> int:
-        events = self.journal.read(scope, ledger.cursor(db, scope), limit)
+        events = self.journal.read(scope, cursor := ledger.cursor(db, scope), limit)
+        if events and not cursor:
+            self._serving.begin(db, scope)
+        if len(events) < limit:
+            self._serving.finish(db, scope)
         if events:
             change = ledger.apply(db, scope, events)
             for view in self.views:
