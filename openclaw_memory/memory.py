@@ -69,9 +69,13 @@ class Memory:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
+    @property
+    def is_open(self) -> bool:
+        return self._background is not None
+
     async def open(self) -> None:
         """Raises if a later version wrote the workspace. A failing disk is only counted."""
-        if self._background:
+        if self.is_open:
             return
         self._agents.closed = False
         await self._agents.check_formats()
