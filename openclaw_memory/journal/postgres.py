@@ -1,5 +1,6 @@
 """The journal as rows in PostgreSQL, which any number of replicas may share."""
 
+import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import datetime
@@ -11,10 +12,12 @@ from msgspec import MsgspecError
 
 from openclaw_memory.errors import Unavailable
 from openclaw_memory.journal.postgres_schema import Unsuitable, key
-from openclaw_memory.journal.postgres_server import QUICK, SLOW, Server, Session
+from openclaw_memory.journal.postgres_server import IN_USE, QUICK, SLOW, Server, Session
 from openclaw_memory.journal.protocol import Replaced, read_all, tombstone, with_dependants
 from openclaw_memory.journal.seen import Seen
 from openclaw_memory.records.events import Erased, Event, decode_event, encode_event
+
+_PARTING_SECONDS = 1.0
 
 # A scope's row is its write lock, so its numbers commit in order and a cursor can skip none.
 _LOCK_SCOPE = """
@@ -88,7 +91,8 @@ class PostgresJournal:
         if not events:
             return []
         with self._writing(scope) as (db, head):
-            seen, new = self._seen(db, scope, events), []
+            seen = self._seen(db, scope, events)
+            new: list[Event] = []
             for event in events:
                 if seen.admits(event):
                     event.seq = head + len(new) + 1
@@ -292,8 +296,12 @@ def exclusively(url: str) -> Iterator[Exclusive]:
     server = Server(url)
     try:
         with server.session() as db:
-            if not db.try_lock("in use"):
-                raise Unavailable("the journal in PostgreSQL is in use; stop every replica first")
+            # The server takes a moment to let go of a replica that has just stopped.
+            until = time.monotonic() + _PARTING_SECONDS
+            while not db.try_lock(IN_USE):
+                if time.monotonic() > until:
+                    raise Unavailable("the database is in use; stop every replica first")
+                time.sleep(0.05)
             db.run("SET idle_in_transaction_session_timeout = 0")
             with db.transaction():
                 yield Exclusive(db)

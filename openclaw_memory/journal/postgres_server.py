@@ -23,6 +23,8 @@ QUICK, SLOW = 3.0, 30.0
 """Seconds to wait for the answer to a look-up, and to a statement that moves many rows."""
 CONNECTIONS = 8
 """The most that a process opens for all its agents, beside one for each lease that it holds."""
+IN_USE = "in use"
+"""The lock that every connection shares, and that a migration takes for itself."""
 
 _RETRY_FIRST, _RETRY_MOST = 0.05, 1.0
 _WATCH_EVERY = 0.25
@@ -219,7 +221,7 @@ class Server:
         try:
             with self._explained(session):
                 session.run(_SESSION)
-                if not session.try_lock("in use", shared=True):
+                if not session.try_lock(IN_USE, shared=True):
                     raise Unavailable("the journal in PostgreSQL is being migrated")
                 session.deadline = time.monotonic() + QUICK
                 session.origin = prepare(session.connection)
