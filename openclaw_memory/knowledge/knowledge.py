@@ -1,21 +1,38 @@
 """One agent's facts, as the rest of the package sees them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
+from functools import partial
 from sqlite3 import Connection
 from typing import Any
 
-from openclaw_memory.audience import Audience
+from msgspec import to_builtins
+
+from openclaw_memory.audience import Audience, Source
 from openclaw_memory.config.settings import Settings
 from openclaw_memory.guard import Guard
-from openclaw_memory.records.base import Clock
+from openclaw_memory.knowledge import selection, shelf
+from openclaw_memory.knowledge.consent import Consents
+from openclaw_memory.knowledge.facts import Facts
+from openclaw_memory.knowledge.gate import findings
+from openclaw_memory.knowledge.notes import Notes
+from openclaw_memory.knowledge.shelf import Known, Shelf
+from openclaw_memory.records.base import Clock, event_id
 from openclaw_memory.records.events import Activity, Event, Message
+from openclaw_memory.records.facts import Claim
 from openclaw_memory.search.request import Passage
+from openclaw_memory.storage import ledger
 from openclaw_memory.storage.store import Store
 from openclaw_memory.storage.views import Change
 
+_OVERVIEW_FACTS = 100
+_ROOMS_OF_FACTS = 20
+"""A person may have spoken in more rooms. There, recall still finds the messages themselves."""
+_ASKED_CONFIDENCE, _STATED_CONFIDENCE = 0.95, 0.8
+
 
 class Knowledge:
-    schema = ""
+    schema = shelf.SCHEMA
 
     def __init__(
         self,
@@ -25,21 +42,98 @@ class Knowledge:
         guard: Guard,
         inherited: Callable[[], "Knowledge | None"],
     ) -> None:
-        self._store = store
+        self._store, self._settings, self._clock, self._guard = store, settings, clock, guard
+        self._inherited = inherited
+        self.shelf = Shelf(store.database, settings)
+        self.facts = Facts(store, self.shelf, settings, clock)
+        self.notes = Notes(store, self.shelf, settings, clock)
+        self.consents = Consents(store, settings, clock)
 
     def admit(self, scope: str, messages: Sequence[Message | Activity]) -> Sequence[Event]:
-        """The events to journal for these new messages. Runs in the writer's thread."""
-        return messages
+        """The events to journal for these new messages. It never touches memory.db."""
+        refused = self.consents.refused(scope, (message.sender for message in messages))
+        events: list[Event] = []
+        for message in messages:
+            if message.sender not in refused:
+                events.append(message)
+                if isinstance(message, Message) and message.role == "user":
+                    with self._guard("gate"):
+                        events += self._claims(message)
+        return events
 
-    def apply(self, db: Connection, change: Change) -> None: ...
+    def apply(self, db: Connection, change: Change) -> None:
+        self.shelf.apply(db, change)
 
     def save(self) -> bool:
         return False
 
+    def notice_edits(self, audience: Audience) -> None:
+        """Journal what was changed by hand in this audience's Markdown."""
+
     def passages(self, audience: Audience) -> Sequence[Passage]:
         """The facts that recall may show this audience."""
-        return ()
+        if not audience.scopes:
+            return ()
+        now, in_room = self._clock(), audience.reader == "room"
+        home = Source(audience.home, session=audience.only_session)
+        speaker = audience.sender_ids if in_room else frozenset()
+        with self._store.database.read() as db:
+            parts = [self._passages(self.shelf.known(audience.scopes), home, speaker, now)]
+            others = [s for s in ledger.sources(db, audience) if s.scope not in audience.scopes]
+            for source in others[:_ROOMS_OF_FACTS]:
+                parts.append(self._passages(self.shelf.of(source.scope), source, frozenset(), now))
+        parts = [part for part in parts if part]
+        return parts[0] if len(parts) == 1 else tuple(p for part in parts for p in part)
+
+    def of_the_owner(self) -> Known:
+        return self.shelf.known(self._store.layout.owner_scopes)
+
+    def inherited(self) -> Known:
+        """What the agent named by `inherit_from` knows of the owners that the two have in common."""
+        if (other := self._inherited()) is None or other is self:
+            return shelf.NOTHING
+        scopes = self._store.layout.owner_scopes & other._store.layout.owner_scopes
+        return other.shelf.known(scopes) if other._store.can_serve(scopes) else shelf.NOTHING
 
     def overview(self) -> tuple[int, list[dict[str, Any]]]:
         """For the operator: how many facts are active, and the most important of them."""
-        return 0, []
+        with self._store.database.read() as db:
+            rows = db.execute("SELECT scope, active, drawn < changed FROM knowledge").fetchall()
+            listed, count = [], 0
+            for scope, active, is_stale in rows:
+                if is_stale or (active and len(listed) < _OVERVIEW_FACTS * 10):
+                    facts = self.facts.of(scope, "active")
+                    listed, active = listed + facts, len(facts)
+                count += active
+        best = selection.by_priority(listed)[:_OVERVIEW_FACTS]
+        return count, [{**to_builtins(fact), "title": fact.title} for fact in best]
+
+    def _claims(self, message: Message) -> Iterator[Claim]:
+        if message.quoted or not self._settings.knowledge.extract:
+            return
+        version = message.edited_at.isoformat() if message.edited_at else ""
+        for place, found in enumerate(findings(message.text, message.at, self._settings.zone)):
+            yield Claim(
+                id=event_id(message.scope, "claim", message.id, version, str(place)),
+                scope=message.scope,
+                at=message.at,
+                session=message.session,
+                cites=(message.id,),
+                text=found.text,
+                kind=found.kind,
+                sender=message.sender,
+                name=message.name,
+                importance=found.importance,
+                confidence=_ASKED_CONFIDENCE if found.asked else _STATED_CONFIDENCE,
+                slot=found.slot,
+                correction=found.correction,
+                due=found.due,
+            )
+
+    def _passages(
+        self, known: Known, source: Source, speaker: frozenset[str], now: datetime
+    ) -> Sequence[Passage]:
+        if not known.facts:
+            return ()
+        compute = partial(selection.passages, known, source, speaker, now, self._settings.zone)
+        return selection.cached(known, (source.senders, source.session, speaker), now, compute)

@@ -1,8 +1,25 @@
-"""Forgetting by id, message, session or person."""
+"""Forgetting by id, message, session or person, and who may ask for it."""
 
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from openclaw_memory.agent import Agent
 from openclaw_memory.agents import Agents
-from openclaw_memory.records.chat import Chat
+from openclaw_memory.audience import Audience
+from openclaw_memory.errors import InvalidInput, NotAllowed, NotFound
+from openclaw_memory.journal.protocol import read_all
+from openclaw_memory.knowledge.erasure import Erasure
+from openclaw_memory.records.base import event_id
+from openclaw_memory.records.chat import AGENT_SCOPE, PERSON, Chat, checked_key
+from openclaw_memory.records.events import Erased, Event, Message
+from openclaw_memory.records.facts import Claim, Note
 from openclaw_memory.records.results import Forgotten
+from openclaw_memory.storage import ledger
+from openclaw_memory.tools.definition import Call
+
+_Choice = Callable[[Erasure], None]
+_NOT_YOURS = "in a room, only a moderator can erase what someone else said"
 
 
 async def forget(
@@ -15,4 +32,200 @@ async def forget(
     person: str | None = None,
     dry_run: bool = False,
 ) -> Forgotten:
-    raise NotImplementedError
+    """A chat with no sender stands for the host, which may erase anything in that chat."""
+    if sum((id is not None, message_id is not None, bool(session), person is not None)) != 1:
+        raise InvalidInput("say what to forget with one of id, message_id, session and person")
+    if person is not None:
+        return await _forget_person(agents, checked_key("person", person), dry_run)
+    if not isinstance(chat, Chat):
+        raise InvalidInput("forgetting by id, message_id or session needs the chat")
+    call = await Call.of(agents, chat)
+    is_host = chat.sender_id is None
+    if id is not None:
+        choose = partial(_choose_id, call, checked_key("id", id), is_host)
+    elif message_id is not None:
+        choose = partial(_choose_message, call, checked_key("message_id", message_id), is_host)
+    else:
+        choose = partial(_choose_session, call, is_host)
+    return await _erase(agents, call.agent, choose, dry_run, call.audience.scopes)
+
+
+async def forget_for(call: Call, id: str, *, dry_run: bool = False) -> Forgotten:
+    """For a tool or a command, where a chat with no sender has no special powers."""
+    choose = partial(_choose_id, call, id, False)
+    return await _erase(call.agents, call.agent, choose, dry_run, call.audience.scopes)
+
+
+async def forget_in_room(call: Call, address: str) -> Forgotten:
+    """All that one person has said in the caller's room."""
+
+    def choose(erasure: Erasure) -> None:
+        for scope in call.audience.scopes:
+            erasure.add(_events_of(call.agent, scope, {address}))
+
+    return await _erase(call.agents, call.agent, choose, False, call.audience.scopes)
+
+
+async def forget_anywhere(
+    agents: Agents, agent_name: str, id: str, *, dry_run: bool = False
+) -> Forgotten:
+    """The operator's: an id in any scope."""
+    agent = agents.get(agent_name)
+
+    def choose(erasure: Erasure) -> None:
+        _add(agent, erasure, _only(agent.knowledge.facts.events_named(id), id))
+
+    return await _erase(agents, agent, choose, dry_run, None)
+
+
+def may_change(audience: Audience, scope: str, author: str | None) -> bool:
+    """Whether the speaker may erase or alter something that their chat can see."""
+    if scope == AGENT_SCOPE:
+        return audience.is_owner
+    if scope in audience.scopes and (audience.reader != "room" or audience.is_moderator):
+        return True
+    return author in audience.sender_ids
+
+
+async def _erase(
+    agents: Agents, agent: Agent, choose: _Choice, dry_run: bool, visible: Sequence[str] | None
+) -> Forgotten:
+    await agent.settle()
+    erasure = _erasure(agent)
+    await agent.call(partial(choose, erasure))
+    reports = []
+    for name in agents.config.agents:
+        inherits = agents.config.for_agent(name).inherit_from == agent.name != name
+        if inherits and (heir := agents.find(name)):
+            await heir.settle()
+            (echoes := _erasure(heir)).add_echoes_of(erasure)
+            reports.append(await _run(heir, echoes, dry_run, ()))
+    return _together([await _run(agent, erasure, dry_run, visible), *reports])
+
+
+async def _run(
+    agent: Agent, erasure: Erasure, dry_run: bool, visible: Sequence[str] | None
+) -> Forgotten:
+    return await agent.call(partial(erasure.run, agent.clock(), dry_run=dry_run, visible=visible))
+
+
+async def _forget_person(agents: Agents, person: str, dry_run: bool) -> Forgotten:
+    if not all(person.partition(":")):
+        raise InvalidInput('person must be written platform:id, as in "telegram:42"')
+    reports = []
+    for name in await agents.names():
+        if agent := agents.find(name):
+            choose = partial(_choose_person, agent, person)
+            reports.append(await _erase(agents, agent, choose, dry_run, None))
+        elif agents.layout(name).data.exists():
+            reason = f"the agent {name}: it is disabled; enable it and forget again"
+            reports.append(Forgotten(erased={}, remaining=[reason]))
+    return _together(reports)
+
+
+def _choose_person(agent: Agent, person: str, erasure: Erasure) -> None:
+    # Not every owner: they may be several people, and erasing cannot be undone.
+    joined = (ids for ids in agent.settings.identities.values() if person in ids)
+    addresses = set(next(joined, (person,)))
+    scopes = {PERSON + address for address in addresses}
+    for scope in scopes.union(*map(agent.store.journal.scopes_of, addresses)):
+        is_theirs = scope in scopes or scope.startswith("session:direct:")
+        erasure.add(_events_of(agent, scope, None if is_theirs else addresses))
+    if scopes & (owners := agent.layout.owner_scopes):
+        others = sorted(scope.removeprefix(PERSON) for scope in owners - scopes)
+        erasure.remaining += (
+            f"{other}: another owner id, to be forgotten apart" for other in others
+        )
+
+
+def _choose_id(call: Call, id: str, is_host: bool, erasure: Erasure) -> None:
+    agent, audience = call.agent, call.audience
+    with agent.store.database.read() as db:
+        sources = {source.scope: source for source in ledger.sources(db, audience)}
+
+    def is_visible(event: Event) -> bool:
+        if event.scope == AGENT_SCOPE:
+            return isinstance(event, Note) and event.page.startswith(("lessons", "shared/"))
+        is_reply = isinstance(event, Message) and event.role != "user"
+        source = sources.get(event.scope)
+        return bool(source and source.admits(event.session, None if is_reply else _author(event)))
+
+    event = _only(list(filter(is_visible, agent.knowledge.facts.events_named(id))), id)
+    is_own_chat = is_host and event.scope in audience.scopes
+    if not (is_own_chat or may_change(audience, event.scope, _author(event))):
+        raise NotAllowed(
+            "only the owner can erase that" if event.scope == AGENT_SCOPE else _NOT_YOURS
+        )
+    _add(agent, erasure, event)
+
+
+def _choose_message(call: Call, message_id: str, is_host: bool, erasure: Erasure) -> None:
+    scopes = dict.fromkeys((call.audience.home,))
+    with call.agent.store.database.read() as db:
+        found = list(ledger.by_id(db, (event_id(s, message_id) for s in scopes)).values())
+        # An imported message may have an event id of its own.
+        found = found or ledger.select(
+            db,
+            "scope = ? AND type = 'turn' AND CAST(body AS TEXT) ->> 'message_id' = ?",
+            call.audience.home,
+            message_id,
+        )
+    if not (is_host or all(may_change(call.audience, e.scope, _author(e)) for e in found)):
+        raise NotAllowed(_NOT_YOURS)
+    erasure.add(found)
+    erasure.add_unseen(call.audience.home, event_id(call.audience.home, message_id))
+
+
+def _choose_session(call: Call, is_host: bool, erasure: Erasure) -> None:
+    audience = call.audience
+    with call.agent.store.database.read() as db:
+        events = ledger.select(
+            db, "scope = ? AND session = ?", audience.home, call.chat.session_key
+        )
+    own = [e for e in events if is_host or may_change(audience, e.scope, _author(e))]
+    erasure.add(own)
+    if others := sum(isinstance(e, Message) for e in events) - sum(
+        isinstance(e, Message) for e in own
+    ):
+        erasure.remaining.append(f"{others} messages of other people: {_NOT_YOURS}")
+
+
+def _add(agent: Agent, erasure: Erasure, event: Event) -> None:
+    if isinstance(event, Claim):
+        if fact := agent.knowledge.shelf.of(event.scope).fact(event.id):
+            erasure.add_fact(fact)
+        with agent.store.database.read() as db:
+            erasure.add(ledger.by_id(db, event.cites).values())
+    erasure.add([event])
+
+
+def _only(events: Sequence[Event], id: str) -> Event:
+    if not events:
+        raise NotFound(
+            f"nothing stored here has the id {id[:40]!r}; use an id that recall or search showed. "
+            "Text written by hand in a Markdown file is removed by editing that file."
+        )
+    if len(events) > 1:
+        raise InvalidInput(f"that id is ambiguous; use one of {', '.join(e.id for e in events)}")
+    return events[0]
+
+
+def _events_of(agent: Agent, scope: str, authors: set[str] | None) -> list[Event]:
+    events = (e for e in read_all(agent.store.journal, scope) if not isinstance(e, Erased))
+    return [event for event in events if authors is None or _author(event) in authors]
+
+
+def _author(event: Event) -> str | None:
+    """Who wrote it or, for the bot's words, who was being answered."""
+    sender: str | None = getattr(event, "sender", None)
+    return sender
+
+
+def _erasure(agent: Agent) -> Erasure:
+    return Erasure(agent.store, agent.knowledge.shelf, agent.settings)
+
+
+def _together(reports: Sequence[Forgotten]) -> Forgotten:
+    erased = sum((Counter(report.erased) for report in reports), Counter[str]())
+    remaining = dict.fromkeys(line for report in reports for line in report.remaining)
+    return Forgotten(erased=dict(erased), remaining=list(remaining))

@@ -1,0 +1,317 @@
+"""Folds one person's or one room's events into facts and notes.
+
+The result depends only on the events and their order in time, so it is the same after a rebuild,
+an import in any order, or an erasure.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from datetime import date, datetime, timedelta
+from typing import Any
+
+from cachetools import LRUCache
+from msgspec.structs import replace
+
+from openclaw_memory.knowledge.meaning import Meaning, completes, contradicts, meaning_of
+from openclaw_memory.knowledge.slots import value_sort
+from openclaw_memory.records.facts import (
+    OPEN_KINDS,
+    Claim,
+    Fact,
+    FactEvent,
+    Filed,
+    Kind,
+    Mark,
+    Note,
+)
+
+TOPICS: dict[Kind, str] = {
+    "preference": "preferences",
+    "rule": "behaviour",
+    "fact": "facts",
+    "decision": "decisions",
+    "commitment": "commitments",
+    "open_loop": "commitments",
+}
+_REQUESTS_TO_STICK = 3
+_REQUESTS_WATCHED = 500
+_JUST_SAID = timedelta(minutes=15)
+_SURE = 0.95
+_ENDINGS = {
+    "archive": ("archived", "stale"),
+    "expire": ("archived", "expired"),
+    "retire": ("archived", "retired"),
+    "merge": ("archived", "merged"),
+    "done": ("historical", "done"),
+}
+
+
+def order(event: FactEvent) -> tuple[datetime, int, str]:
+    return event.at, event.seq, event.scope
+
+
+def usefulness(fact: Fact) -> tuple[bool, int, datetime]:
+    return fact.pinned, fact.importance, fact.last_verified
+
+
+class _Speaker:
+    """What is needed to place one person's next claim."""
+
+    def __init__(self) -> None:
+        self.active: dict[str, None] = {}
+        self.by_word: defaultdict[str, dict[str, None]] = defaultdict(dict)
+        self.by_slot: dict[str, str] = {}
+        self.by_gist: dict[object, str] = {}
+        self.requests: LRUCache[object, list[Claim]] = LRUCache(_REQUESTS_WATCHED)
+        self.latest: str | None = None
+
+
+class Book:
+    """`person` gives one name to all the addresses of a speaker. Not safe across threads."""
+
+    def __init__(self, person: Callable[[str | None], object], cap: int) -> None:
+        self.facts: dict[str, Fact] = {}
+        self.notes: dict[str, Note] = {}
+        self.archived_notes: set[str] = set()
+        self.fact_of: dict[str, str] = {}
+        """Each claim's fact."""
+        self.filed_before = date.min
+        self._person, self._cap = person, cap
+        self._speakers: defaultdict[object, _Speaker] = defaultdict(_Speaker)
+        self._meanings: dict[str, Meaning] = {}
+        self._slots: dict[str, str] = {}
+
+    def take(self, event: FactEvent) -> None:
+        """Events must come in `order`."""
+        if isinstance(event, Claim):
+            self._claim(event)
+        elif isinstance(event, Mark):
+            self._mark(event)
+        elif isinstance(event, Note):
+            self.notes.pop(event.replaces or "", None)
+            self.notes[event.id] = event
+        elif isinstance(event, Filed):
+            self.filed_before = max(self.filed_before, event.before)
+
+    def _claim(self, claim: Claim) -> None:
+        speaker = self._speakers[self._person(claim.sender)]
+        if (meaning := self._meanings.get(claim.text)) is None:
+            meaning = self._meanings[claim.text] = meaning_of(claim.text)
+        if claim.kind == "done":
+            for task in self._sharing_words(speaker, meaning):
+                if task.kind in OPEN_KINDS and completes(meaning, self._meaning(task)):
+                    self._end(task, claim.at, "done")
+        elif claim.kind == "one_off" and (corrected := self._just_said(speaker, claim)):
+            text = f"{claim.text} (correcting: {corrected.content})"
+            self._meanings[text] = meaning
+            revised = replace(claim, text=text, kind=corrected.kind, replaces=corrected.id)
+            self._state(speaker, revised, meaning)
+        elif claim.kind in ("request", "one_off"):
+            self._request(speaker, claim, meaning)
+        else:
+            self._state(speaker, claim, meaning)
+
+    def _request(self, speaker: _Speaker, claim: Claim, meaning: Meaning) -> None:
+        if claim.kind == "one_off":
+            self.notes[claim.id] = Note(
+                seq=claim.seq, id=claim.id, scope=claim.scope, at=claim.at, session=claim.session,
+                cites=claim.cites, page="daily", section="Corrections", text=claim.text,
+                by=claim.by, sender=claim.sender,
+            )  # fmt: skip
+        asked = speaker.requests.setdefault(meaning.gist, [])
+        asked.append(claim)
+        if len(asked) == _REQUESTS_TO_STICK or meaning.gist in speaker.by_gist:
+            for earlier in speaker.requests.pop(meaning.gist):
+                request = replace(earlier, kind="preference", topic="requests", importance=2)
+                self._state(speaker, replace(request, at=claim.at, correction=False), meaning)
+
+    def _state(self, speaker: _Speaker, claim: Claim, meaning: Meaning) -> None:
+        replaced = self._current(claim.replaces)
+        known = self.facts.get(speaker.by_gist.get(meaning.gist, ""))
+        if known and known is not replaced and _is_repeat(claim, known):
+            fact = self._repeat(known, claim)
+        else:
+            fact = _new_fact(claim, replaced)
+            if claim.status == "active" or known is None:
+                speaker.by_gist[meaning.gist] = fact.id
+            if slot := claim.slot or (replaced and self._slots.get(replaced.id)):
+                self._slots[fact.id] = slot
+        self.fact_of[claim.id] = fact.id
+        self.facts[fact.id] = fact
+        if claim.status == "active":
+            self._activate(fact, claim.at, replaced, correcting=claim.correction)
+
+    def _repeat(self, fact: Fact, claim: Claim) -> Fact:
+        is_new_source = not set(claim.cites) & set(fact.evidence[-20:])
+        fact = replace(
+            fact,
+            claims=(*fact.claims, claim.id),
+            evidence=fact.evidence + claim.cites if is_new_source else fact.evidence,
+            sessions=tuple(dict.fromkeys((*fact.sessions, claim.session))),
+        )
+        if claim.status != "active":
+            return fact
+        surer = min(fact.confidence + 0.05 * is_new_source, _SURE)
+        return replace(
+            fact,
+            confidence=round(max(fact.confidence, claim.confidence, surer), 2),
+            importance=max(fact.importance, claim.importance),
+            last_verified=claim.at,
+            correction=fact.correction or claim.correction,
+            due=claim.due or fact.due,
+            expires=claim.expires,
+            working=True,
+        )
+
+    def _activate(
+        self, fact: Fact, at: datetime, replaced: Fact | None = None, *, correcting: bool = False
+    ) -> None:
+        speaker, meaning = self._speakers[self._person(fact.subject)], self._meaning(fact)
+        outdated = {old.id: old for old in self._outdated(speaker, fact, at, correcting)}
+        if replaced and replaced.id != fact.id:
+            outdated[replaced.id] = replaced
+        for old in outdated.values():
+            self._leave(old, status="historical", reason="superseded", updated=at,
+                        superseded_by=fact.id)  # fmt: skip
+        self.facts[fact.id] = replace(
+            fact, status="active", reason=None, superseded_by=None, updated=at
+        )
+        speaker.active[fact.id], speaker.latest = None, fact.id
+        speaker.by_gist[meaning.gist] = fact.id
+        for word in meaning.words:
+            speaker.by_word[word][fact.id] = None
+        if slot := self._slots.get(fact.id):
+            speaker.by_slot[slot] = fact.id
+        if len(speaker.active) > self._cap:
+            least = min(map(self.facts.__getitem__, speaker.active), key=usefulness)
+            if not least.pinned:
+                self._leave(least, status="archived", reason="cap", updated=at)
+
+    def _outdated(
+        self, speaker: _Speaker, fact: Fact, at: datetime, correcting: bool
+    ) -> Iterator[Fact]:
+        if fact.id in speaker.active:
+            return
+        meaning, slot = self._meaning(fact), self._slots.get(fact.id)
+        holder = self.facts.get(speaker.by_slot.get(slot or "", ""))
+        if holder and holder.id != fact.id and _may_return(holder):
+            yield holder
+        for old in self._sharing_words(speaker, meaning):
+            comparable = (old.kind in OPEN_KINDS) == (fact.kind in OPEN_KINDS)
+            if comparable and contradicts(meaning, self._meaning(old), correcting=correcting):
+                yield old
+        last = self.facts.get(speaker.latest or "")
+        if correcting and last and last.id in speaker.active and at - last.updated <= _JUST_SAID:
+            before = self._meaning(last)
+            if meaning.prefers and before.prefers and len(meaning.about) == len(before.about) == 1:
+                yield last
+
+    def _sharing_words(self, speaker: _Speaker, meaning: Meaning) -> list[Fact]:
+        wanted = meaning.words | meaning.rejected
+        ids = {id for word in wanted for id in speaker.by_word.get(word, ())}
+        return [self.facts[id] for id in sorted(ids)]
+
+    def _just_said(self, speaker: _Speaker, claim: Claim) -> Fact | None:
+        """The fact that a bare "no, it's 59" is about."""
+        last = self.facts.get(speaker.latest or "")
+        if not last or last.id not in speaker.active or not claim.text.lower().startswith("it"):
+            return None
+        rejected = self._meanings[claim.text].rejected
+        if rejected and rejected <= self._meaning(last).words:
+            return last
+        sort = value_sort(claim.text[2:])
+        is_recent = claim.session in last.sessions and claim.at - last.updated <= _JUST_SAID
+        return last if is_recent and sort and sort == value_sort(last.content[2:]) else None
+
+    def _mark(self, mark: Mark) -> None:
+        for id in self.notes.keys() & set(mark.targets):
+            if mark.action == "archive":
+                self.archived_notes.add(id)
+            else:
+                del self.notes[id]
+        fact = next(self._facts_of(mark.targets), None)
+        if fact is None:
+            return
+        if mark.action == "merge":
+            self._merge(fact, mark)
+        elif mark.action in _ENDINGS:
+            self._end(fact, mark.at, mark.action)
+        elif mark.action in ("unpin", "demote"):
+            changes = {"pinned": False} if mark.action == "unpin" else {"working": False}
+            self.facts[fact.id] = replace(fact, updated=mark.at, **changes)
+        elif mark.action == "verify":
+            sure = max(fact.confidence, _SURE)
+            self.facts[fact.id] = replace(fact, last_verified=mark.at, confidence=sure)
+        else:
+            pinned = fact.pinned or mark.action == "pin"
+            self._activate(replace(fact, pinned=pinned, working=True, expires=None
+                                   if mark.action == "restore" else fact.expires), mark.at)  # fmt: skip
+
+    def _merge(self, fact: Fact, mark: Mark) -> None:
+        kept = next(self._facts_of([mark.into or ""]), None)
+        if kept and kept.id != fact.id:
+            self._leave(fact, status="archived", reason="merged", updated=mark.at,
+                        superseded_by=kept.id)  # fmt: skip
+            self.facts[kept.id] = replace(
+                kept,
+                evidence=tuple(dict.fromkeys(kept.evidence + fact.evidence)),
+                last_verified=max(kept.last_verified, fact.last_verified),
+                pinned=kept.pinned or fact.pinned,
+            )
+
+    def _end(self, fact: Fact, at: datetime, action: str) -> None:
+        status, reason = _ENDINGS[action]
+        self._leave(fact, status=status, reason=reason, updated=at)
+
+    def _leave(self, fact: Fact, **changes: Any) -> None:
+        self.facts[fact.id] = replace(fact, pinned=False, **changes)
+        speaker = self._speakers[self._person(fact.subject)]
+        if speaker.active.pop(fact.id, False) is None:
+            for word in self._meaning(fact).words:
+                del speaker.by_word[word][fact.id]
+
+    def _current(self, claim: str | None) -> Fact | None:
+        return next(self._facts_of([claim]), None) if claim else None
+
+    def _facts_of(self, claims: Iterable[str]) -> Iterator[Fact]:
+        return (self.facts[self.fact_of[id]] for id in claims if id in self.fact_of)
+
+    def _meaning(self, fact: Fact) -> Meaning:
+        return self._meanings[fact.content]
+
+
+def _is_repeat(claim: Claim, known: Fact) -> bool:
+    """What was superseded or done, and is then said again, is a new fact with a new date."""
+    return known.status != "historical" or claim.status != "active"
+
+
+def _may_return(fact: Fact) -> bool:
+    return fact.status == "active" or fact.reason in ("cap", "stale")
+
+
+def _new_fact(claim: Claim, replaced: Fact | None) -> Fact:
+    kind: Kind = next((kind for kind in TOPICS if kind == claim.kind), "fact")
+    inherited = replaced.evidence if replaced and replaced.id in claim.cites else ()
+    return Fact(
+        id=claim.id,
+        scope=claim.scope,
+        kind=kind,
+        content=claim.text,
+        subject=claim.sender,
+        speaker=claim.name,
+        topic=claim.topic or TOPICS[kind],
+        importance=claim.importance,
+        confidence=claim.confidence,
+        status=claim.status,
+        by=claim.by,
+        created=claim.at,
+        updated=claim.at,
+        last_verified=claim.at,
+        evidence=inherited + tuple(id for id in claim.cites if id != claim.replaces),
+        claims=(claim.id,),
+        sessions=(claim.session,),
+        pinned=bool(replaced and replaced.pinned and claim.by != "rules"),
+        correction=claim.correction,
+        due=claim.due,
+        expires=claim.expires,
+    )

@@ -1,0 +1,98 @@
+"""Which facts an audience is shown: standing in boot, or offered to recall."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime, tzinfo
+from threading import Lock
+from typing import TypeVar, cast
+
+from openclaw_memory.audience import Source
+from openclaw_memory.knowledge.deadlines import describe
+from openclaw_memory.knowledge.shelf import Known
+from openclaw_memory.records.facts import Fact
+from openclaw_memory.search.request import Passage
+
+T = TypeVar("T")
+
+_SPEAKER_PREFERENCES = 6
+_INACTIVE_PASSAGES = 500
+"""Beyond these, an old fact is still found through the message that it came from."""
+_HISTORICAL_WEIGHT, _ARCHIVED_WEIGHT = 0.6, 0.8
+_caching = Lock()
+
+
+def cached(known: Known, key: object, now: datetime, compute: Callable[[], T]) -> T:
+    """`compute()`, kept until the book changes or one of its facts expires."""
+    key = (key, bisect_right(known.expiries, now))
+    with _caching:
+        value = known.derived.get(key)
+    if value is None:
+        value = compute()
+        with _caching:
+            known.derived[key] = value
+    return cast(T, value)
+
+
+def in_force(known: Known, now: datetime, session: str | None = None) -> list[Fact]:
+    """The active facts. With a `session`, only those said in it or set from outside any."""
+    return [fact for fact in known.active if _holds(fact, now) and _in_session(fact, session)]
+
+
+def by_priority(facts: Iterable[Fact]) -> list[Fact]:
+    """Most important first. Saying a fact again does not move it, so boot stays the same."""
+    newest_first = list(facts)[::-1]
+    return sorted(newest_first, key=lambda f: (not f.pinned, f.kind != "rule", -f.importance))
+
+
+def wording(fact: Fact, zone: tzinfo) -> str:
+    """The fact as a reader needs it: in its own words, with whatever qualifies them."""
+    text = fact.content
+    if fact.topic == "requests":
+        text = f"Has often asked: {text}"
+    if fact.status == "historical":
+        ending = "done" if fact.reason == "done" else "until"
+        return f"[historical] {text} ({ending} {fact.updated.astimezone(zone):%Y-%m-%d})"
+    return f"{text} (due {describe(fact.due, zone)})" if fact.due else text
+
+
+def passages(
+    known: Known, source: Source, speaker: frozenset[str], now: datetime, zone: tzinfo
+) -> Sequence[Passage]:
+    """What recall may rank. The preferences of `speaker` are shown whatever was asked."""
+    facts = [fact for fact in known.facts.values() if _is_open_to(fact, source)]
+    active = [fact for fact in facts if fact.status == "active" and _holds(fact, now)]
+    past = [f for f in facts if f.status == "historical" or f.reason in ("cap", "stale")]
+    own = (f for f in active if f.subject in speaker and f.kind in ("preference", "rule", "fact"))
+    lasting = (fact for fact in own if fact.kind != "fact" or fact.importance >= 4)
+    always = {fact.id for fact in by_priority(lasting)[:_SPEAKER_PREFERENCES] if not fact.pinned}
+    weights = {"active": 1.0, "historical": _HISTORICAL_WEIGHT, "archived": _ARCHIVED_WEIGHT}
+    unsourced = [fact for fact in past[:-_INACTIVE_PASSAGES] if not fact.evidence]
+    return tuple(
+        Passage(
+            id=fact.id,
+            kind="fact",
+            text=wording(fact, zone),
+            source=f"memory/registers/{fact.topic}.md",
+            at=fact.created,
+            speaker=fact.speaker or fact.subject,
+            weight=weights[fact.status],
+            cites=fact.evidence,
+            always=fact.id in always,
+        )
+        for fact in (*unsourced, *past[-_INACTIVE_PASSAGES:], *active)
+    )
+
+
+def _holds(fact: Fact, now: datetime) -> bool:
+    return fact.expires is None or now < fact.expires
+
+
+def _in_session(fact: Fact, session: str | None) -> bool:
+    return session is None or fact.pinned or not {session, ""}.isdisjoint(fact.sessions)
+
+
+def _is_open_to(fact: Fact, source: Source) -> bool:
+    if source.senders is None:
+        return _in_session(fact, source.session)
+    # Only a person's own words leave a room. What a tool or model wrote may draw on others'.
+    return fact.subject in source.senders and fact.by in ("rules", "command")

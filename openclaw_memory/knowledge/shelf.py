@@ -1,0 +1,196 @@
+"""Indexes fact events in memory.db, and keeps the books that are folded from them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from functools import cached_property, partial
+from sqlite3 import Connection
+from threading import Lock
+
+from cachetools import LRUCache
+from msgspec import json
+
+from openclaw_memory.audience import same_person
+from openclaw_memory.config.settings import Settings
+from openclaw_memory.knowledge.book import Book, order
+from openclaw_memory.records.chat import PERSON, ROOM
+from openclaw_memory.records.events import MOVED, Activity, Event, Message
+from openclaw_memory.records.facts import Claim, Fact, FactEvent, Filed, Mark, Note
+from openclaw_memory.storage import ledger
+from openclaw_memory.storage.database import Database, generation
+from openclaw_memory.storage.views import Change
+
+# Each number is a cursor of the scope: when its knowledge last changed, last lost an event, had
+# its last tombstone, and had its Markdown drawn. `active` was counted at that drawing.
+SCHEMA = """
+CREATE TABLE knowledge (
+    scope TEXT PRIMARY KEY, changed INTEGER NOT NULL, revised INTEGER NOT NULL,
+    erased INTEGER NOT NULL, drawn INTEGER NOT NULL DEFAULT -1, active INTEGER NOT NULL DEFAULT 0
+) WITHOUT ROWID;
+CREATE INDEX stale_knowledge ON knowledge (erased DESC) WHERE drawn < changed;
+CREATE TABLE fact_events (scope TEXT, seq INTEGER, PRIMARY KEY (scope, seq)) WITHOUT ROWID;
+"""
+
+Circle = tuple[str, ...]
+"""The scopes whose facts are folded together: a person's joined ids, or one room."""
+
+_FOLDED = (Claim, Mark, Note, Filed)
+_CACHED_EVENTS = 300_000
+_COST_OF_A_BOOK = 20
+_decode = json.Decoder[FactEvent](FactEvent).decode
+
+
+@dataclass(frozen=True, eq=False)
+class Known:
+    """A book at one moment. It never changes, so what is worked out from it can be kept with it."""
+
+    facts: Mapping[str, Fact] = field(default_factory=dict)
+    fact_of: Mapping[str, str] = field(default_factory=dict)
+    notes: Sequence[Note] = ()
+    archived_notes: Sequence[Note] = ()
+    filed_before: date = date.min
+    cursors: Mapping[str, int] = field(default_factory=dict)
+    derived: LRUCache[object, object] = field(default_factory=partial(LRUCache, 64))
+
+    @cached_property
+    def active(self) -> list[Fact]:
+        return [fact for fact in self.facts.values() if fact.status == "active"]
+
+    @cached_property
+    def expiries(self) -> list[datetime]:
+        return sorted(fact.expires for fact in self.active if fact.expires)
+
+    def fact(self, claim: str) -> Fact | None:
+        return self.facts.get(self.fact_of.get(claim, ""))
+
+
+NOTHING = Known()
+
+
+class _Entry:
+    def __init__(self) -> None:
+        self.lock = Lock()
+        self.book: Book | None = None
+        self.known = NOTHING
+        self.last: tuple[datetime, int, str] | None = None
+        self.size = _COST_OF_A_BOOK
+
+
+class Shelf:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database, self._settings = database, settings
+        self._lock = Lock()
+        self._entries: LRUCache[tuple[str, Circle], _Entry] = LRUCache(
+            _CACHED_EVENTS, lambda entry: min(entry.size, _CACHED_EVENTS // 2)
+        )
+
+    def apply(self, db: Connection, change: Change) -> None:
+        added = _grounded(db, [event for event in change.added if isinstance(event, _FOLDED)])
+        removed = [event for event in change.removed if isinstance(event, _FOLDED)]
+        if not (added or removed or change.tombstones):
+            return
+        scope, now = change.scope, change.cursor
+        db.executemany(
+            "DELETE FROM fact_events WHERE scope = ? AND seq = ?", [(scope, e.seq) for e in removed]
+        )
+        db.executemany("INSERT INTO fact_events VALUES (?, ?)", [(scope, e.seq) for e in added])
+        erased = max((stone.seq for stone in change.tombstones), default=0)
+        db.execute(
+            "INSERT INTO knowledge (scope, changed, revised, erased) VALUES (?, ?, ?, ?) "
+            "ON CONFLICT DO UPDATE SET changed = excluded.changed, "
+            "revised = max(revised, excluded.revised), erased = max(erased, excluded.erased)",
+            (scope, now, now * bool(removed), erased),
+        )
+
+    def circle(self, scope: str) -> Circle:
+        if scope.startswith(PERSON):
+            addresses = same_person(scope.removeprefix(PERSON), self._settings)
+            return tuple(PERSON + address for address in sorted(addresses))
+        if not scope.startswith(ROOM):
+            return (scope,)
+        with self._database.read() as db:
+            moves = ledger.select(db, "scope = ? AND type = ?", scope, f"activity:{MOVED}")
+        return tuple(sorted({scope, *(m.text for m in moves if isinstance(m, Activity))}))
+
+    def of(self, scope: str) -> Known:
+        return self.known(self.circle(scope))
+
+    def known(self, scopes: Iterable[str]) -> Known:
+        """The book of these scopes, at least as new as this thread's view of memory.db."""
+        circle = tuple(sorted(scopes))
+        with self._database.read() as db:
+            rows = [row for scope in circle for row in db.execute(_VERSION, (scope,))]
+            if not rows:
+                return NOTHING
+            key = (generation(db), circle)
+            with self._lock:
+                entry = self._entries.get(key) or self._entries.setdefault(key, _Entry())
+            if _is_behind(entry.known, rows):
+                with entry.lock:
+                    if _is_behind(entry.known, rows):
+                        self._fold(db, entry, circle, rows)
+                with self._lock:
+                    self._entries[key] = entry
+            return entry.known
+
+    def events(self, scopes: Iterable[str]) -> list[FactEvent]:
+        with self._database.read() as db:
+            return _events_after(db, dict.fromkeys(scopes, 0))
+
+    def _fold(
+        self, db: Connection, entry: _Entry, circle: Circle, rows: list[tuple[str, int, int]]
+    ) -> None:
+        book, seen, entry.book = entry.book, entry.known.cursors, None
+        events = None
+        if book and all(revised <= seen.get(scope, 0) for scope, _, revised in rows):
+            events = _events_after(db, {scope: seen.get(scope, 0) for scope, _, _ in rows})
+        if not book or events is None or (events and entry.last and order(events[0]) < entry.last):
+            book = Book(partial(self._person, circle), self._settings.max_working_items)
+            events = _events_after(db, dict.fromkeys(circle, 0))
+            entry.size, entry.last = _COST_OF_A_BOOK, None
+        for event in events:
+            book.take(event)
+        entry.size += len(events)
+        entry.book, entry.last = book, order(events[-1]) if events else entry.last
+        entry.known = Known(
+            facts=book.facts.copy(),
+            fact_of=book.fact_of.copy(),
+            notes=[note for id, note in book.notes.items() if id not in book.archived_notes],
+            archived_notes=[note for id, note in book.notes.items() if id in book.archived_notes],
+            filed_before=book.filed_before,
+            cursors={scope: changed for scope, changed, _ in rows},
+        )
+
+    def _person(self, circle: Circle, sender: str | None) -> object:
+        if circle[0].startswith(PERSON) or sender is None:
+            return None
+        return same_person(sender, self._settings)
+
+
+_VERSION = "SELECT scope, changed, revised FROM knowledge WHERE scope = ?"
+
+
+def _is_behind(known: Known, rows: Iterable[tuple[str, int, int]]) -> bool:
+    return any(changed > known.cursors.get(scope, 0) for scope, changed, _ in rows)
+
+
+def _events_after(db: Connection, cursors: Mapping[str, int]) -> list[FactEvent]:
+    query = (
+        "SELECT body FROM fact_events f CROSS JOIN events USING (scope, seq) "
+        "WHERE f.scope = ? AND f.seq > ?"
+    )
+    rows = (row for cursor in cursors.items() for row in db.execute(query, cursor))
+    return sorted((_decode(body) for (body,) in rows), key=order)
+
+
+def _grounded(db: Connection, events: Sequence[Event]) -> list[Event]:
+    """Without the claims of a version of a message that the journal refused as stale."""
+    found = [event for event in events if isinstance(event, Claim) and event.by == "rules"]
+    sources = ledger.by_id(db, (id for claim in found for id in claim.cites)) if found else {}
+
+    def is_said(claim: Claim) -> bool:
+        cited = (sources.get(id) for id in claim.cites)
+        return all(isinstance(source, Message) and claim.text in source.text for source in cited)
+
+    unsaid = {claim.id for claim in found if not is_said(claim)}
+    return [event for event in events if event.id not in unsaid]

@@ -1,0 +1,74 @@
+"""Names what a statement gives the value of, so that a later value can take its place."""
+
+import re
+
+from openclaw_memory.search.analysis import terms
+from openclaw_memory.search.calendar_words import NUMBERS
+from openclaw_memory.search.languages import word_set
+
+_OWNED = re.compile(
+    r"(?:my|our|the) (?P<thing>(?:[\w'’-]{1,30} ){1,5}?)"
+    r"(?:is|are|has changed to|changed to|(?:has |was )?moved to) (?P<value>.+)",
+    re.IGNORECASE,
+)
+_ATTRIBUTES = frozenset(
+    terms("""
+    favourite preferred name nickname address email number birthday timezone zone pronouns size
+    colour job title role handle username language editor budget goal hometown
+    """)
+)
+_ONE_OF_SEVERAL = frozenset(
+    terms("friend colleague coworker brother sister son daughter kid child cousin neighbour client")
+)
+_FILLERS = frozenset(terms("new current now actually"))
+_DATE_WORDS = word_set("""
+    monday tuesday wednesday thursday friday saturday sunday january february march april june july
+    august september october november december today tomorrow tonight noon
+""")
+_COUNTS = frozenset(word for word in NUMBERS if word.isascii()) & word_set(
+    "one two three four five six seven eight nine ten"
+)
+_STYLE = {
+    "length": r"\b(?:short|brief|concise|terse|long|detailed|verbose|wordy|thorough)(?:er|ly)?\b",
+    "units": r"\b(?:metric|imperial)\b",
+    "temperature": r"\b(?:celsius|fahrenheit)\b",
+    "tone": r"\b(?:formal|informal|casual)(?:ly)?\b",
+    "language": r"(?i:reply|respond|answer|speak|talk|write)(?: to me| only)* in [A-Z][a-z]{1,12}"
+    r"(?:ish|ese|an|ch|ic|ek|di|ai)\b",
+}
+_STYLE_WORDS = 10
+
+
+def slot_of(text: str, kind: str = "fact") -> str | None:
+    if kind == "rule":
+        return _style(text)
+    if not (owned := _OWNED.match(text)):
+        return None
+    thing = [term for term in terms(owned["thing"]) if term not in _FILLERS]
+    if not thing or not _ONE_OF_SEVERAL.isdisjoint(thing):
+        return None
+    # "My car is red" and "my car is old" can both hold. Two numbers or two names cannot.
+    sort = "value" if _ATTRIBUTES.intersection(thing) else value_sort(owned["value"])
+    return f"{' '.join(thing)}={sort}" if sort else None
+
+
+def value_sort(text: str) -> str | None:
+    """Whether these words give a `date`, a `number` or a `name`."""
+    words = re.findall(r"\w+", text)
+    if any(word.lower() in _DATE_WORDS for word in words):
+        return "date"
+    if any(is_quantity(word.lower()) for word in words):
+        return "number"
+    return "name" if any(word[0].isupper() and word != "I" for word in words) else None
+
+
+def is_quantity(word: str) -> bool:
+    """A number or a date: the part of a statement that an update changes."""
+    return word in _DATE_WORDS or word in _COUNTS or any(map(str.isdigit, word))
+
+
+def _style(text: str) -> str | None:
+    """A rule that says more than one thing, or says it for one occasion, replaces no other."""
+    found = [name for name, pattern in _STYLE.items() if re.search(pattern, text)]
+    is_plain = text.count(" ") < _STYLE_WORDS and not re.search(r"\b(?:when|if|for|and)\b", text)
+    return f"style={found[0]}" if len(found) == 1 and is_plain else None

@@ -1,0 +1,144 @@
+"""Our marked block within a Markdown file that people also write.
+
+<!-- openclaw-memory:begin rev=5d41402a -->
+## Preferences
+- I'm vegan. _(2026-03-04)_ <!-- id:9f86d081 -->
+<!-- openclaw-memory:end -->
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from hashlib import blake2b
+from typing import NamedTuple
+
+from openclaw_memory.records.base import SHORT_ID_LENGTH, short_id
+
+MARKER = "<!-- openclaw-memory:"
+END = f"{MARKER}end -->"
+
+_BEGIN = re.compile(rf"\s*{MARKER}begin\b(?: rev=(\w+))?(?: erased=(\d+))?")
+_ID = re.compile(rf"<!-- id:([0-9a-f]{{{SHORT_ID_LENGTH}}}) -->")
+_OUR_HEADING = re.compile(r"<!-- heading -->\s*$")
+_LINE_END = re.compile(r"(?<=\n)|(?<=\r)(?!\n)")
+_BULLET = re.compile(r"^\s*(?:[-*+] +)?")
+_DETAILS = re.compile(r" ?(?:_\([^()]{0,400}\)_|\*\([^()]{0,400}\)\*)")
+_FORGES = re.compile(r"&(?=#\d|lt;)|<(?=[!/?a-zA-Z])|(?<=[_*\]])\(|^[#>*+\[`~=-]")
+_ENTITY = re.compile(r"&(?:lt|#(\d\d|1[012]\d));")
+_CONTROLS = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+class Line(NamedTuple):
+    id: str
+    text: str
+    details: str = ""
+    """Shown after the text, in italics. It is ours: editing it changes nothing."""
+
+
+Sections = Sequence[tuple[str, Sequence[Line]]]
+
+
+class Block(NamedTuple):
+    text: str
+    revision: str
+    ids: list[str]
+
+
+class Parsed(NamedTuple):
+    before: str
+    after: str
+    """What a person wrote inside the block, and then all that follows it."""
+    lines: list[tuple[str, str]]
+    """The short id and present text of each of our lines."""
+    revision: str | None
+    """Set only if both markers are there, without which no line counts as deleted."""
+    erased: int
+    has_block: bool
+
+
+def one_line(text: str) -> str:
+    return " ".join(_CONTROLS.sub("", text).split())
+
+
+def escape(text: str) -> str:
+    """Stored text on one line, unable to pass for a heading, marker, link or our details."""
+    return _FORGES.sub(lambda m: "&lt;" if m[0] == "<" else f"&#{ord(m[0])};", one_line(text))
+
+
+def unescape(text: str) -> str:
+    return _ENTITY.sub(lambda match: chr(int(match[1])) if match[1] else "<", text)
+
+
+def render_line(line: Line) -> str:
+    text = escape(line.text.removeprefix("[historical] "))
+    label = "[historical] " if line.details.startswith("historical") else ""
+    details = line.details.removeprefix("historical").strip(", ")
+    details = f" _({escape(re.sub('[()]', '', details))})_" if details else ""
+    return f"- {label}{text}{details} <!-- id:{short_id(line.id)} -->"
+
+
+def render(title: str, sections: Sections, erased: int = 0) -> Block | None:
+    """None if there is nothing to show. `erased` is the last tombstone that it has heard of."""
+    parts = [_heading("#", title)] if title else []
+    ids: list[str] = []
+    for heading, lines in sections:
+        if lines:
+            top = [_heading("##", heading)] if heading else []
+            parts.append("\n".join((*top, *map(render_line, lines))))
+            ids += (short_id(line.id) for line in lines)
+    if not ids:
+        return None
+    body = "\n\n".join(parts)
+    revision = blake2b(" ".join(ids).encode(), digest_size=4).hexdigest()
+    begin = f"{MARKER}begin rev={revision}{f' erased={erased}' if erased else ''} -->"
+    return Block(f"{begin}\n{body}\n{END}\n", revision, ids)
+
+
+def parse(text: str) -> Parsed:
+    """Ours are the markers and the lines that carry our comments, however they were moved about."""
+    lines = _LINE_END.split(text) if "<!-- " in text else []
+    ours = [n for n, line in enumerate(lines) if _is_ours(line)]
+    if not ours:
+        return Parsed(text, "", [], None, 0, has_block=False)
+    first, last = ours[0], ours[-1]
+    inside = lines[first : last + 1]
+    begins = [match for line in inside if (match := _BEGIN.match(line))]
+    is_whole = len(begins) == 1 and any(line.strip() == END for line in inside)
+    theirs = "".join(line for line in inside if not _is_ours(line))
+    return Parsed(
+        before="".join(lines[:first]),
+        after=(theirs.lstrip("\r\n") if theirs.strip() else "") + "".join(lines[last + 1 :]),
+        lines=list(_read(inside)),
+        revision=begins[0][1] if is_whole else None,
+        erased=int(begins[0][2] or 0) if is_whole else -1,
+        has_block=True,
+    )
+
+
+def own_text(text: str) -> str:
+    """What a person wrote in a file, without our block or any comment."""
+    parsed = parse(text)
+    return without_comments(parsed.before + parsed.after)
+
+
+def without_comments(text: str) -> str:
+    first, *rest = text.split("<!--")
+    closed = (part.partition("-->") for part in rest)
+    kept = first + "".join(after if end else f"<!--{inside}" for inside, end, after in closed)
+    return re.sub(r"(?<! ) +\n", "\n", kept) if rest else kept
+
+
+def _heading(level: str, text: str) -> str:
+    return f"{level} {escape(text)} <!-- heading -->"
+
+
+def _is_ours(line: str) -> bool:
+    return "<!-- " in line and bool(
+        line.lstrip().startswith(MARKER) or _ID.search(line) or _OUR_HEADING.search(line)
+    )
+
+
+def _read(lines: Iterable[str]) -> Iterable[tuple[str, str]]:
+    for line in lines:
+        if id := _ID.search(line):
+            text = _BULLET.sub("", _DETAILS.sub("", _ID.sub("", line)), count=1)
+            yield id[1], one_line(unescape(text.removeprefix("[historical] ")))
