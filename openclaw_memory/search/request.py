@@ -8,6 +8,7 @@ from msgspec import Struct
 from openclaw_memory.audience import Audience
 from openclaw_memory.records.events import Message
 from openclaw_memory.records.results import HitKind
+from openclaw_memory.search.embeddings.protocol import Embedding
 
 
 class Passage(Struct, frozen=True, kw_only=True):
@@ -17,8 +18,12 @@ class Passage(Struct, frozen=True, kw_only=True):
     kind: HitKind
     text: str
     source: str
+    title: str = ""
+    """Searched like the text, but not shown with it: a section's headings."""
     at: datetime | None = None
     speaker: str | None = None
+    message_id: str | None = None
+    """For a fact, the id that the latest message to state it was recorded with."""
     weight: float = 1.0
     """Scales its score: below 1 for what is historical or archived."""
     cites: tuple[str, ...] = ()
@@ -41,3 +46,5 @@ class Request(Struct, frozen=True, kw_only=True):
     """Topics of the owner's registers that a sub-agent's runbook opens to it."""
     kinds: frozenset[HitKind] | None = None
     explain: bool = False
+    embedding: Embedding | None = None
+    """The text's vectors, which `Searcher.prepare` attaches."""

@@ -1,67 +1,196 @@
 """Finds what an audience may read that bears on a request."""
 
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import ExitStack
+from datetime import tzinfo
+from functools import partial
 from sqlite3 import Connection
-from typing import Any
+from typing import Any, TypeVar, cast
+
+from cachetools import LRUCache
+from msgspec.structs import replace
 
 from openclaw_memory.config.settings import Settings
 from openclaw_memory.guard import Guard
 from openclaw_memory.layout import Layout
-from openclaw_memory.records.base import short_id
-from openclaw_memory.records.events import Message
-from openclaw_memory.records.results import Hit, Hits
-from openclaw_memory.search.analysis import terms
-from openclaw_memory.search.request import Request
+from openclaw_memory.records.events import Message, Summary
+from openclaw_memory.records.results import Hits
+from openclaw_memory.search import index, notes
+from openclaw_memory.search.corpus import Corpus, Shelf
+from openclaw_memory.search.documents import (
+    FACT,
+    KIND_TRAITS,
+    MESSAGE,
+    NOTE,
+    SUMMARY,
+    Document,
+    is_searchable,
+)
+from openclaw_memory.search.embeddings import vectors
+from openclaw_memory.search.embeddings.worker import EmbeddingWorker, embedder_for
+from openclaw_memory.search.hits import as_hit, without_restatements
+from openclaw_memory.search.matching import Readable
+from openclaw_memory.search.query import Query, gist, parse
+from openclaw_memory.search.ranking import Ranking, from_shelf, rank
+from openclaw_memory.search.request import Passage, Request
 from openclaw_memory.storage import ledger
-from openclaw_memory.storage.database import Database
+from openclaw_memory.storage.database import Database, generation
 from openclaw_memory.storage.views import Change
+
+C = TypeVar("C", bound=Corpus)
+
+CACHE_BYTES = 96_000_000
+"""For all corpora in RAM. A larger one counts as half of this, so that it can stay."""
 
 
 class Searcher:
-    schema = ""
+    schema = index.SCHEMA + vectors.SCHEMA
 
     def __init__(self, database: Database, layout: Layout, settings: Settings, guard: Guard):
-        self._database = database
+        self._database, self._layout, self._settings = database, layout, settings
+        self._corpora: LRUCache[Hashable, Corpus] = LRUCache(
+            CACHE_BYTES, lambda corpus: min(corpus.nbytes, CACHE_BYTES // 2)
+        )
+        self._lock = threading.Lock()
+        self._embedding = settings.embeddings and EmbeddingWorker(
+            embedder_for(settings.embeddings), database, guard
+        )
+
+    @property
+    def zone(self) -> tzinfo:
+        return self._settings.zone
 
     def apply(self, db: Connection, change: Change) -> None:
-        """Messages are read from the ledger when they are sought."""
+        index.apply(db, change)
+        vectors.apply(db, change)
+        if self._embedding:
+            self._embedding.has_news = True
 
     def search(self, request: Request, limit: int) -> Hits:
-        wanted = set(terms(request.text))
-        hits = [
-            Hit(id=short_id(f.id), kind=f.kind, text=f.text, score=n, at=f.at, speaker=f.speaker)
-            for f in request.facts
-            if (n := len(wanted.intersection(terms(f.text))))
-        ]
-        with self._database.read() as db:
-            for source in ledger.sources(db, request.audience):
-                for m in ledger.select(db, "scope = ? AND type = 'turn'", source.scope):
-                    assert isinstance(m, Message)
-                    author = m.sender if m.role == "user" else None
-                    if m.id in request.exclude or not source.admits(m.session, author):
-                        continue
-                    if n := len(wanted.intersection(terms(m.text))):
-                        hits.append(
-                            Hit(
-                                id=short_id(m.id),
-                                kind="message",
-                                text=m.text,
-                                score=n,
-                                at=m.at,
-                                speaker=m.speaker,
-                                message_id=m.message_id,
-                            )
-                        )
-        hits = [hit for hit in hits if request.kinds is None or hit.kind in request.kinds]
-        return Hits(sorted(hits, key=lambda hit: -hit.score)[:limit])
+        ranking = self.rank(request, parse(request, self.zone), limit + limit // 2 + 2)
+        results = without_restatements(ranking.results)[:limit]
+        hits = Hits(as_hit(result, self.zone) for result in results)
+        hits.mode = "hybrid" if ranking.is_hybrid else "keywords"
+        return hits
+
+    def rank(self, request: Request, query: Query, limit: int) -> Ranking:
+        kinds = _kind_traits(request)
+        with self._database.read() as db, ExitStack() as locks:
+            readables = []
+            if kinds & (MESSAGE | SUMMARY):
+                readables += self._scopes(db, request, kinds, locks)
+            if kinds & (FACT | NOTE):
+                readables += self._shelves(request, kinds, locks)
+            meanings = None
+            if embedding := request.embedding:
+                indexes = (r.corpus for r in readables if isinstance(r.corpus, index.ScopeIndex))
+                signs = {each.scope: each.signs(db, embedding.space) for each in indexes}
+                meanings = vectors.VectorSearch(db, embedding, signs)
+            return rank(query, readables, limit, partial(_fetch, db), meanings, request.explain)
 
     async def prepare(self, request: Request, timeout: float) -> Request:
-        return request
+        """The request with its embedding, if there is a model and it answers in time."""
+        if not self._embedding or not request.text.strip():
+            return request
+        embedding = await self._embedding.embed_query(gist(request.text), timeout)
+        return replace(request, embedding=embedding)
 
     async def run(self) -> None:
-        return
+        if self._embedding:
+            await self._embedding.run()
 
     def embedding_health(self) -> dict[str, Any]:
-        return {"mode": "keywords", "models": {}}
+        if self._embedding:
+            return self._embedding.health()
+        return {"mode": "keywords", "model": None, "coverage": 0.0, "models": {}, "error": None}
 
     async def aclose(self) -> None:
-        return
+        if self._embedding:
+            await self._embedding.aclose()
+
+    # Every search takes its locks in one order: scopes by name, facts, then folders by path.
+
+    def _scopes(
+        self, db: Connection, request: Request, kinds: int, locks: ExitStack
+    ) -> list[Readable]:
+        excluded = ledger.by_id(db, request.exclude).values() if request.exclude else ()
+        sources = {
+            source.scope: source for source in reversed(ledger.sources(db, request.audience))
+        }
+        readables = []
+        for scope, source in sorted(sources.items()):
+            create = partial(index.ScopeIndex, scope, self.zone)
+            corpus = self._open((generation(db), scope), create, lambda c: c.catch_up(db), locks)
+            hidden = [event.seq for event in excluded if event.scope == scope]
+            readables.append(Readable(corpus, source, kinds, hidden))
+        return readables
+
+    def _shelves(self, request: Request, kinds: int, locks: ExitStack) -> list[Readable]:
+        shelves: list[Shelf] = []
+        if request.facts:
+            key = ("facts", request.audience.home, request.audience.reader)
+            create = partial(Shelf, self.zone)
+            shelves.append(self._open(key, create, lambda shelf: shelf.stock(request.facts), locks))
+        if kinds & NOTE:
+            for folder in sorted(notes.folders(request, self._layout), key=lambda f: str(f.path)):
+                if folder.path.is_dir():
+                    read = partial(notes.Notes, folder, self._layout, self.zone)
+                    shelves.append(self._open(folder, read, notes.Notes.refresh, locks))
+        return [Readable(shelf, None, kinds) for shelf in shelves if shelf.documents]
+
+    def _open(
+        self, key: Hashable, create: Callable[[], C], update: Callable[[C], bool], locks: ExitStack
+    ) -> C:
+        """A corpus, locked and brought up to date."""
+        with self._lock:
+            corpus = cast(C | None, self._corpora.get(key))
+            if corpus is None or (isinstance(corpus, Shelf) and corpus.is_mostly_gaps):
+                corpus = self._corpora[key] = create()
+        locks.enter_context(corpus.lock)
+        changed = None
+        try:
+            changed = update(corpus)
+        finally:
+            with self._lock:
+                if changed is None:  # It failed half-way, so it cannot be trusted again.
+                    self._corpora.pop(key, None)
+                elif changed:
+                    self._corpora[key] = corpus  # Weighs it anew.
+                    if self._embedding and isinstance(corpus, Shelf):
+                        self._embedding.notice(corpus)
+        return corpus
+
+
+def rank_unindexed(
+    events: Sequence[Message | Summary], request: Request, query: Query, zone: tzinfo, limit: int
+) -> Ranking:
+    """Rank events that the caller has checked the audience may read, with no database."""
+    shelf = Shelf(zone)
+    shelf.stock([e for e in events if is_searchable(e) and e.id not in request.exclude])
+    readable = Readable(shelf, None, _kind_traits(request), has_neighbours=True)
+    return rank(query, [readable], limit, from_shelf)
+
+
+def _kind_traits(request: Request) -> int:
+    kinds = KIND_TRAITS if request.kinds is None else request.kinds
+    return sum(KIND_TRAITS[kind] for kind in kinds)
+
+
+def _fetch(db: Connection, readable: Readable, positions: list[int]) -> dict[int, Document]:
+    if source := readable.source:
+        # The index has already obeyed the source. This does so again, from the events themselves.
+        return {
+            seq: event
+            for seq, event in ledger.by_seq(db, source.scope, positions).items()
+            if is_searchable(event) and source.admits(event.session, _author(event))
+        }
+    documents = from_shelf(readable, positions)
+    if not isinstance(shelf := readable.corpus, notes.Notes):
+        return documents
+    found = {position: documents.get(position) for position in positions}
+    return {at: p for at, p in found.items() if isinstance(p, Passage) and shelf.is_current(p)}
+
+
+def _author(event: Message | Summary) -> str | None:
+    return event.sender if isinstance(event, Message) and event.role == "user" else None

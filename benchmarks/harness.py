@@ -1,0 +1,78 @@
+"""What the recall suites share: a loaded memory, the measures, and tables."""
+
+import tempfile
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime
+from statistics import fmean
+from typing import Any
+
+from benchmarks.datasets import Conversation, Line, Question
+from openclaw_memory import Chat, Memory
+
+TOP = 10
+
+
+class Bench:
+    """A memory whose clock stands at the day after whichever conversation is being asked about."""
+
+    def __init__(self, workspace: str, config: dict[str, Any]) -> None:
+        self.now = datetime.now(UTC)
+        # With no deadline to speak of, a busy machine changes no result.
+        config = {"timezone": "UTC", "recall": {"deadline_ms": 60_000}, **config}
+        self.memory = Memory(workspace, config, clock=lambda: self.now)
+
+    async def record(self, conversation: Conversation) -> None:
+        for count, line in enumerate(conversation.lines, 1):
+            self.say(conversation, line)
+            if count % 1000 == 0:
+                await self.memory.flush()
+        await self.memory.flush()
+
+    def say(self, conversation: Conversation, line: Line) -> None:
+        chat = chat_in(conversation, line.speaker)
+        self.memory.record(chat, line.text, role=line.role, id=line.id, at=line.at)
+
+    def asker(self, conversation: Conversation) -> Chat:
+        self.now = conversation.asked_at
+        return chat_in(conversation, "asker")
+
+
+@asynccontextmanager
+async def bench_with(conversations: Iterable[Conversation], **config: Any) -> AsyncIterator[Bench]:
+    with tempfile.TemporaryDirectory() as workspace:
+        bench = Bench(workspace, config)
+        async with bench.memory:
+            for conversation in conversations:
+                bench.now = conversation.asked_at
+                await bench.record(conversation)
+            yield bench
+            if failures := bench.memory.guard.failures:
+                raise SystemExit(f"the run had faults, so its figures are void: {dict(failures)}")
+
+
+def chat_in(conversation: Conversation, speaker: str) -> Chat:
+    """Two people are a room with two named senders. A user and an assistant are a direct chat."""
+    name = conversation.name
+    if conversation.kind == "direct":
+        return Chat(name, "direct", platform="bench", sender_id=name)
+    sender = f"{name}:{speaker}"
+    return Chat(name, platform="bench", chat_id=name, sender_id=sender, sender_name=speaker)
+
+
+def share_found(question: Question, ids: Iterable[str | None]) -> float:
+    return len(question.evidence.intersection(ids)) / len(question.evidence)
+
+
+def any_and_frac(shares: Sequence[float]) -> str:
+    return f"{percent([share > 0 for share in shares])} / {percent(shares)}"
+
+
+def percent(values: Sequence[float]) -> str:
+    return f"{100 * fmean(values):.1f}"
+
+
+def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print(f"\n## {title}\n")
+    for row in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)

@@ -1,0 +1,193 @@
+"""One searchable collection in RAM: its postings, and who said what when, after what."""
+
+import threading
+from collections.abc import Sequence
+from datetime import datetime, tzinfo
+
+import numpy as np
+from numpy.typing import NDArray
+
+from openclaw_memory.search.documents import MESSAGE, ROW, Batch, Document, Rows, analyse
+from openclaw_memory.search.postings import Postings, due_for_merge
+
+_DAY_SECONDS = 86_400
+_NIGHT_ENDS = 4 * 3600
+_MOST_LINKED_ONE_BY_ONE = 512
+_LONGEST_WALK = 2000
+_MOST_VECTORS = 5000
+_COLUMNS = ("length", "traits", "at", "session", "author", "before", "after", "sitting")
+
+
+class Corpus:
+    """Columns by position. Position 0 is nobody's, so it also means "no neighbour".
+
+    Messages are chained by time within their session. A sitting is one day of a session.
+    Hold `lock` to read or change any of it.
+    """
+
+    def __init__(self, zone: tzinfo) -> None:
+        self.lock = threading.Lock()
+        self.sealed: list[Postings] = []
+        self.fresh: list[Postings] = []
+        self.size = 1
+        self.length = np.zeros(1, np.uint16)
+        self.traits = np.zeros(1, np.uint16)
+        self.at = np.zeros(1, np.float64)
+        self.session = np.zeros(1, np.int64)
+        self.author = np.zeros(1, np.int64)
+        self.before = np.zeros(1, np.int32)
+        self.after = np.zeros(1, np.int32)
+        self.sitting = np.zeros(1, np.int32)
+        self._sittings: dict[int, int] = {}
+        self._newest: dict[int, int] = {}
+        offset = datetime(2025, 1, 1, tzinfo=zone).utcoffset()
+        self._day_shift = (offset.total_seconds() if offset else 0) - _NIGHT_ENDS
+
+    @property
+    def postings(self) -> list[Postings]:
+        return self.sealed + self.fresh
+
+    @property
+    def nbytes(self) -> int:
+        columns = sum(getattr(self, name).nbytes for name in _COLUMNS)
+        tables = 120 * (len(self._sittings) + len(self._newest))
+        return int(4000 + columns + tables + sum(part.nbytes for part in self.postings))
+
+    def append(self, batch: Batch) -> None:
+        """Take in documents that come after all those here."""
+        self.add_rows(batch.rows)
+        self.fresh.append(batch.postings)
+        if (count := due_for_merge([len(part.entries) for part in self.fresh])) > 1:
+            self.fresh[-count:] = [Postings.merged(self.fresh[-count:])]
+
+    def add_rows(self, rows: Rows) -> None:
+        """Rows that are already here are passed over."""
+        if not len(rows):
+            return
+        self._grow(int(rows["position"][-1]) + 1)
+        rows = rows[self.traits[rows["position"]] == 0]
+        positions = rows["position"].astype(np.intp)
+        for name in (ROW.names or ())[1:]:
+            getattr(self, name)[positions] = rows[name]
+        messages = positions[rows["traits"] & MESSAGE > 0]
+        self._seat(messages)
+        if len(messages) > _MOST_LINKED_ONE_BY_ONE or not all(map(self._link, messages.tolist())):
+            self._link_all()
+
+    def keep_only(self, positions: NDArray[np.uint32], start: int, end: int) -> None:
+        """Drop the rows from `start` up to `end` that are not among `positions`."""
+        gone = self.traits[start:end] > 0
+        gone[positions[positions < start + len(gone)] - start] = False
+        self.drop_rows((gone.nonzero()[0] + start).tolist())
+
+    def drop_rows(self, positions: Sequence[int]) -> None:
+        for position in positions:
+            if self.traits[position] & MESSAGE:
+                self._join(int(self.before[position]), int(self.after[position]), position)
+            self.traits[position] = self.before[position] = self.after[position] = 0
+
+    def _grow(self, size: int) -> None:
+        self.size = max(self.size, size)
+        if size > len(self.traits):
+            for name in _COLUMNS:
+                setattr(self, name, _widened(getattr(self, name), size))
+
+    def _seat(self, messages: NDArray[np.intp]) -> None:
+        days = ((self.at[messages] + self._day_shift) // _DAY_SECONDS).astype(np.int64)
+        keys, which = np.unique(self.session[messages] ^ days, return_inverse=True)
+        known = self._sittings
+        numbers = np.array([known.setdefault(key, len(known) + 1) for key in keys.tolist()], int)
+        self.sitting[messages] = numbers[which]
+
+    def _link(self, position: int) -> bool:
+        """Chain in a message. False if its place is too far back to walk to."""
+        at, before, after = self.at[position], self._newest.get(int(self.session[position]), 0), 0
+        for _ in range(_LONGEST_WALK):
+            if not before or (self.at[before], before) < (at, position):
+                self._join(before, position, position)
+                self._join(position, after, position)
+                return True
+            before, after = int(self.before[before]), before
+        return False
+
+    def _join(self, before: int, after: int, in_session_of: int) -> None:
+        if before:
+            self.after[before] = after
+        if after:
+            self.before[after] = before
+        else:
+            self._newest[int(self.session[in_session_of])] = before
+
+    def _link_all(self) -> None:
+        chain = np.flatnonzero(self.traits & MESSAGE).astype(np.int32)
+        chain = chain[np.lexsort((self.at[chain], self.session[chain]))]
+        sessions = self.session[chain]
+        ends = np.append(sessions[1:] != sessions[:-1], True)
+        self.after[chain] = np.roll(chain, -1) * ~ends
+        self.before[chain] = np.roll(chain * ~ends, 1)
+        self._newest = dict(zip(sessions[ends].tolist(), chain[ends].tolist(), strict=True))
+
+
+class Shelf(Corpus):
+    """A corpus that holds its documents itself: facts, notes, or turns from outside the index."""
+
+    def __init__(self, zone: tzinfo) -> None:
+        super().__init__(zone)
+        self.documents: dict[int, Document] = {}
+        self.vectors: dict[str, dict[int, bytes]] = {}
+        """By vector space, then position."""
+        self._offered: dict[str, int] = {}
+        self._stocked: Sequence[Document] = ()
+
+    @property
+    def nbytes(self) -> int:
+        return super().nbytes + 1500 * len(self.documents) + 20 * int(self.length.sum())
+
+    def stock(self, documents: Sequence[Document]) -> bool:
+        """Hold exactly these, analysing only what is new. True if that took any work."""
+        if documents is self._stocked:
+            return False
+        wanted = {(document.id, document.text): document for document in documents}
+        gone = []
+        for position, held in self.documents.items():
+            if wanted.get((held.id, held.text)) == held:
+                del wanted[held.id, held.text]
+            else:
+                gone.append(position)
+        if gone:
+            self.drop_rows(gone)
+            self.fresh = [part.without(gone) for part in self.fresh]
+            for position in gone:
+                del self.documents[position]
+        if added := dict(enumerate(wanted.values(), self.size)):
+            self.append(analyse(added.items()))
+            self.documents |= added
+        self._stocked = documents
+        return bool(gone or added)
+
+    def unembedded(self, space: str, limit: int) -> dict[int, str]:
+        """The next texts that have no vector in this space. It needs no lock."""
+        texts = {}
+        if len(self.vectors.get(space, ())) < _MOST_VECTORS:
+            for position in range(self._offered.get(space, 0) + 1, self.size):
+                if document := self.documents.get(position):
+                    texts[position] = document.text
+                    if len(texts) == limit:
+                        break
+        return texts
+
+    def keep_vectors(self, space: str, vectors: dict[int, bytes | None]) -> None:
+        """It needs no lock, because a search goes on with the dictionary that it has."""
+        offered = {**self.vectors.get(space, {}), **vectors}.items()
+        self.vectors = {space: {at: blob for at, blob in offered if blob and at in self.documents}}
+        self._offered = {space: max(vectors)}
+
+    @property
+    def is_mostly_gaps(self) -> bool:
+        return self.size > 4 * len(self.documents) + 1000
+
+
+def _widened(column: NDArray[np.generic], size: int) -> NDArray[np.generic]:
+    wider = np.zeros(size + size // 8 + 64, column.dtype)
+    wider[: len(column)] = column
+    return wider

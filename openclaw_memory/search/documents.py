@@ -1,0 +1,133 @@
+"""Messages, summaries and passages in the form that the index keeps."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from hashlib import blake2b
+from itertools import chain
+from typing import NamedTuple, TypeGuard
+
+import numpy as np
+from numpy.typing import NDArray
+
+from openclaw_memory.records.events import Event, Message, Summary
+from openclaw_memory.records.results import HitKind
+from openclaw_memory.search import cues
+from openclaw_memory.search.analysis import terms, terms_of_chunk
+from openclaw_memory.search.postings import (
+    ABOUT_SELF,
+    IN_QUESTION,
+    IN_STATEMENT,
+    POSITION_SHIFT,
+    Postings,
+)
+from openclaw_memory.search.request import Passage
+
+Document = Message | Summary | Passage
+
+# A document's traits are the cues of its statements, ASKS if it holds a question, and these.
+ENDS_ASKING, BOT, MESSAGE, SUMMARY, FACT, NOTE = (1 << bit for bit in range(8, 14))
+KIND_TRAITS: dict[HitKind, int] = {
+    "message": MESSAGE,
+    "summary": SUMMARY,
+    "fact": FACT,
+    "note": NOTE,
+}
+
+SPEAKER_MARK = "@"
+"""Starts the terms of a speaker's name, which are indexed with all that they say."""
+
+ROW = np.dtype(
+    [
+        ("position", "<u4"),
+        ("length", "<u2"),
+        ("traits", "<u2"),
+        ("at", "<f8"),
+        ("session", "<i8"),
+        ("author", "<i8"),
+    ]
+)
+Rows = NDArray[np.void]
+
+
+class Batch(NamedTuple):
+    rows: Rows
+    postings: Postings
+
+
+def is_searchable(event: Event) -> TypeGuard[Message | Summary]:
+    """Tool calls and results are not: they are untrusted."""
+    return isinstance(event, Summary) or (isinstance(event, Message) and event.role != "tool")
+
+
+def kind_of(document: Document) -> HitKind:
+    if isinstance(document, Passage):
+        return document.kind
+    return "message" if isinstance(document, Message) else "summary"
+
+
+@lru_cache(maxsize=4096)
+def fingerprint(key: str) -> int:
+    """Stands for a session or a sender in a row."""
+    return int.from_bytes(blake2b(key.encode(), digest_size=8).digest(), signed=True)
+
+
+def analyse(documents: Iterable[tuple[int, Document]]) -> Batch:
+    """Index documents, each at its position. Positions must rise."""
+    rows = []
+    found: list[str] = []
+    uses: list[int] = []
+    ends = [0]
+    for position, document in documents:
+        start, traits, last = len(found), 0, 0
+        for chunks, last in cues.sentences(_searchable_text(document)):
+            found += chain.from_iterable(map(terms_of_chunk, chunks))
+            ends.append(len(found))
+            uses.append(position << POSITION_SHIFT | _use(last))
+            traits |= cues.ASKS if last & cues.ASKS else last
+        if last & cues.ASKS:
+            traits |= ENDS_ASKING
+        rows.append(_row(position, document, len(found) - start, traits))
+        if name := _name(document):
+            found += _speaker_terms(name)
+            ends.append(len(found))
+            uses.append(position << POSITION_SHIFT)
+    entries = np.repeat(np.array(uses, np.uint32), np.diff(ends))
+    return Batch(np.array(rows, ROW), Postings.of(found, entries))
+
+
+def _use(sentence: int) -> int:
+    if sentence & cues.ASKS:
+        return IN_QUESTION
+    return IN_STATEMENT | ABOUT_SELF if sentence & cues.SELF else IN_STATEMENT
+
+
+def _row(position: int, document: Document, length: int, traits: int) -> tuple[float, ...]:
+    traits |= KIND_TRAITS[kind_of(document)]
+    author = 0
+    if isinstance(document, Message):
+        if document.role != "user":
+            traits |= BOT
+        elif document.sender:
+            author = fingerprint(document.sender)
+        if document.quoted:
+            traits &= ~cues.SELF
+    session = 0 if isinstance(document, Passage) else fingerprint(document.session)
+    at = document.at.timestamp() if document.at else 0
+    return position, min(length, 0xFFFF), traits, at, session, author
+
+
+def _searchable_text(document: Document) -> str:
+    if isinstance(document, Passage) and document.title:
+        return f"{document.title}\n{document.text}"
+    return document.text
+
+
+def _name(document: Document) -> str | None:
+    if isinstance(document, Message):
+        return document.name if document.role == "user" else None
+    return None if document.speaker in ("user", "assistant") else document.speaker
+
+
+@lru_cache(maxsize=1024)
+def _speaker_terms(name: str) -> tuple[str, ...]:
+    return tuple(SPEAKER_MARK + term for term in terms(name[:80]))

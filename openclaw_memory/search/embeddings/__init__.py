@@ -1,0 +1,1 @@
+"""Optional embeddings: the models, their vectors, and the work of keeping them current."""

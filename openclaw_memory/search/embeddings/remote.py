@@ -1,0 +1,95 @@
+"""Embeddings from Ollama, or from any server with an OpenAI-compatible /embeddings."""
+
+import asyncio
+import os
+from typing import NamedTuple
+
+import httpx
+import msgspec
+import numpy as np
+
+from openclaw_memory.config.recall import EmbeddingSettings
+from openclaw_memory.errors import ConfigError, Unavailable
+from openclaw_memory.search.embeddings.protocol import Refused, Vectors
+
+_TIMEOUT_SECONDS = 60
+_BAD_INPUT = (400, 413, 422)
+
+
+class Provider(NamedTuple):
+    url: str
+    model: str
+    key_variable: str = ""
+
+
+PROVIDERS = {
+    "ollama": Provider("http://127.0.0.1:11434", "nomic-embed-text"),
+    "openai": Provider("https://api.openai.com/v1", "text-embedding-3-small", "OPENAI_API_KEY"),
+    "openrouter": Provider(
+        "https://openrouter.ai/api/v1", "openai/text-embedding-3-small", "OPENROUTER_API_KEY"
+    ),
+    "requesty": Provider(
+        "https://router.requesty.ai/v1", "openai/text-embedding-3-small", "REQUESTY_API_KEY"
+    ),
+    "zai": Provider("https://api.z.ai/api/paas/v4", "embedding-3", "ZAI_API_KEY"),
+    "generic": Provider("", ""),
+}
+
+
+class _Item(msgspec.Struct):
+    embedding: list[float]
+    index: int = 0
+
+
+class _Answer(msgspec.Struct):
+    data: list[_Item] = []
+    embeddings: list[list[float]] = []
+
+
+class RemoteEmbedder:
+    def __init__(self, settings: EmbeddingSettings) -> None:
+        usual = PROVIDERS[settings.provider]
+        self._name = settings.model or usual.model
+        self.model = f"{settings.provider}:{self._name}"
+        route = "/api/embed" if settings.provider == "ollama" else "/embeddings"
+        self._url = (settings.url or usual.url).rstrip("/").removesuffix(route) + route
+        self._key_variable = settings.api_key_env or usual.key_variable
+        self._needs_key = bool(settings.api_key_env or (usual.key_variable and not settings.url))
+        self._client: httpx.AsyncClient | None = None
+
+    async def embed(self, texts: list[str]) -> Vectors:
+        key = os.environ.get(self._key_variable, "").strip()
+        if self._needs_key and not key:
+            raise ConfigError(f"embeddings need a key: set {self._key_variable}")
+        if self._client is None:
+            # Loading the certificates takes long enough to stall the event loop.
+            client = await asyncio.to_thread(httpx.AsyncClient, timeout=_TIMEOUT_SECONDS)
+            self._client = self._client or client
+        try:
+            response = await self._client.post(
+                self._url,
+                json={"model": self._name, "input": texts},
+                headers={"Authorization": f"Bearer {key}"} if key else {},
+            )
+        except httpx.HTTPError as error:
+            raise Unavailable(f"{self.model} did not answer: {type(error).__name__}") from None
+        if response.status_code in _BAD_INPUT:
+            raise Refused(f"{self.model} answered {response.status_code}; check the model's name")
+        if not response.is_success:
+            raise Unavailable(f"{self.model} answered {response.status_code}")
+        return self._vectors(response.content, len(texts))
+
+    async def aclose(self) -> None:
+        if self._client:
+            await self._client.aclose()
+
+    def _vectors(self, body: bytes, count: int) -> Vectors:
+        try:
+            answer = msgspec.json.decode(body, type=_Answer)
+            items = sorted(answer.data, key=lambda item: item.index)
+            vectors = np.array(answer.embeddings or [item.embedding for item in items], np.float32)
+        except (msgspec.DecodeError, ValueError):
+            vectors = np.empty(0, np.float32)
+        if len(vectors) != count or not vectors.size or not np.isfinite(vectors).all():
+            raise Unavailable(f"{self.model} did not answer with one vector for each text")
+        return vectors

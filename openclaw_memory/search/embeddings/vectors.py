@@ -1,0 +1,180 @@
+"""Stored vectors, and the search among them.
+
+A message's vector is one byte a dimension in memory.db. RAM holds only its signs, which are enough
+to pick candidates; those few are then compared exactly.
+"""
+
+from collections.abc import Sequence
+from sqlite3 import Connection
+
+import numpy as np
+from msgspec import json
+from numpy.typing import NDArray
+
+from openclaw_memory.records.events import Event
+from openclaw_memory.search.corpus import Shelf
+from openclaw_memory.search.embeddings.protocol import Embedding, Vectors
+from openclaw_memory.search.matching import Floats, Indexes, Readable
+from openclaw_memory.storage import ledger
+from openclaw_memory.storage.views import Change
+
+SCHEMA = """
+CREATE TABLE vectors (
+    scope TEXT NOT NULL, seq INTEGER NOT NULL, space TEXT NOT NULL, vector BLOB NOT NULL
+);
+CREATE UNIQUE INDEX vectors_by_seq ON vectors (scope, seq, space);
+CREATE TABLE vector_cursors (
+    space TEXT, scope TEXT, cursor INTEGER NOT NULL, PRIMARY KEY (space, scope)
+) WITHOUT ROWID;
+"""
+
+_MOST_SIGNS = 512
+_LOADED_PER_SEARCH = 20_000
+_IN_LIST = "IN (SELECT value FROM json_each(?))"
+
+
+def apply(db: Connection, change: Change) -> None:
+    if change.removed:
+        seqs = json.encode([event.seq for event in change.removed]).decode()
+        db.execute(f"DELETE FROM vectors WHERE scope = ? AND seq {_IN_LIST}", (change.scope, seqs))
+
+
+def pending(db: Connection, space: str, limit: int) -> dict[str, tuple[int, list[Event]]]:
+    """For some scopes that are behind: their next turns, and the cursor that follows them."""
+    behind = db.execute(
+        "SELECT s.scope, ifnull(v.cursor, 0), s.cursor FROM scopes s LEFT JOIN vector_cursors v "
+        "ON v.space = ? AND v.scope = s.scope WHERE s.cursor > ifnull(v.cursor, 0) "
+        "ORDER BY s.cursor - ifnull(v.cursor, 0) LIMIT ?",
+        (space, limit),
+    ).fetchall()
+    work = {}
+    for scope, done, cursor in behind:
+        where = "scope = ? AND seq > ? AND +type = 'turn' ORDER BY seq LIMIT ?"
+        turns = ledger.select(db, where, scope, done, limit)
+        work[scope] = (turns[-1].seq if len(turns) == limit else cursor, turns)
+        if not (limit := limit - len(turns)):
+            break
+    return work
+
+
+def store(db: Connection, space: str, event: Event, vector: Vectors) -> None:
+    """Unless the message was erased or edited while the model worked."""
+    db.execute(
+        "INSERT OR IGNORE INTO vectors SELECT scope, seq, ?, ? FROM events "
+        "WHERE scope = ? AND seq = ? AND id = ?",
+        (space, quantised(vector), event.scope, event.seq, event.id),
+    )
+
+
+def advance(db: Connection, space: str, scope: str, cursor: int) -> None:
+    db.execute(
+        "INSERT INTO vector_cursors VALUES (?, ?, ?) "
+        "ON CONFLICT DO UPDATE SET cursor = max(cursor, excluded.cursor)",
+        (space, scope, cursor),
+    )
+
+
+def drop_other_spaces(db: Connection, space: str) -> None:
+    if db.execute("DELETE FROM vector_cursors WHERE space != ?", (space,)).rowcount:
+        db.execute("DELETE FROM vectors WHERE space != ?", (space,))
+
+
+def counts(db: Connection) -> dict[str, int]:
+    return dict(db.execute("SELECT space, count(*) FROM vectors GROUP BY space"))
+
+
+def quantised(vector: Vectors) -> bytes:
+    return bytes(np.rint(vector * (127 / (np.abs(vector).max() or 1))).astype(np.int8))
+
+
+class Signs:
+    """The signs of one scope's vectors, by position."""
+
+    def __init__(self, scope: str, space: str) -> None:
+        self.space, self._scope = space, scope
+        self._cursor = 0
+        self._has = np.zeros(0, bool)
+        self._words = np.zeros((_MOST_SIGNS // 64, 0), np.uint64)
+
+    @property
+    def nbytes(self) -> int:
+        return self._has.nbytes + self._words.nbytes
+
+    def catch_up(self, db: Connection) -> None:
+        rows = db.execute(
+            "SELECT seq, substr(vector, 1, ?) FROM vectors "
+            "WHERE scope = ? AND seq > ? AND space = ? ORDER BY seq LIMIT ?",
+            (_MOST_SIGNS, self._scope, self._cursor, self.space, _LOADED_PER_SEARCH),
+        ).fetchall()
+        if not rows:
+            return
+        seqs, blobs = map(list, zip(*rows, strict=True))
+        self._cursor = seqs[-1]
+        if (missing := self._cursor + 1 - len(self._has)) > 0:
+            missing += self._cursor // 8 + 64
+            self._has = np.pad(self._has, (0, missing))
+            self._words = np.pad(self._words, ((0, 0), (0, missing)))
+        self._has[seqs], self._words[:, seqs] = True, _signs(_matrix(blobs)).T
+
+    def nearest(self, vector: Vectors, readable: Readable, count: int) -> Indexes:
+        size = min(len(self._has), len(readable.visible))
+        distances = np.zeros(size, np.uint16)
+        for words, wanted in zip(self._words, _signs(vector[None])[0], strict=True):
+            distances += np.bitwise_count(words[:size] ^ wanted)
+        (positions,) = (self._has[:size] & readable.visible[:size]).nonzero()
+        return positions[_least(distances[positions], count)]
+
+
+class VectorSearch:
+    """One query against messages' stored vectors and the vectors that shelves hold in RAM."""
+
+    def __init__(self, db: Connection, embedding: Embedding, signs: dict[str, Signs]) -> None:
+        self._db, self._embedding, self._signs = db, embedding, signs
+
+    def nearest(self, readable: Readable, count: int) -> Indexes:
+        if readable.source:
+            signs = self._signs[readable.source.scope]
+            return signs.nearest(self._embedding.vector, readable, count)
+        (positions,) = readable.visible.nonzero()
+        similarities = self.similarities(readable, positions)
+        known = ~np.isnan(similarities)
+        return positions[known][_least(-similarities[known], count)]
+
+    def similarities(self, readable: Readable, positions: Indexes) -> Floats:
+        blobs, wanted = self._blobs(readable, positions), positions.tolist()
+        known = [index for index, position in enumerate(wanted) if position in blobs]
+        similarities = np.full(len(positions), np.nan)
+        if known:
+            _, vector, baseline = self._embedding
+            matrix = _matrix([blobs[wanted[index]] for index in known]).astype(np.float32)
+            lengths = np.sqrt(np.einsum("ij,ij->i", matrix, matrix)) + 1e-6
+            cosines = np.einsum("ij,j->i", matrix, vector) / lengths
+            similarities[known] = (cosines - baseline) / (1 - baseline)
+        return similarities
+
+    def _blobs(self, readable: Readable, positions: Indexes) -> dict[int, bytes]:
+        space = self._embedding.space
+        if not readable.source:
+            assert isinstance(readable.corpus, Shelf)
+            return readable.corpus.vectors.get(space, {})
+        rows = self._db.execute(
+            f"SELECT seq, vector FROM vectors WHERE scope = ? AND space = ? AND seq {_IN_LIST}",
+            (readable.source.scope, space, json.encode(positions.tolist()).decode()),
+        )
+        return dict(rows)
+
+
+def _matrix(blobs: Sequence[bytes]) -> NDArray[np.int8]:
+    return np.frombuffer(b"".join(blobs), np.int8).reshape(len(blobs), -1)
+
+
+def _signs(vectors: NDArray[np.int8] | Vectors) -> NDArray[np.uint64]:
+    positive = np.zeros((len(vectors), _MOST_SIGNS), bool)
+    positive[:, : vectors.shape[1]] = vectors[:, :_MOST_SIGNS] > 0
+    return np.packbits(positive, axis=1).view(np.uint64)
+
+
+def _least(values: NDArray[np.number], count: int) -> Indexes:
+    if len(values) <= count:
+        return np.arange(len(values))
+    return np.argpartition(values, count)[:count]

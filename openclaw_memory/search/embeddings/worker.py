@@ -1,0 +1,186 @@
+"""Embeds messages in the background, and queries when that can be done in time."""
+
+import asyncio
+import time
+import weakref
+from collections import deque
+from typing import Any
+
+import numpy as np
+
+from openclaw_memory.config.recall import EmbeddingSettings
+from openclaw_memory.errors import Unavailable
+from openclaw_memory.guard import Guard, describe
+from openclaw_memory.records.events import Event, Message
+from openclaw_memory.search.corpus import Shelf
+from openclaw_memory.search.embeddings import vectors
+from openclaw_memory.search.embeddings.local import DEFAULT_MODEL, LocalEmbedder
+from openclaw_memory.search.embeddings.protocol import Embedder, Embedding, Refused, Vectors
+from openclaw_memory.search.embeddings.remote import RemoteEmbedder
+from openclaw_memory.storage import ledger
+from openclaw_memory.storage.database import Database, generation
+
+_MOST_CHARS = 2000
+_PER_STEP = 32
+_TICK = 0.05
+_POLL_SECONDS = 5.0
+"""How soon another process's messages are noticed."""
+_FIRST_RETRY, _LAST_RETRY = 0.5, 60.0
+_MISSES_BEFORE_REST, _REST_SECONDS = 3, 5.0
+_UNRELATED = [
+    "The train was late again this morning.",
+    "Could you water my tomatoes?",
+    "She plays the cello beautifully.",
+    "Our invoice total looks wrong to me.",
+]
+
+
+def embedder_for(settings: EmbeddingSettings) -> Embedder:
+    if settings.provider == "local":
+        return LocalEmbedder(settings.model or DEFAULT_MODEL)
+    return RemoteEmbedder(settings)
+
+
+class EmbeddingWorker:
+    def __init__(self, embedder: Embedder, database: Database, guard: Guard) -> None:
+        self.has_news = True
+        """Set from any thread when there may be something to embed."""
+        self._embedder, self._database, self._guard = embedder, database, guard
+        self._shelves: deque[weakref.ref[Shelf]] = deque(maxlen=1024)
+        self._baseline: float | None = None
+        self._space = ""
+        self._error: str | None = None
+        self._misses, self._rest_until = 0, 0.0
+
+    def notice(self, shelf: Shelf) -> None:
+        """From any thread: these facts or notes have changed."""
+        self._shelves.append(weakref.ref(shelf))
+        self.has_news = True
+
+    async def embed_query(self, text: str, timeout: float) -> Embedding | None:
+        """None if the model is slow or down. One that keeps missing is left alone for a while."""
+        if timeout <= 0 or time.monotonic() < self._rest_until:
+            return None
+        with self._guard("embedding"):
+            try:
+                async with asyncio.timeout(timeout):
+                    baseline = await self._calibrate()
+                    (vector,) = await self._embed([text])
+            except TimeoutError:
+                pass
+            else:
+                self._misses = 0
+                return Embedding(self._space_of(vector), vector, baseline)
+        self._misses += 1
+        if self._misses >= _MISSES_BEFORE_REST:
+            self._rest_until = time.monotonic() + _REST_SECONDS
+        return None
+
+    async def run(self) -> None:
+        retry, tidied = _FIRST_RETRY, False
+        while True:
+            self.has_news = False
+            with self._guard("embedding") as attempt:
+                await self._calibrate()
+                while await self._embed_messages() | await self._embed_passages():
+                    retry, self._error = _FIRST_RETRY, None
+                if not tidied:
+                    await asyncio.to_thread(self._drop_other_spaces)
+                    tidied = True
+            self._error = attempt.error and describe(attempt.error)
+            if attempt.error:
+                await asyncio.sleep(retry)
+                retry = min(retry * 2, _LAST_RETRY)
+                continue
+            for _ in range(int(_POLL_SECONDS / _TICK)):
+                await asyncio.sleep(_TICK)
+                if self.has_news:
+                    break
+
+    def health(self) -> dict[str, Any]:
+        with self._database.read() as db:
+            counts, messages = vectors.counts(db), ledger.count_messages(db)
+        # A process that has not asked the model yet does not know its size.
+        mine = (space for space in counts if space.rpartition("/")[0] == self._embedder.model)
+        embedded = counts.get(self._space or next(mine, ""), 0)
+        return {
+            "mode": "hybrid" if embedded and not self._error else "keywords",
+            "model": self._embedder.model,
+            "coverage": round(embedded / messages, 4) if messages else 1.0,
+            "models": counts,
+            "error": self._error,
+        }
+
+    async def aclose(self) -> None:
+        await self._embedder.aclose()
+
+    async def _calibrate(self) -> float:
+        """Learn the model's size, and how alike it finds texts that are not."""
+        if self._baseline is None:
+            rows = await self._embed(_UNRELATED)
+            between = (rows @ rows.T)[np.triu_indices(len(rows), 1)]
+            self._space = self._space_of(rows[0])
+            self._baseline = float(np.clip(between.mean(), 0, 0.85))
+        return self._baseline
+
+    async def _embed(self, texts: list[str]) -> Vectors:
+        rows = await self._embedder.embed([text[:_MOST_CHARS].strip() or "-" for text in texts])
+        if self._space and self._space != self._space_of(rows[0]):
+            self._space, self._baseline = "", None
+            raise Unavailable(f"{self._embedder.model} changed its size; embedding afresh")
+        return np.asarray(rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9), np.float32)
+
+    async def _embed_each(self, texts: list[str]) -> list[Vectors | None]:
+        """None for a text that the model refuses, so that it cannot hold up the rest."""
+        if not texts:
+            return []
+        try:
+            return list(await self._embed(texts))
+        except Refused:
+            if (half := len(texts) // 2) == 0:
+                await self._embed(_UNRELATED[:1])  # Raises if the fault is not the text's.
+                return [None]
+            return await self._embed_each(texts[:half]) + await self._embed_each(texts[half:])
+
+    async def _embed_messages(self) -> bool:
+        space = self._space
+
+        def read() -> tuple[str, dict[str, tuple[int, list[Event]]]]:
+            with self._database.read() as db:
+                return generation(db), vectors.pending(db, space, _PER_STEP)
+
+        def write() -> None:
+            with self._database.write() as db:
+                if generation(db) != read_from:
+                    return
+                for turn, row in zip(turns, rows, strict=True):
+                    if row is not None:
+                        vectors.store(db, space, turn, row)
+                for scope, (cursor, _) in work.items():
+                    vectors.advance(db, space, scope, cursor)
+
+        read_from, work = await asyncio.to_thread(read)
+        if work:
+            turns = [e for _, events in work.values() for e in events if isinstance(e, Message)]
+            rows = await self._embed_each([turn.text for turn in turns])
+            await asyncio.to_thread(write)
+        return bool(work)
+
+    async def _embed_passages(self) -> bool:
+        """Facts and notes that are being searched. Their vectors are kept in RAM only."""
+        while self._shelves:
+            shelf, space = self._shelves[0](), self._space
+            if shelf and (texts := shelf.unembedded(space, _PER_STEP)):
+                rows = await self._embed_each(list(texts.values()))
+                blobs = [None if row is None else vectors.quantised(row) for row in rows]
+                shelf.keep_vectors(space, dict(zip(texts, blobs, strict=True)))
+                return True
+            self._shelves.popleft()
+        return False
+
+    def _drop_other_spaces(self) -> None:
+        with self._database.write() as db:
+            vectors.drop_other_spaces(db, self._space)
+
+    def _space_of(self, vector: Vectors) -> str:
+        return f"{self._embedder.model}/{len(vector)}"

@@ -1,0 +1,100 @@
+"""Cuts a long text down to the passage that matters."""
+
+from collections.abc import Iterator, Mapping
+
+from openclaw_memory.search.analysis import terms
+from openclaw_memory.search.cues import split_sentences
+from openclaw_memory.search.postings import KEY
+from openclaw_memory.tokens import cut_to_tokens, estimate_tokens
+
+Forms = Mapping[str, tuple[int, float]]
+
+_PIECE_CHARS = 240
+_MOST_CHARS = 20_000
+_AROUND = 400
+GAP = "…"
+
+
+def pieces(text: str, size: int = _PIECE_CHARS) -> Iterator[str]:
+    """Sentences, and runs of `size` characters where a sentence goes on and on."""
+    for sentence in split_sentences(text):
+        start = 0
+        while len(sentence) - start > size:
+            space = sentence.rfind(" ", start + size // 2, start + size)
+            end = space if space > 0 else start + size
+            yield sentence[start:end].strip()
+            start = end
+        if rest := sentence[start:].strip():
+            yield rest
+
+
+def excerpt(text: str, forms: Forms, budget: int) -> str:
+    """The sentences that cover most of the query, then those around them, within `budget`."""
+    if len(text) <= budget * 4 and estimate_tokens(text) <= budget:
+        return text
+    size = min(_PIECE_CHARS, budget * 3 if text.isascii() else budget * 2 // 3)
+    parts = list(pieces(_near_matches(text, forms), max(size, 10)))
+    if not parts:
+        return ""
+    core = _covering([_worths(part, forms) for part in parts]) or [0]
+    nearby = [index + step for step in (1, -1, 2, 3, 4, 5) for index in core]
+    chosen: set[int] = set()
+    left = budget - 2
+    for index in dict.fromkeys(core + nearby):
+        touches = index in core or not chosen.isdisjoint((index - 1, index + 1))
+        if 0 <= index < len(parts) and touches:
+            cost = estimate_tokens(parts[index]) + (index in core)
+            if cost <= left:
+                chosen.add(index)
+                left -= cost
+    if not chosen:
+        return cut_to_tokens(parts[core[0]], budget - 1) + GAP
+    joined = [
+        f"{GAP} {parts[index]}" if index and index - 1 not in chosen else parts[index]
+        for index in sorted(chosen)
+    ]
+    return " ".join(joined if len(parts) - 1 in chosen else [*joined, GAP])
+
+
+def _worths(part: str, forms: Forms) -> dict[int, float]:
+    """By query term, the worth of its best form here."""
+    found = terms(part)
+    if not part.isascii() or any(len(term) > KEY.itemsize for term in found):
+        found = [term.encode()[: KEY.itemsize].decode(errors="ignore") for term in found]
+    return dict(sorted(forms[term] for term in forms.keys() & found))
+
+
+def _covering(worths: list[dict[int, float]]) -> list[int]:
+    """Up to three parts, each adding most to what those before it cover."""
+    left = {index: worth for index, worth in enumerate(worths) if worth}
+    chosen: list[int] = []
+    covered: dict[int, float] = {}
+
+    def gain(index: int) -> float:
+        return sum(
+            max(worth - covered.get(term, 0) * 0.8, 0) for term, worth in left[index].items()
+        )
+
+    while left and len(chosen) < 3:
+        chosen.append(best := max(left, key=gain))
+        covered |= left.pop(best)
+    return chosen
+
+
+def _near_matches(text: str, forms: Forms) -> str:
+    """Of a text too long to analyse in time, the stretches where the best forms first occur."""
+    if len(text) <= _MOST_CHARS:
+        return text
+    lowered = text.replace("İ", "I").lower()  # The one letter whose lower case is longer.
+    best = sorted(forms, key=lambda form: -forms[form][1])[:12]
+    # A stem may end differently from its word: "happi".
+    places = [
+        place if (place := lowered.find(form)) >= 0 else lowered.find(form[:-1]) for form in best
+    ]
+    stretches, end = [text[:_AROUND]], _AROUND
+    for place in sorted(places):
+        start, stop = max(end, place - _AROUND), place + _AROUND
+        if stop > start:
+            stretches.append(("\n" if start > end else "") + text[start:stop])
+            end = stop
+    return "".join(stretches)

@@ -1,0 +1,102 @@
+"""A Markdown file as passages, each cited by file and heading."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime, tzinfo
+from pathlib import PurePosixPath
+
+from openclaw_memory.records.base import event_id
+from openclaw_memory.search.excerpts import pieces
+from openclaw_memory.search.request import Passage
+
+_PASSAGE_CHARS = 500
+_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
+_UNDERLINE = re.compile(r" {0,3}(=+|-{2,})[ \t]*")
+_FENCE = re.compile(r"\s*(`{3,}|~{3,})")
+_DATE = re.compile(r"(\d{4})-(\d\d)-(\d\d)")
+_FRONT_MATTER = re.compile(r"\A---\n(?:[\w-]+:.*\n)(?:.*\n){0,50}?---\n")
+_BLOCK_BEGINS, _BLOCK_ENDS = "<!-- openclaw-memory:begin", "<!-- openclaw-memory:end"
+
+
+def passages(name: str, text: str, zone: tzinfo, weight: float) -> list[Passage]:
+    """`name` is how the file is cited."""
+    file, found = PurePosixPath(name).stem, []
+    for headings, body in _sections(_without_comments(_FRONT_MATTER.sub("", text))):
+        source = f"{name} › {headings[-1][:80]}" if headings else name
+        at = _date_in(" ".join((file, *headings)), zone)
+        title = " ".join((file if file.islower() and not at else "", *headings))[:300]
+        found += [
+            Passage(
+                id=event_id("note", source, part),
+                kind="note",
+                text=part,
+                source=source,
+                title=title,
+                at=at or _date_in(part[:20], zone),
+                weight=weight,
+            )
+            for part in _parts(body)
+        ]
+    return found
+
+
+def without_generated_lines(text: str) -> str:
+    """Those restate facts, which are searched at their source. A line without ids is a person's."""
+    if _BLOCK_BEGINS not in text:
+        return text
+    kept, inside = [], False
+    for line in text.split("\n"):
+        inside = line.startswith(_BLOCK_BEGINS) or (inside and not line.startswith(_BLOCK_ENDS))
+        if not (inside and line.rstrip().endswith("-->")):
+            kept.append(line)
+    return "\n".join(kept)
+
+
+def _without_comments(text: str) -> str:
+    first, *rest = text.split("<!--")
+    return first + "".join(part.partition("-->")[2] if "-->" in part else part for part in rest)
+
+
+def _sections(text: str) -> Iterator[tuple[list[str], list[str]]]:
+    """The lines under each heading, with the headings that lead there."""
+    path: dict[int, str] = {}
+    lines: list[str] = []
+    fence = ""
+    for line in text.split("\n"):
+        level, heading = 0, ""
+        if marker := _FENCE.match(line):
+            fence = "" if fence and marker[1].startswith(fence) else fence or marker[1]
+        elif not fence and (found := _HEADING.match(line)):
+            level, heading = len(found[1]), found[2].strip("# \t")
+        elif not fence and _UNDERLINE.fullmatch(line):
+            if lines and lines[-1][:1].isalnum() and not "".join(lines[-2:-1]):
+                level, heading = 1 if "=" in line else 2, lines.pop().strip()
+        else:
+            lines.append(line.rstrip())
+        if level:
+            yield list(path.values()), lines
+            path = {depth: text for depth, text in path.items() if depth < level} | {level: heading}
+            lines = []
+    yield list(path.values()), lines
+
+
+def _parts(lines: list[str]) -> Iterator[str]:
+    part = ""
+    for line in filter(None, lines):
+        for piece in pieces(line) if len(line) > _PASSAGE_CHARS else [line]:
+            # A dated line is an entry of its own.
+            if part and (len(part) + len(piece) > _PASSAGE_CHARS or _DATE.search(piece, 0, 20)):
+                yield part.strip()
+                part = ""
+            part += piece + "\n"
+    if part:
+        yield part.strip()
+
+
+def _date_in(text: str, zone: tzinfo) -> datetime | None:
+    if found := _DATE.search(text):
+        with suppress(ValueError):
+            if 1900 < (year := int(found[1])) < 3000:
+                return datetime(year, int(found[2]), int(found[3]), 12, tzinfo=zone)
+    return None
