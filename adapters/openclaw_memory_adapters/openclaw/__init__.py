@@ -1,0 +1,1 @@
+"""The OpenClaw plugin, with what installs it and what checks it."""

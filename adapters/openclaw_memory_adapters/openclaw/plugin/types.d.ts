@@ -1,0 +1,127 @@
+// The parts of OpenClaw's plugin API and of the memory service that this plugin relies on.
+
+export interface Settings {
+  workspace?: string;
+  python?: string;
+  config?: string;
+  port?: number;
+  deadlineMs?: number;
+}
+
+export interface Chat {
+  session_key: string;
+  kind?: "direct" | "group" | "subagent" | "cron" | "heartbeat";
+  agent?: string;
+  platform?: string;
+  chat_id?: string;
+  sender_id?: string;
+  sender_name?: string;
+}
+
+export interface Message {
+  chat: Chat;
+  text: string;
+  id?: string;
+  role?: "user" | "assistant";
+  at?: string;
+  reply_to?: string;
+}
+
+export interface ToolDefinition {
+  name: string;
+  description: string;
+  parameters: object;
+}
+
+export interface Received {
+  senderId?: string;
+  metadata?: { senderName?: string };
+}
+
+export interface Dispatch {
+  content: string;
+  channel?: string;
+  sessionKey?: string;
+  senderId?: string;
+  messageId?: string;
+  isGroup?: boolean;
+  timestamp?: number;
+}
+
+export interface MessageContext {
+  channelId?: string;
+  accountId?: string;
+  conversationId?: string;
+}
+
+export interface RunContext {
+  runId?: string;
+  agentId?: string;
+  sessionKey?: string;
+  trigger?: string;
+  channel?: string;
+  channelId?: string;
+  chatId?: string;
+  senderId?: string;
+  inputProvenance?: { kind: string };
+}
+
+export interface ToolContext {
+  agentId?: string;
+  sessionKey?: string;
+  requesterSenderId?: string;
+}
+
+export interface HostMessage {
+  role: string;
+  content?: string | { type: string; text?: string }[];
+  stopReason?: string;
+}
+
+export interface PromptBuild {
+  prompt: string;
+  currentUserMessage?: string;
+  messages: HostMessage[];
+}
+
+export interface Hooks {
+  message_received(event: Received, ctx: MessageContext): void;
+  before_dispatch(
+    event: Dispatch,
+    ctx: MessageContext,
+  ): Promise<{ handled: true; text: string } | undefined>;
+  before_prompt_build(
+    event: PromptBuild,
+    ctx: RunContext,
+  ): Promise<{ prependContext?: string; appendSystemContext?: string } | undefined>;
+  agent_end(event: { messages: HostMessage[]; success: boolean }, ctx: RunContext): Promise<void>;
+  before_compaction(event: object, ctx: RunContext): void;
+  before_reset(event: object, ctx: RunContext): void;
+  session_end(event: object, ctx: RunContext): void;
+}
+
+export interface Logger {
+  info(message: string): void;
+  warn(message: string): void;
+}
+
+export interface Outbound {
+  sendText?(message: {
+    cfg: object;
+    to: string;
+    text: string;
+    accountId?: string;
+  }): Promise<unknown>;
+}
+
+export interface Api {
+  config: object;
+  pluginConfig?: Settings;
+  logger: Logger;
+  runtime: {
+    channel: { outbound: { loadAdapter(channel: string): Promise<Outbound | undefined> } };
+  };
+  on(hook: string, handler: (event: never, ctx: never) => unknown): void;
+  registerTool(factory: (ctx: ToolContext) => object[], options: { names: string[] }): void;
+  registerService(service: { id: string; start(): void; stop(): Promise<void> }): void;
+}

@@ -1,0 +1,98 @@
+"""`openclaw-memory install openclaw`: link the plugin into the host, showing each change first."""
+
+import re
+from difflib import unified_diff
+from pathlib import Path
+
+import click
+from click.core import ParameterSource
+from openclaw_memory_adapters.openclaw.checks import check
+from openclaw_memory_adapters.openclaw.host import ENTRY, Host
+from openclaw_memory_adapters.openclaw.install import PLUGIN_FOLDER, Change, Plan, plan_install
+
+from openclaw_memory import disk
+from openclaw_memory.cli.common import workspace_options
+from openclaw_memory.cli.display import say
+from openclaw_memory.errors import Unavailable
+from openclaw_memory.memory import Memory
+
+_STYLES = {"+": "green", "-": "red", "@": "dim"}
+_SECRET = re.compile(r"""(?i)((?:token|key|secret|password)["']?\s{0,9}[:=]\s{0,9}["'])[^"']++""")
+
+host_argument = click.argument("host_name", metavar="HOST", type=click.Choice(["openclaw"]))
+host_config_option = click.option(
+    "--host-config",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="OpenClaw's openclaw.json, if it is not where OpenClaw looks by default.",
+)
+yes_option = click.option("--yes", "-y", is_flag=True, help="Make the changes without asking.")
+dry_run_option = click.option("--dry-run", is_flag=True, help="Only show the changes.")
+
+
+@click.command("install")
+@host_argument
+@host_config_option
+@click.option("--port", type=click.IntRange(1, 65535), help="The service's port, if not 8765.")
+@yes_option
+@dry_run_option
+@workspace_options
+def command(
+    host_name: str,
+    host_config: Path | None,
+    port: int | None,
+    yes: bool,
+    dry_run: bool,
+    workspace: Path,
+    config: Path | None,
+) -> None:
+    """Connect HOST, which is `openclaw`. The workspace is the host's own unless you give one."""
+    source = click.get_current_context().get_parameter_source("workspace")
+    chosen = None if source is ParameterSource.DEFAULT else workspace
+    host = Host.read(host_config)
+    plan = plan_install(host, chosen, config, port)
+    if not agreed(plan, yes, dry_run):
+        return
+    if plan.copy_plugin_to:
+        for file in filter(Path.is_file, PLUGIN_FOLDER.iterdir()):
+            disk.replace(plan.copy_plugin_to / file.name, file.read_bytes())
+    write(plan)
+
+    installed = Host.read(host.path).table(*ENTRY, "config")
+    for concern in check(Memory(installed["workspace"], installed.get("config")), host.path):
+        say(f"Warning: {concern.problem} {concern.remedy}", "yellow")
+    say("Installed. Restart the gateway: `openclaw gateway restart`.")
+    say("To undo: `openclaw-memory uninstall openclaw`.")
+
+
+def agreed(plan: Plan, yes: bool, dry_run: bool) -> bool:
+    """Show the plan, and ask whether to carry it out."""
+    for change in plan.changes:
+        _show(change)
+    if plan.copy_plugin_to:
+        say(f"The plugin is copied to {plan.copy_plugin_to}. Install again after each upgrade.")
+    for note in plan.notes if plan.changes else ["The config needs no change.", *plan.notes]:
+        say(note)
+    if plan.changes and not (yes or dry_run):
+        click.confirm("Make these changes?", abort=True)
+    return not dry_run
+
+
+def write(plan: Plan) -> None:
+    for change in plan.changes:
+        if (change.path.read_bytes() if change.path.exists() else b"") != _encoded(change.before):
+            raise Unavailable(f"{change.path} has changed meanwhile; run this command again")
+    for change in plan.changes:
+        # Resolved, so that a config which is a link into someone's dotfiles stays one.
+        disk.replace(change.path.resolve(), _encoded(change.after), durable=True)
+
+
+def _show(change: Change) -> None:
+    say(change.path, "bold")
+    lines = unified_diff(change.before.splitlines(), change.after.splitlines(), lineterm="", n=2)
+    for line in list(lines)[2:]:
+        say(_SECRET.sub(r"\1…", line), _STYLES.get(line[0]))
+    say()
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")

@@ -1,0 +1,25 @@
+"""`openclaw-memory mcp`: the memory tools for an MCP client, over standard input and output."""
+
+from pathlib import Path
+
+import click
+
+from openclaw_memory import Chat, Memory, Unavailable
+from openclaw_memory.cli.common import asynchronous, workspace_options
+from openclaw_memory.cli.opening import chat_options, or_owner
+
+
+@click.command("mcp")
+@chat_options
+@workspace_options
+@asynchronous
+async def command(chat: Chat | None, agent: str, workspace: Path, config: Path | None) -> None:
+    """Serve the memory tools over MCP. Every call is made as the chat named here, or the owner."""
+    try:
+        from openclaw_memory_adapters.mcp import serve_stdio
+    except ImportError as error:
+        raise Unavailable("this needs version 2 of the MCP SDK: install the `mcp` extra") from error
+    memory = Memory(workspace, config, heartbeat=True)
+    chat = or_owner(chat, memory, agent)
+    async with memory:
+        await serve_stdio(memory, chat)
