@@ -15,6 +15,7 @@ from aiohttp import web
 from openclaw_memory.cli.common import asynchronous, workspace_options
 from openclaw_memory.memory import Memory
 from openclaw_memory.web import keys
+from openclaw_memory.web.proxy import add_proxy
 from openclaw_memory.web.service import create_service
 
 _HOST = "127.0.0.1"
@@ -55,6 +56,8 @@ async def command(
             token = keys.load_token(memory.workspace)
             proxy_key = keys.load_proxy_key(memory.workspace) if upstream else None
             app = create_service(memory, token=token, proxy_key=proxy_key)
+            if upstream:
+                add_proxy(app, memory, upstream, single_user)
             runner = web.AppRunner(app, access_log=None, shutdown_timeout=_SHUTDOWN_SECONDS)
             await runner.setup()
             try:

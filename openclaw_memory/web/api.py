@@ -61,8 +61,13 @@ class _Heartbeat(_Body):
     force: bool = False
 
 
+class _Signals(_Body):
+    platform: str | None = None
+    agent: str | None = None
+
+
 class _ToolCall(_InChat):
-    arguments: dict[str, Any] = {}  # noqa: RUF012 (msgspec copies the default)
+    arguments: dict[str, Any] = {}
 
 
 _B = TypeVar("_B", bound=_Body)
@@ -80,6 +85,7 @@ def add_api(app: web.Application, memory: Memory) -> None:
         web.post("/memory/v1/heartbeat", api.heartbeat),
         web.post("/memory/v1/consolidate", api.consolidate),
         web.post("/memory/v1/command", api.command),
+        web.post("/memory/v1/signals", api.signals),
         web.get("/memory/v1/tools", api.tools),
         web.post("/memory/v1/tools/{name}", api.call_tool),
         web.get("/api/admin/memory/{agent}", api.admin),
@@ -129,6 +135,10 @@ class _Api:
     async def command(self, request: web.Request) -> web.Response:
         body = await _read(request, _Said)
         return json_response({"answer": await self.memory.command(body.chat, body.text)})
+
+    async def signals(self, request: web.Request) -> web.Response:
+        signals = await self.memory.signals.take(**asdict(await _read(request, _Signals)))
+        return json_response({"signals": signals})
 
     async def tools(self, request: web.Request) -> web.Response:
         style, agent = request.query.get("style", "plain"), request.query.get("agent", "main")

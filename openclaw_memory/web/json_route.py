@@ -68,7 +68,9 @@ class JsonRoute:
         )  # fmt: skip
         return message
 
-    def reply(self, content_type: str, body: bytes) -> str | None:
+    def reply(
+        self, memory: Memory, asked: ChatMessage, content_type: str, body: bytes
+    ) -> str | None:
         if content_type == "application/json":
             return _text_in(body)
         try:

@@ -30,8 +30,13 @@ class RouteAdapter(Protocol):
         chat command. Raise `NotAllowed` or `InvalidInput` to pass the request on untouched.
         """
 
-    def reply(self, content_type: str, body: bytes) -> str | None:
-        """What the bot says in a response's body, if anything. A stream may have been cut off."""
+    def reply(
+        self, memory: Memory, asked: ChatMessage, content_type: str, body: bytes
+    ) -> str | None:
+        """What a response's body says to `asked`, for the middleware to record.
+
+        A stream may have been cut off. Return None if it says nothing, or was recorded here.
+        """
 
 
 def setup(app: web.Application, memory: Memory, *, routes: Mapping[str, RouteAdapter]) -> None:
@@ -74,8 +79,8 @@ def setup(app: web.Application, memory: Memory, *, routes: Mapping[str, RouteAda
 
 def get_message(request: web.Request) -> ChatMessage | None:
     """The message being answered; None if the request has none or could not be authenticated."""
-    if exchange := request.get(_EXCHANGE):
-        return exchange.message
+    if _EXCHANGE in request:
+        return request[_EXCHANGE].message
     if _SET_UP not in request.config_dict:
         raise ConfigError("call openclaw_memory.setup(app, memory, routes={...}) first")
     log.warning("a handler asked for memory on a route that is not in setup()'s routes")
@@ -145,7 +150,8 @@ class _Exchange:
 
     def record_reply(self, content_type: str, body: bytes, complete: bool) -> None:
         with self.memory.guard("route"):
-            if (asked := self.message) and (text := self.adapter.reply(content_type, body)):
+            asked = self.message
+            if asked and (text := self.adapter.reply(self.memory, asked, content_type, body)):
                 kind = "final" if complete else "aborted"
                 # Derived from the message's id, so that a second delivery adds no second reply.
                 version = f":{asked.edited_at.timestamp():.0f}" if asked.edited_at else ""

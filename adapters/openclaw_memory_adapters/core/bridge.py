@@ -1,0 +1,186 @@
+"""Carries a platform's events to `Memory`. The policy of every adapter and hook is here."""
+
+import asyncio
+from collections.abc import Coroutine
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from cachetools import LRUCache, TTLCache
+from msgspec.structs import asdict, replace
+
+from openclaw_memory import Chat, ChatMessage, Memory, NotAllowed, NotFound, Unavailable
+from openclaw_memory_adapters.core.events import Deleted, Event, Moved, Said
+
+PATIENCE = 1.0
+"""Seconds that one step may hold an update back. Slack and Discord want an answer within three."""
+
+_MAX_TASKS = 1000
+_ERASE_PAUSES = (1, 5, 30)
+_SHARED = ":shared"
+_FAILED = "That did not work, because of a fault on my side. Please try again."
+_SLOW = "I am working on it. Ask /memory in a moment to see the result."
+
+Answer = asyncio.Task[str | None]
+"""A chat command that is under way."""
+
+
+class Bridge:
+    def __init__(self, memory: Memory, agent: str) -> None:
+        self.memory, self.agent = memory, agent
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._erasing = asyncio.Lock()
+        self._commands: TTLCache[tuple[str | None, str], Answer] = TTLCache(4096, 3600)
+        self._last_asked: TTLCache[str | None, Said] = TTLCache(4096, 1800)
+        self._replies: LRUCache[tuple[str | None, str], ChatMessage] = LRUCache(4096)
+
+    async def receive(self, event: Event | None) -> Answer | None:
+        """Act on an event. A result means that it was our command, which the bot need not see."""
+        if isinstance(event, Said) and (answer := await self.command(event)):
+            return answer
+        if erasing := self.take(event):
+            await asyncio.wait([erasing], timeout=PATIENCE)
+        return None
+
+    def take(self, event: Event | None) -> asyncio.Task[None] | None:
+        """Act on an event that is no command, without waiting. An erasure goes on as a task."""
+        match event:
+            case Deleted():
+                return self.spawn("deletion", self._erase(event))
+            case Moved():
+                self.memory.move_room(event.old, event.new)
+            case Said() if event.message.role == "assistant":
+                # An echo does not say what it answers, so the room's last question is assumed.
+                self.sent(event, self._last_asked.get(event.message.chat.chat_id))
+            case Said():
+                return self._heard(event)
+        return None
+
+    def reveal(self, said: Said) -> None:
+        """Record a slash command that the bot's public answer has now shown to the room."""
+        if said.hidden:
+            said.hidden = False
+            self._heard(said)
+
+    def sent(self, reply: Said, asked: Said | None, *, is_edit: bool = False) -> None:
+        """Record what the bot sent while it was handling `asked`."""
+        message = reply.message
+        if reply.hidden:
+            return
+        key = (message.chat.chat_id, message.id or "")
+        if earlier := self._replies.get(key):
+            message = replace(message, chat=earlier.chat, at=earlier.at, reply_to=earlier.reply_to)
+        elif asked and asked.message.chat.chat_id == message.chat.chat_id:
+            if not self._is_wanted(asked):
+                return
+            chat = replace(asked.message.chat, session_key=message.chat.session_key)
+            message = replace(message, chat=chat, reply_to=asked.message.id)
+        if is_edit:
+            # Our own clock, since a stream's edits can share the platform's one-second stamp.
+            last = (earlier and earlier.edited_at) or datetime.min.replace(tzinfo=UTC)
+            message.edited_at = max(datetime.now(UTC), last + timedelta(microseconds=1))
+        if message.id:
+            self._replies[key] = replace(message, text="")
+        self._record(message)
+
+    def may_be_command(self, said: Said) -> bool:
+        return bool(said.command) and self.memory.settings(self.agent).commands.enabled
+
+    async def command(self, said: Said) -> Answer | None:
+        """Run one of our chat commands; None if this is not one."""
+        message = said.message
+        if not self.may_be_command(said) or message.quoted or message.edited_at:
+            return None
+        # A second delivery must not run it again: it could pass for a confirmation.
+        key = (message.chat.chat_id, message.id or "")
+        first = self._commands.get(key) if message.id else None
+        answer = first or asyncio.create_task(self._run(message.chat, said.command or ""))
+        self._commands[key] = answer
+        await asyncio.wait([answer], timeout=PATIENCE)
+        if answer.done() and answer.result() is None:
+            return None
+        return asyncio.create_task(_no_answer()) if first else answer
+
+    def spawn(self, where: str, work: Coroutine[Any, Any, object]) -> asyncio.Task[None] | None:
+        """Go on with `work` beside the bot. Its faults are counted, never raised."""
+
+        async def guarded() -> None:
+            with self.memory.guard(where):
+                await work
+
+        if len(self._tasks) >= _MAX_TASKS:
+            work.close()
+            self.memory.guard.trip(where, Unavailable("too much work is waiting already"))
+            return None
+        task = asyncio.create_task(guarded())
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    async def finish(self, timeout: float) -> None:
+        """Wait for erasures and answers that are under way, and give up on the rest."""
+        if self._tasks:
+            for task in (await asyncio.wait(self._tasks, timeout=timeout))[1]:
+                task.cancel()
+
+    def _heard(self, said: Said) -> asyncio.Task[None] | None:
+        message = said.message
+        if said.hidden or not message.text:
+            return None
+        if not self._is_wanted(said):
+            # An edit may have taken the mention away, and the earlier text must not outlive it.
+            if message.edited_at and message.id:
+                return self.take(Deleted([message.chat], [message.id]))
+            return None
+        if message.edited_at and self.may_be_command(said):
+            return None
+        if not message.edited_at:
+            last = self._last_asked.get(message.chat.chat_id)
+            if said.to_bot or not (last and last.to_bot):
+                self._last_asked[message.chat.chat_id] = Said(
+                    replace(message, text=""), said.to_bot
+                )
+        self._record(message)
+        if said.shared:
+            id = message.id and message.id + _SHARED
+            self._record(replace(message, text=said.shared, id=id, quoted=True))
+        return None
+
+    def _is_wanted(self, said: Said) -> bool:
+        return said.to_bot or not self.memory.settings(self.agent).capture.mentions_only
+
+    def _record(self, message: ChatMessage) -> None:
+        if message.text:
+            self.memory.record(**asdict(message))
+
+    async def _run(self, chat: Chat, text: str) -> str | None:
+        with self.memory.guard("command"):
+            return await self.memory.command(chat, text)
+        return _FAILED
+
+    async def _erase(self, deleted: Deleted) -> None:
+        ids = [id + part for id in deleted.ids for part in ("", _SHARED)]
+        for pause in _ERASE_PAUSES:
+            with suppress(Unavailable):
+                await self._forget(deleted.chats, ids)
+                return
+            await asyncio.sleep(pause)
+        await self._forget(deleted.chats, ids)
+
+    async def _forget(self, chats: list[Chat], ids: list[str]) -> None:
+        async with self._erasing:
+            for chat in chats:
+                for id in ids:
+                    # Much that is deleted was never recorded, or the agent is switched off.
+                    with suppress(NotFound, NotAllowed):
+                        await self.memory.forget(chat=chat, message_id=id)
+
+
+async def promptly(answer: Answer) -> str:
+    """A command's answer in time for an acknowledgement, or word that it is still running."""
+    await asyncio.wait([answer], timeout=PATIENCE)
+    return (answer.result() or "") if answer.done() else _SLOW
+
+
+async def _no_answer() -> str:
+    return ""

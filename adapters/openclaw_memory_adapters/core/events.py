@@ -1,0 +1,72 @@
+"""What a platform's wire format is translated into."""
+
+import json
+from typing import Any, Literal, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from openclaw_memory import Chat, ChatMessage, InvalidInput
+
+_T = TypeVar("_T")
+
+
+class Said(Struct):
+    """A message, new or edited, by a person or by the bot."""
+
+    message: ChatMessage
+    to_bot: bool = True
+    """Whether it mentions the bot, answers it, or is in a chat with nobody else."""
+    shared: str = ""
+    """Someone else's words that came attached to it."""
+    hidden: bool = False
+    """Whether the rest of its room cannot see it, so that the room must not remember it."""
+    command: str | None = None
+    """The text as a chat command, if it has the form of one."""
+
+
+class Deleted(Struct):
+    chats: list[Chat]
+    """Every chat that the messages may have been recorded under."""
+    ids: list[str]
+
+
+class Moved(Struct):
+    old: Chat
+    new: Chat
+
+
+Event = Said | Deleted | Moved
+
+
+def session_key(
+    agent: str,
+    platform: str,
+    kind: Literal["direct", "group", "channel"],
+    id: str,
+    *,
+    topic: str | None = None,
+    thread: str | None = None,
+) -> str:
+    """A key in OpenClaw's grammar, such as `agent:main:telegram:group:-100:topic:7`."""
+    key = f"agent:{agent}:{platform}:{kind}:{id.lower() if kind == 'direct' else id}"
+    return key + (f":topic:{topic}" if topic else "") + (f":thread:{thread}" if thread else "")
+
+
+def key_part(chat: Chat, name: Literal["topic", "thread"]) -> str | None:
+    """The topic or thread in a chat's session key."""
+    _, found, rest = chat.session_key.rpartition(f":{name}:")
+    return rest if found else None
+
+
+def as_command(text: str) -> str | None:
+    return text if text.startswith("/") else None
+
+
+def parse(payload: Any, shape: type[_T]) -> _T:
+    """A platform's payload, as bytes or parsed, with the fields that we use checked."""
+    try:
+        value = json.loads(payload) if isinstance(payload, bytes) else payload
+        return msgspec.convert(value, shape, strict=False)
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(f"the payload is not what the platform sends: {error!s:.200}") from None

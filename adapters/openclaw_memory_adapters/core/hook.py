@@ -1,0 +1,148 @@
+"""What the library hooks share: a lifetime, a handler's view of memory, and our own messages."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from contextvars import ContextVar
+from typing import ClassVar, Self
+
+from openclaw_memory import Chat, Context, Memory, Signal
+from openclaw_memory_adapters.core.bridge import Answer, Bridge
+from openclaw_memory_adapters.core.events import Event, Said
+from openclaw_memory_adapters.core.text import as_quote, lines
+
+_CLOSING_SECONDS = 5
+
+# Tasks inherit both, which is how a call deep inside a library is tied to the update behind it.
+_handling: ContextVar[Said | None] = ContextVar("handling", default=None)
+_speaking: ContextVar[bool] = ContextVar("speaking", default=False)
+
+
+class ChatMemory:
+    """Memory, as the handler of one update sees it. Nothing is recalled until it asks."""
+
+    def __init__(self, memory: Memory, said: Said | None) -> None:
+        self._memory, self._said = memory, said
+        self._context: asyncio.Task[Context] | None = None
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self  # slack-bolt copies a request's context for its lazy listeners.
+
+    @property
+    def chat(self) -> Chat | None:
+        """For `memory.search` and `memory.tools`. None if the update belongs to no chat."""
+        return self._said.message.chat if self._said else None
+
+    @property
+    def text(self) -> str:
+        """The message as readable text, with anything that it forwards as a quotation."""
+        if (said := self._said) is None:
+            return ""
+        own = as_quote(said.message.text) if said.message.quoted else said.message.text
+        return lines(own, said.shared and as_quote(said.shared))
+
+    async def context(self) -> Context:
+        """What the bot should know before it answers. It is worked out once."""
+        if self._said is None:
+            return Context()
+        message = self._said.message
+        self._context = self._context or asyncio.create_task(
+            self._memory.context(message.chat, message.text, id=message.id)
+        )
+        return await asyncio.shield(self._context)
+
+    async def messages(self, *, system: str = "") -> list[dict[str, str]]:
+        """`Context.messages` for this message. In a room it says who is speaking."""
+        name = self.chat.sender_name if self.chat and self.chat.kind == "group" else None
+        text = f"{name}: {self.text}" if name else self.text
+        return (await self.context()).messages(text, system=system)
+
+
+class Hook(ABC):
+    """Memory inside a bot library. A `Memory` that is not open yet opens and closes with it."""
+
+    platform: ClassVar[str]
+
+    def __init__(self, memory: Memory, agent: str) -> None:
+        self.memory = memory
+        self._agent = agent
+        self._bridge = Bridge(memory, agent)
+        self._opening = asyncio.Lock()
+        self._life: asyncio.Task[None] | None = None
+
+    async def __aenter__(self) -> Self:
+        await self.open()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def open(self) -> None:
+        async with self._opening:
+            if self._life is None:
+                is_ours = not self.memory.is_open
+                await self.memory.open()
+                self._life = asyncio.create_task(self._live(is_ours))
+                await asyncio.sleep(0)  # A task that has not begun would skip its `finally`.
+
+    async def close(self) -> None:
+        async with self._opening:
+            if life := self._life:
+                if not life.cancelling():
+                    life.cancel()
+                await asyncio.wait([life])
+                self._life = None
+
+    @abstractmethod
+    async def _post(self, chat: Chat, text: str) -> None:
+        """Send plain text to a chat: within its limits, with no markup and no pings."""
+
+    async def _receive(self, event: Event | None) -> bool:
+        """Act on an event. True if it was our command, which the bot's handlers need not see."""
+        answer = await self._bridge.receive(event)
+        if answer and isinstance(event, Said):
+            self._bridge.spawn("command", self._deliver(event.message.chat, answer))
+        return answer is not None
+
+    def _enter(self, event: Event | None) -> ChatMemory:
+        """Begin the handling of an update. What this task sends from now on answers it."""
+        said = event if isinstance(event, Said) and event.message.role == "user" else None
+        _handling.set(said)
+        return ChatMemory(self.memory, said)
+
+    @property
+    def _asked(self) -> Said | None:
+        return _handling.get()
+
+    def _sent(self, event: Event | None, *, is_edit: bool = False) -> None:
+        """Note what a call of the platform's API did."""
+        if not isinstance(event, Said):
+            self._bridge.take(event)
+        elif not _speaking.get():  # Our own messages repeat memories, and would outlive them.
+            self._bridge.sent(event, self._asked, is_edit=is_edit)
+
+    async def _deliver(self, chat: Chat, answer: Answer) -> None:
+        if text := await answer:
+            await self._say(chat, text)
+
+    async def _remind(self, signal: Signal) -> None:
+        await self._say(signal.chat, signal.text)
+
+    async def _say(self, chat: Chat, text: str) -> None:
+        token = _speaking.set(True)
+        try:
+            await self._post(chat, text)
+        finally:
+            _speaking.reset(token)
+
+    async def _live(self, is_ours: bool) -> None:
+        """A task, so that the queue is saved even where the loop just cancels all and ends."""
+        stop_reminding = self.memory.signals.deliver_with(
+            self._remind, platform=self.platform, agent=self._agent
+        )
+        try:
+            await asyncio.Event().wait()
+        finally:
+            stop_reminding()
+            await self._bridge.finish(_CLOSING_SECONDS)
+            if is_ours:
+                await self.memory.close()

@@ -1,0 +1,53 @@
+"""What the platforms' route adapters share."""
+
+import time
+from hmac import compare_digest
+
+from cachetools import TTLCache
+
+from openclaw_memory import ChatMessage, ConfigError, Memory, NotAllowed
+from openclaw_memory_adapters.core.bridge import Bridge
+from openclaw_memory_adapters.core.events import Event, Said
+
+_MAX_AGE_SECONDS = 300
+
+
+class PlatformRoute:
+    def __init__(self, agent: str) -> None:
+        self._agent = agent
+        self._current: Bridge | None = None
+        self._pending: TTLCache[int, Said] = TTLCache(1024, _MAX_AGE_SECONDS)
+
+    def _bridge(self, memory: Memory) -> Bridge:
+        if self._current is None or self._current.memory is not memory:
+            self._current = Bridge(memory, self._agent)
+        return self._current
+
+    def _note(self, said: Said) -> None:
+        """Keep an event until its response is seen. The middleware hands back only the message."""
+        self._pending[id(said.message)] = said
+
+    def _noted(self, message: ChatMessage) -> Said | None:
+        return self._pending.pop(id(message), None)
+
+
+def to_answer(event: Event | None) -> ChatMessage | None:
+    return event.message if isinstance(event, Said) and event.message.role == "user" else None
+
+
+def required(name: str, secret: str) -> str:
+    if not secret or not isinstance(secret, str):
+        raise ConfigError(f"{name} must be a non-empty string; without it anyone could forge chat")
+    return secret
+
+
+def check_equal(given: str, expected: str, what: str) -> None:
+    if not compare_digest(given.encode(errors="replace"), expected.encode()):
+        raise NotAllowed(f"its {what} is missing or wrong")
+
+
+def check_fresh(timestamp: str) -> None:
+    """A signature stays valid for ever, so only its time stops a replay."""
+    is_number = timestamp.isascii() and timestamp.isdecimal() and len(timestamp) < 12
+    if not is_number or abs(time.time() - int(timestamp)) > _MAX_AGE_SECONDS:
+        raise NotAllowed("its timestamp is missing, or over five minutes from this machine's clock")

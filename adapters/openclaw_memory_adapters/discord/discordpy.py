@@ -1,0 +1,228 @@
+"""The hook for discord.py: any `Client`, `Bot` or sharded one.
+
+Its listeners run beside the bot's own, in no fixed order, and its objects drop the channel type
+that tells a direct chat from a group. So this hook reads each gateway event just before it does.
+"""
+
+import re
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from contextvars import copy_context
+from functools import partial
+from typing import Any
+
+import discord
+from cachetools import LRUCache
+from discord import app_commands
+from discord.http import Route
+
+from openclaw_memory import Chat, Memory
+from openclaw_memory_adapters.core.events import Said, key_part
+from openclaw_memory_adapters.core.hook import ChatMemory, Hook
+from openclaw_memory_adapters.discord.wire import (
+    DM,
+    PLATFORM,
+    SLASH_COMMANDS,
+    Channel,
+    Discord,
+    parts,
+)
+
+__all__ = ["ChatMemory", "DiscordHook", "install"]
+
+_ROLE_OR_CHANNEL = re.compile(r"<(?:@&|#)(\d{1,20})>")
+_MESSAGE_PATHS = ("/channels/{channel_id}/messages", "/channels/{channel_id}/messages/{message_id}")
+
+_Payload = dict[str, Any]
+_Parser = Callable[[_Payload], None]
+
+
+def install(
+    client: discord.Client,
+    memory: Memory,
+    *,
+    agent: str = "main",
+    tree: app_commands.CommandTree[Any] | None = None,
+) -> "DiscordHook":
+    """Remember this bot's chats. A handler gets memory from `hook.chat_memory(message)`.
+
+    If chat commands are on, they are added to `tree` (by default a `Bot`'s own) for you to sync.
+    """
+    hook = DiscordHook(client, memory, agent)
+    tree = tree or getattr(client, "tree", None)
+    if tree and memory.settings(agent).commands.enabled:
+        for definition in SLASH_COMMANDS:
+            tree.add_command(hook._slash_command(definition))
+    return hook
+
+
+class DiscordHook(Hook):
+    platform = PLATFORM
+
+    def __init__(self, client: discord.Client, memory: Memory, agent: str) -> None:
+        super().__init__(memory, agent)
+        self._client, self._wire = client, Discord(agent, self._cached_channel)
+        self._seen: LRUCache[str, tuple[Said, ChatMemory]] = LRUCache(2048)
+        parsers = client._connection.parsers
+        for name, watcher in (
+            ("MESSAGE_CREATE", self._on_message),
+            ("MESSAGE_UPDATE", self._on_message),
+            ("MESSAGE_DELETE", self._on_deletion),
+            ("MESSAGE_DELETE_BULK", self._on_deletion),
+            ("INTERACTION_CREATE", self._on_interaction),
+        ):
+            parsers[name] = partial(_in_own_context, watcher, parsers[name])
+        vars(client.http)["request"] = partial(self._request, client.http.request)
+        vars(client)["login"] = partial(self._login, client.login)
+        vars(client)["close"] = partial(self._close, client.close)
+
+    def chat_memory(self, source: discord.Message | discord.Interaction[Any]) -> ChatMemory:
+        """Memory for a message or interaction that has just arrived. It is recorded already."""
+        seen = self._seen.get(str(source.id))
+        return seen[1] if seen else ChatMemory(self.memory, None)
+
+    async def _login(self, login: Callable[[str], Awaitable[None]], token: str) -> None:
+        await login(token)
+        await self.open()
+
+    async def _close(self, close: Callable[[], Awaitable[None]]) -> None:
+        await self.close()
+        await close()
+
+    def _on_message(self, parse: _Parser, data: _Payload) -> None:
+        with self.memory.guard("discord"):
+            said = self._translate(data)
+            if said and said.message.role == "assistant":
+                self._on_echo(said, data)
+            elif said and self._bridge.may_be_command(said) and not said.message.edited_at:
+                if self._bridge.spawn("discord", self._on_command(said, partial(parse, data))):
+                    return
+            else:
+                self._bridge.take(said)
+                self._begin(said)
+            self._learn_channel(data)
+        parse(data)
+
+    async def _on_command(self, said: Said, dispatch: Callable[[], None]) -> None:
+        with self.memory.guard("discord"):
+            if await self._receive(said):
+                return
+            self._begin(said)
+        dispatch()
+
+    def _on_echo(self, reply: Said, data: _Payload) -> None:
+        """Answers to interactions go out by another way than `_request`, so are seen only here."""
+        cause = data.get("interaction_metadata") or data.get("interaction") or {}
+        if seen := self._seen.get(cause.get("id", "")):
+            if not reply.hidden:
+                self._bridge.reveal(seen[0])
+            self._bridge.sent(reply, seen[0], is_edit=True)
+
+    def _on_interaction(self, parse: _Parser, data: _Payload) -> None:
+        with self.memory.guard("discord"):
+            said = self._wire.interaction(data)
+            if said and not self._is_our_slash_command(said):
+                self._bridge.take(said)
+            self._begin(said, data["id"])
+        parse(data)
+
+    def _on_deletion(self, parse: _Parser, data: _Payload) -> None:
+        async def erase(channel_id: str, ids: list[str]) -> None:
+            # A deletion names no author, so a direct chat's person may have to be looked up.
+            with self.memory.guard("discord"):
+                await self._fetch_channel(channel_id)
+            self._bridge.take(self._wire.deleted(channel_id, ids))
+
+        with self.memory.guard("discord"):
+            self._bridge.spawn(
+                "deletion", erase(data["channel_id"], data.get("ids") or [data["id"]])
+            )
+        parse(data)
+
+    async def _request(
+        self, request: Callable[..., Awaitable[Any]], route: Route, **options: Any
+    ) -> Any:
+        result = await request(route, **options)
+        if route.method in ("POST", "PATCH") and route.path in _MESSAGE_PATHS:
+            with self.memory.guard("discord"):
+                reply = self._translate(result)
+                if reply and reply.message.role == "assistant":
+                    self._sent(reply, is_edit=route.method == "PATCH")
+        return result
+
+    def _translate(self, data: _Payload) -> Said | None:
+        names = {}
+        guild = self._client.get_guild(int(data.get("guild_id") or 0))
+        for id in _ROLE_OR_CHANNEL.findall(data.get("content") or ""):
+            if named := guild and (guild.get_role(int(id)) or guild.get_channel_or_thread(int(id))):
+                names[id] = named.name
+        return self._wire.message(data, str(self._client.user and self._client.user.id), names)
+
+    def _begin(self, said: Said | None, id: str | None = None) -> None:
+        chat_memory = self._enter(said)
+        if said and (id := id or said.message.id):
+            self._seen[id] = (said, chat_memory)
+
+    def _cached_channel(self, id: str) -> Channel | None:
+        return _described(self._client.get_channel(int(id)))
+
+    def _learn_channel(self, data: _Payload) -> None:
+        """Look up a channel that its message did not place, for the sake of the next one."""
+        id = data["channel_id"]
+        if self._wire.channel(id).type is None and id not in self._wire.channels:
+            self._wire.channels[id] = Channel(id)
+            self._bridge.spawn("discord", self._fetch_channel(id))
+
+    async def _fetch_channel(self, id: str) -> None:
+        if self._wire.channel(id).type is None:
+            with suppress(discord.NotFound, discord.Forbidden):
+                found = _described(await self._client.fetch_channel(int(id)))
+                self._wire.channels[id] = found or Channel(id)
+
+    def _is_our_slash_command(self, said: Said) -> bool:
+        name = (said.command or "").partition(" ")[0].removeprefix("/")
+        is_ours = any(name == definition["name"] for definition in SLASH_COMMANDS)
+        return is_ours and self._bridge.may_be_command(said)
+
+    def _slash_command(self, definition: _Payload) -> app_commands.Command[Any, ..., None]:
+        @app_commands.describe(text=definition["options"][0]["description"])
+        async def run(interaction: discord.Interaction[Any], text: str = "") -> None:
+            # Taken out, so that the answer's echo is not recorded.
+            said = self._seen.pop(str(interaction.id))[0]
+            await interaction.response.defer(ephemeral=True)
+            answer = await self._bridge.command(said)
+            for part in parts((answer and await answer) or "Done."):
+                await interaction.followup.send(part, ephemeral=True, **_plain())
+
+        name, description = definition["name"], definition["description"]
+        return app_commands.Command(name=name, description=description, callback=run)
+
+    async def _post(self, chat: Chat, text: str) -> None:
+        id = key_part(chat, "thread") or chat.chat_id
+        if id is None:
+            id = str((await self._client.create_dm(discord.Object(chat.sender_id or 0))).id)
+        channel = self._client.get_partial_messageable(int(id))
+        for part in parts(text):
+            await channel.send(part, **_plain())
+
+
+def _in_own_context(
+    watcher: Callable[[_Parser, _Payload], None], parse: _Parser, data: _Payload
+) -> None:
+    """The handlers' tasks inherit what is being answered, and the gateway's own task does not."""
+    copy_context().run(watcher, parse, data)
+
+
+def _described(channel: object) -> Channel | None:
+    if isinstance(channel, discord.Thread):
+        return Channel(str(channel.id), channel.type.value, str(channel.parent_id))
+    if isinstance(channel, discord.DMChannel):
+        person = channel.recipient and str(channel.recipient.id)
+        return Channel(str(channel.id), DM, person=person) if person else None
+    if isinstance(channel, discord.abc.GuildChannel | discord.GroupChannel):
+        return Channel(str(channel.id), channel.type.value)
+    return None
+
+
+def _plain() -> dict[str, Any]:
+    return {"allowed_mentions": discord.AllowedMentions.none(), "suppress_embeds": True}

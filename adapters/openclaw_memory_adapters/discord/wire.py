@@ -1,0 +1,274 @@
+"""Discord's messages and interactions as events, and our own text as its messages."""
+
+from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime
+from typing import Any, Literal
+
+from cachetools import LRUCache
+from msgspec import Struct
+from msgspec.structs import replace
+
+from openclaw_memory import Chat, ChatMessage
+from openclaw_memory_adapters.core import text as texts
+from openclaw_memory_adapters.core.events import Deleted, Said, as_command, parse, session_key
+from openclaw_memory_adapters.discord.markup import escaped, plain_text
+
+PLATFORM = "discord"
+MAX_TEXT = 2000
+EPHEMERAL, NO_EMBEDS = 1 << 6, 1 << 2
+DM, GROUP_DM = 1, 3
+"""Channel types."""
+
+_PUBLIC_THREADS, _PRIVATE_THREAD = (10, 11), 12
+_SPEECH = (0, 19, 20, 23)
+"""Message types: plain, a reply, and the answers to two kinds of command."""
+_COMMAND, _COMPONENT, _MODAL = 2, 3, 5
+_BOT_DM = 1
+"""The only interaction context that is private. 2 is a chat among other people."""
+_FORWARD = 1
+_STRING, _ATTACHMENT = 3, 11
+
+
+def _slash(name: str, description: str, hint: str, *, required: bool) -> dict[str, Any]:
+    option = {"type": _STRING, "name": "text", "description": hint, "required": required}
+    return {"name": name, "description": description, "options": [option]}
+
+
+SLASH_COMMANDS = [
+    _slash("memory", "See or switch off what I remember", "off, on or help", required=False),
+    _slash("remember", "Have me remember something", "What to remember", required=True),
+    _slash("forget", "Have me forget something", "An id from /memory, or: me", required=True),
+]
+"""The chat commands, as Discord's API registers them."""
+
+
+class Channel(Struct, frozen=True):
+    id: str
+    type: int | None = None
+    parent_id: str | None = None
+    person: str | None = None
+    """Who the bot's direct chat is with."""
+
+
+class _User(Struct):
+    id: str
+    username: str = ""
+    global_name: str | None = None
+    bot: bool = False
+    system: bool = False
+
+
+class _Member(Struct):
+    user: _User | None = None
+    nick: str | None = None
+
+
+class _File(Struct):
+    filename: str = ""
+
+
+class _Embed(Struct):
+    type: str = "rich"
+    title: str | None = None
+    description: str | None = None
+
+
+class _Reference(Struct):
+    type: int = 0
+    message_id: str | None = None
+
+
+class _Content(Struct, kw_only=True):
+    content: str | None = None
+    attachments: list[_File] | None = None
+    embeds: list[_Embed] | None = None
+    mentions: list[_User] = []
+    flags: int | None = None
+
+
+class _Snapshot(Struct):
+    message: _Content
+
+
+class _Answered(Struct):
+    author: _User | None = None
+
+
+class _Message(_Content):
+    id: str
+    channel_id: str
+    author: _User | None = None
+    member: _Member | None = None
+    type: int = 0
+    channel_type: int | None = None
+    guild_id: str | None = None
+    webhook_id: str | None = None
+    timestamp: datetime | None = None
+    edited_timestamp: datetime | None = None
+    message_reference: _Reference | None = None
+    referenced_message: _Answered | None = None
+    message_snapshots: list[_Snapshot] = []
+
+
+class _Option(Struct):
+    name: str = ""
+    type: int = _STRING
+    value: Any = None
+    options: list["_Option"] = []
+
+
+class _Resolved(Struct):
+    users: dict[str, _User] = {}
+    attachments: dict[str, _File] = {}
+
+
+class _Invocation(_Option):
+    resolved: _Resolved | None = None
+
+
+class _Interaction(Struct):
+    type: int
+    id: str = ""
+    context: int | None = None
+    channel_id: str | None = None
+    channel: Channel | None = None
+    member: _Member | None = None
+    user: _User | None = None
+    data: _Invocation | None = None
+
+
+class Discord:
+    """The translation for one bot. `cached` looks a channel up in a library's own cache."""
+
+    def __init__(
+        self, agent: str, cached: Callable[[str], Channel | None] = lambda id: None
+    ) -> None:
+        self._agent, self._cached = agent, cached
+        self.channels: LRUCache[str, Channel] = LRUCache(20_000)
+
+    def channel(self, id: str) -> Channel:
+        """A channel that we know nothing of is a room of its own."""
+        return self._cached(id) or self.channels.get(id) or Channel(id)
+
+    def message(self, payload: Any, me: str, names: Mapping[str, str]) -> Said | None:
+        """A message, new or edited. `names` are those of the roles and channels that it names."""
+        message = parse(payload, _Message)
+        if (author := message.author) is None or message.type not in _SPEECH:
+            return None
+        is_person = not (author.bot or author.system or message.webhook_id)
+        channel = self.channel(message.channel_id)
+        if message.channel_type == DM and is_person and not message.guild_id:
+            channel = self.channels[channel.id] = Channel(channel.id, DM, person=author.id)
+        elif channel.type is None and message.channel_type not in (DM, None):
+            channel = replace(channel, type=message.channel_type)
+        chat = self._chat(channel, author.id if is_person else None, _name(author, message.member))
+        hidden = chat.kind != "direct" and bool((message.flags or 0) & EPHEMERAL)
+        text = _text(message, names, me)
+        said = ChatMessage(
+            chat, text, id=message.id, at=message.timestamp, edited_at=message.edited_timestamp
+        )
+        if author.id == me:
+            chat = replace(chat, sender_name=None)
+            return Said(replace(said, chat=chat, role="assistant"), hidden=hidden)
+
+        shared = texts.lines(*(_text(each.message, names) for each in message.message_snapshots))
+        reference, answered = message.message_reference, message.referenced_message
+        if reference and reference.type != _FORWARD:
+            said.reply_to = reference.message_id
+        said.text, said.quoted = text or shared, not (text and is_person)
+        to_bot = (
+            chat.kind == "direct"
+            or any(user.id == me for user in message.mentions)
+            or bool(answered and answered.author and answered.author.id == me)
+        )
+        return Said(said, to_bot, shared if text else "", hidden, as_command(text))
+
+    def interaction(self, payload: Any) -> Said | None:
+        """A slash command, which its room sees only once it is answered there, or a button."""
+        interaction = parse(payload, _Interaction)
+        user = interaction.member.user if interaction.member else interaction.user
+        id = interaction.channel.id if interaction.channel else interaction.channel_id
+        if not (user and id and interaction.type in (_COMMAND, _COMPONENT, _MODAL)):
+            return None
+        channel = interaction.channel or self.channel(id)
+        if interaction.context == _BOT_DM and not interaction.member:
+            channel = Channel(id, DM, person=user.id)
+        else:
+            channel = replace(channel, person=None)
+        self.channels[id] = channel
+        chat = self._chat(channel, user.id, _name(user, interaction.member))
+        if interaction.type != _COMMAND or (data := interaction.data) is None:
+            return Said(ChatMessage(chat, ""), hidden=chat.kind != "direct")
+        text = " ".join(_arguments(data.options, data.resolved or _Resolved()))
+        command = " ".join(filter(None, [f"/{data.name}", *_subcommands(data.options), text]))
+        message = ChatMessage(chat, text or command, id=interaction.id)
+        return Said(message, hidden=chat.kind != "direct", command=command)
+
+    def response(self, payload: Any, asked: Said) -> Said:
+        """The `data` of an interaction's response."""
+        content, question = parse(payload, _Content), asked.message
+        id = question.id and f"{question.id}:reply"
+        message = ChatMessage(question.chat, _text(content, {}), "assistant", id)
+        is_ephemeral = bool((content.flags or 0) & EPHEMERAL)
+        return Said(message, hidden=is_ephemeral and question.chat.kind != "direct")
+
+    def deleted(self, channel_id: str, ids: list[str]) -> Deleted:
+        """They may have been recorded before it was known what kind of channel this is."""
+        chats = (
+            self._chat(each, None, None) for each in (self.channel(channel_id), Channel(channel_id))
+        )
+        return Deleted(list({(chat.kind, chat.chat_id): chat for chat in chats}.values()), ids)
+
+    def _chat(self, channel: Channel, sender: str | None, name: str | None) -> Chat:
+        agent, id = self._agent, channel.id
+        if channel.person and sender in (None, channel.person):
+            key = session_key(agent, PLATFORM, "direct", channel.person)
+            return Chat(key, "direct", agent, PLATFORM, id, channel.person, name)
+        if channel.parent_id and channel.type in (*_PUBLIC_THREADS, _PRIVATE_THREAD):
+            key = session_key(agent, PLATFORM, "channel", channel.parent_id, thread=id)
+            room = id if channel.type == _PRIVATE_THREAD else channel.parent_id
+            return Chat(key, "group", agent, PLATFORM, room, sender, name)
+        kind: Literal["group", "channel"] = "group" if channel.type in (DM, GROUP_DM) else "channel"
+        return Chat(
+            session_key(agent, PLATFORM, kind, id), "group", agent, PLATFORM, id, sender, name
+        )
+
+
+def parts(text: str) -> list[str]:
+    """Plain text as the contents of messages, which are to be sent with no mentions allowed."""
+    return texts.split(escaped(text), MAX_TEXT)
+
+
+def _text(message: _Content, names: Mapping[str, str], me: str | None = None) -> str:
+    content = message.content or ""
+    for mention in (f"<@{me}>", f"<@!{me}>"):
+        if content.startswith(mention):
+            content = content.removeprefix(mention).lstrip(" ,:") or content
+    people = {user.id: _name(user, None) for user in message.mentions}
+    # Other embeds are previews of links, and nobody's words.
+    cards = (texts.lines(e.title, e.description) for e in message.embeds or () if e.type == "rich")
+    files = (texts.attachment("file", file.filename) for file in message.attachments or ())
+    return texts.lines(plain_text(texts.lines(content, *cards), {**names, **people}), *files)
+
+
+def _arguments(options: list[_Option], resolved: _Resolved) -> Iterator[str]:
+    names = {id: _name(user, None) for id, user in resolved.users.items()}
+    for option in options:
+        value = str(option.value)
+        if option.value is None:
+            yield from _arguments(option.options, resolved)
+        elif option.type == _ATTACHMENT:
+            yield texts.attachment("file", resolved.attachments.get(value, _File()).filename)
+        else:
+            yield f"@{names[value]}" if value in names else plain_text(value, names)
+
+
+def _subcommands(options: list[_Option]) -> Iterator[str]:
+    for option in options:
+        if option.value is None:
+            yield option.name
+            yield from _subcommands(option.options)
+
+
+def _name(user: _User, member: _Member | None) -> str:
+    return (member and member.nick) or user.global_name or user.username

@@ -1,0 +1,179 @@
+"""The hook for slack-bolt's `AsyncApp`, over HTTP or Socket Mode."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+from slack_bolt import BoltResponse
+from slack_bolt.async_app import AsyncAck, AsyncApp, AsyncBoltContext, AsyncRespond
+from slack_sdk.errors import SlackApiError
+from slack_sdk.web.async_client import AsyncWebClient
+
+from openclaw_memory import Chat, Memory
+from openclaw_memory_adapters.core.bridge import Answer
+from openclaw_memory_adapters.core.events import Event, Said
+from openclaw_memory_adapters.core.hook import ChatMemory, Hook
+from openclaw_memory_adapters.core.text import split
+from openclaw_memory_adapters.slack.markup import escaped
+from openclaw_memory_adapters.slack.wire import MAX_TEXT, PLATFORM, Slack, outgoing
+
+__all__ = ["ChatMemory", "install"]
+
+_MAX_RESPONSES = 5
+"""Slack's limit for one `response_url`."""
+_REPLACING = ("chat.update", "chat.appendStream", "chat.stopStream")
+
+_Seen = Callable[[dict[str, Any]], None]
+
+
+def install(app: AsyncApp, memory: Memory, *, agent: str = "main") -> Hook:
+    """Remember this app's chats. A listener gets memory by taking an argument `chat_memory`.
+
+    Bolt has no start-up hook: run the app inside `async with install(...)`, or else memory opens
+    with the first event.
+    """
+    if not isinstance(app, AsyncApp):
+        raise TypeError("memory needs slack_bolt.async_app.AsyncApp, not the synchronous App")
+    hook = _BoltHook(app, memory, agent)
+    app.use(hook.on_request)
+    return hook
+
+
+class _BoltHook(Hook):
+    platform = PLATFORM
+
+    def __init__(self, app: AsyncApp, memory: Memory, agent: str) -> None:
+        super().__init__(memory, agent)
+        self._app, self._wire = app, Slack(agent)
+        self._team: str | None = None
+        self._is_listening = False
+        self._watch(app.client, None)
+
+    async def on_request(
+        self, body: dict[str, Any], context: AsyncBoltContext, next: Callable[[], Awaitable[Any]]
+    ) -> BoltResponse | None:
+        event: Event | None = None
+        with self.memory.guard("slack"):
+            await self._prepare(context)
+            event = self._wire.inbound(body)
+            if await self._take(event, body, context):
+                return BoltResponse(status=200, body="")
+        context["chat_memory"] = self._enter(event)
+        await next()
+        return None
+
+    async def _prepare(self, context: AsyncBoltContext) -> None:
+        self._watch(context.client, context.team_id)  # Bolt makes a new client for each request.
+        if not self._is_listening:
+            # Added now, so as to come last. Bolt would answer 404 to a message that only we want,
+            # and Slack turns off the events of an app that fails too often.
+            self._is_listening = True
+            self._app.event("message")(_acknowledge)
+        await self.open()
+
+    async def _take(
+        self, event: Event | None, body: dict[str, Any], context: AsyncBoltContext
+    ) -> bool:
+        if not isinstance(event, Said):
+            return await self._receive(event)
+        if event.message.role == "assistant":
+            return False  # An echo, of a call that was seen already.
+        if (
+            (user := context.user_id)
+            and event.message.chat.sender_id
+            and user not in self._wire.names
+        ):
+            self._wire.names[user] = ""
+            self._bridge.spawn("slack", self._learn_name(context.client, user))
+        if "command" not in body:
+            return await self._receive(event)
+        respond = context.respond
+        answer = await self._bridge.command(self._wire.for_our_command(event, body))
+        if answer and respond:
+            self._bridge.spawn("command", _respond(respond, answer))
+        elif respond:
+            self._bridge.take(event)
+            context["ack"] = _WatchedAck(lambda sent: self._responded(event, sent, is_ack=True))
+            context["respond"] = _WatchedRespond(respond, lambda sent: self._responded(event, sent))
+        return answer is not None
+
+    def _responded(self, asked: Said, sent: dict[str, Any], *, is_ack: bool = False) -> None:
+        with self.memory.guard("slack"):
+            reply = self._wire.response(sent, asked)
+            if is_ack and not reply.hidden:
+                self._bridge.reveal(asked)
+            if reply.message.text:
+                self._bridge.sent(reply, asked, is_edit=True)
+
+    def _watch(self, client: AsyncWebClient, team: str | None) -> None:
+        api_call = client.api_call
+
+        async def watched(api_method: str, **options: Any) -> Any:
+            response = await api_call(api_method, **options)
+            if api_method.startswith("chat.") and isinstance(response.data, dict):
+                with self.memory.guard("slack"):
+                    params = options.get("json") or options.get("params") or {}
+                    where = team or await self._own_team(client, params.get("token"))
+                    event = self._wire.call(where, api_method, params, response.data)
+                    self._sent(event, is_edit=api_method in _REPLACING)
+            return response
+
+        vars(client)["api_call"] = watched
+
+    async def _own_team(self, client: AsyncWebClient, token: str | None) -> str:
+        """The workspace of a call that no request led to."""
+        if token:
+            return str((await client.auth_test(token=token))["team_id"])
+        self._team = self._team or str((await client.auth_test())["team_id"])
+        return self._team
+
+    async def _learn_name(self, client: AsyncWebClient, user: str) -> None:
+        with suppress(SlackApiError):  # The scope `users:read` is optional.
+            profile = (await client.users_info(user=user))["user"]["profile"]
+            self._wire.names[user] = profile.get("display_name") or profile.get("real_name") or ""
+
+    async def _post(self, chat: Chat, text: str) -> None:
+        token = None
+        if not self._app.client.token and (store := self._app.installation_store):
+            team = (chat.chat_id or chat.sender_id or "").partition(":")[0]
+            bot = await store.async_find_bot(enterprise_id=None, team_id=team)
+            token = bot and bot.bot_token
+        for part in outgoing(chat, text):
+            await self._app.client.chat_postMessage(**part, token=token)
+
+
+class _WatchedAck(AsyncAck):
+    def __init__(self, seen: _Seen) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self._seen = seen
+
+    async def __call__(self, text: Any = "", *args: Any, **options: Any) -> BoltResponse:
+        response = await super().__call__(text, *args, **options)
+        self._seen(text if isinstance(text, dict) else {"text": text, **options})
+        return response
+
+
+class _WatchedRespond(AsyncRespond):
+    def __init__(self, inner: AsyncRespond, seen: _Seen) -> None:
+        super().__init__(response_url=inner.response_url, proxy=inner.proxy, ssl=inner.ssl)
+        self._seen = seen
+
+    async def __call__(self, text: Any = "", *args: Any, **options: Any) -> Any:
+        response = await super().__call__(text, *args, **options)
+        if response.status_code == 200:
+            self._seen(text if isinstance(text, dict) else {"text": text, **options})
+        return response
+
+
+async def _respond(respond: AsyncRespond, answer: Answer) -> None:
+    """Answer a slash command for its sender's eyes. `respond` has no `mrkdwn`, hence the block."""
+    for part in split(await answer or "", MAX_TEXT - 1000)[:_MAX_RESPONSES]:
+        text = {"type": "plain_text", "text": part, "emoji": False}
+        await respond(
+            text=split(escaped(part), MAX_TEXT)[0],
+            blocks=[{"type": "section", "text": text}],
+            response_type="ephemeral",
+        )
+
+
+async def _acknowledge() -> None: ...

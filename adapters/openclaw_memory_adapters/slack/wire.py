@@ -1,0 +1,324 @@
+"""Slack's events, slash commands and Web API calls as events, and our own text as its calls."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from cachetools import LRUCache
+from msgspec import Struct
+from msgspec.structs import replace
+
+from openclaw_memory import Chat, ChatMessage, InvalidInput
+from openclaw_memory_adapters.core import text as texts
+from openclaw_memory_adapters.core.events import (
+    Deleted,
+    Event,
+    Said,
+    as_command,
+    key_part,
+    parse,
+    session_key,
+)
+from openclaw_memory_adapters.slack.markup import blocks_text, escaped, plain_text
+
+PLATFORM = "slack"
+MAX_TEXT = 4000
+PLAIN = {"mrkdwn": False, "parse": "none", "unfurl_links": False, "unfurl_media": False}
+"""The arguments with which Slack shows text as it is."""
+
+_SPEECH = (None, "bot_message", "file_share", "me_message", "thread_broadcast")
+_STREAM = ("chat.startStream", "chat.appendStream", "chat.stopStream")
+_PRIVATE = ("im", "app_home")
+_SLACKBOT = "USLACKBOT"
+
+
+class _Installation(Struct):
+    team_id: str | None = None
+    enterprise_id: str | None = None
+    user_id: str | None = None
+    is_bot: bool = True
+
+
+class _Profile(Struct):
+    display_name: str | None = None
+    real_name: str | None = None
+
+
+class _Edit(Struct):
+    ts: str
+
+
+class _File(Struct):
+    name: str | None = None
+    title: str | None = None
+
+
+class _Attachment(Struct):
+    text: str | None = None
+    is_share: bool = False
+    is_msg_unfurl: bool = False
+
+
+class _Message(Struct):
+    type: str = "message"
+    subtype: str | None = None
+    channel: str = ""
+    channel_type: str | None = None
+    ts: str = ""
+    thread_ts: str | None = None
+    user: str | None = None
+    user_team: str | None = None
+    team: str | None = None
+    user_profile: _Profile | None = None
+    parent_user_id: str | None = None
+    bot_id: str | None = None
+    app_id: str | None = None
+    username: str | None = None
+    text: str | None = None
+    blocks: Any = None
+    files: list[_File] | None = None
+    attachments: list[_Attachment] | None = None
+    edited: _Edit | None = None
+    deleted_ts: str | None = None
+    message: "_Message | None" = None
+    previous_message: "_Message | None" = None
+
+
+class _Envelope(Struct):
+    event: _Message
+    team_id: str | None = None
+    api_app_id: str | None = None
+    is_ext_shared_channel: bool = False
+    authorizations: list[_Installation] = []
+
+    @property
+    def installation(self) -> _Installation:
+        return self.authorizations[0] if self.authorizations else _Installation()
+
+    @property
+    def team(self) -> str:
+        """The workspace that installed the app, which in a shared channel is not `team_id`."""
+        if team := self.installation.team_id or self.team_id:
+            return team
+        raise InvalidInput("the event names no workspace")
+
+    @property
+    def bot(self) -> str | None:
+        return self.installation.user_id if self.installation.is_bot else None
+
+
+class _Command(Struct):
+    team_id: str
+    channel_id: str
+    user_id: str
+    command: str
+    text: str = ""
+    channel_name: str = ""
+    user_name: str | None = None
+    trigger_id: str | None = None
+
+
+class _Named(Struct):
+    id: str
+
+
+class _Press(Struct):
+    team: _Named
+    channel: _Named
+    user: _Named
+
+
+class Slack:
+    """The translation for one app. It learns who is behind each direct channel as it goes."""
+
+    def __init__(self, agent: str) -> None:
+        self._agent = agent
+        self.names: LRUCache[str, str] = LRUCache(20_000)
+        self._partners: LRUCache[tuple[str, str], str] = LRUCache(20_000)
+        self._streams: LRUCache[str, Said] = LRUCache(1024)
+
+    def inbound(self, payload: Any) -> Event | None:
+        """An event's envelope, a slash command or a button press."""
+        match body := parse(payload, dict[str, Any]):
+            case {"event": {"type": "message" | "app_mention"}}:
+                return self._event(parse(body, _Envelope))
+            case {"command": str()}:
+                return self._slash(parse(body, _Command))
+            case {"team": {"id": _}, "channel": {"id": _}, "user": {"id": _}}:
+                press = parse(body, _Press)
+                return Said(
+                    ChatMessage(self._chat(press.team.id, press.channel.id, press.user.id), "")
+                )
+        return None
+
+    def for_our_command(self, said: Said, payload: Mapping[str, Any]) -> Said:
+        """A slash command, for an answer that its sender alone will see.
+
+        Slack does not say whether a "directmessage" is with the bot or with a colleague. For such
+        an answer it makes no difference.
+        """
+        if payload.get("channel_name") != "directmessage":
+            return said
+        chat, user = said.message.chat, payload["user_id"]
+        key = session_key(self._agent, PLATFORM, "direct", user)
+        own = replace(chat, session_key=key, kind="direct")
+        return replace(said, message=replace(said.message, chat=own))
+
+    def response(self, payload: Any, asked: Said) -> Said:
+        """The bot's response to a slash command, which by default only its sender sees."""
+        params = parse(payload, dict[str, Any])
+        chat, id = asked.message.chat, asked.message.id
+        message = ChatMessage(chat, self._sent_text(params), "assistant", id and f"{id}:reply")
+        is_public = params.get("response_type") == "in_channel"
+        return Said(message, hidden=chat.kind != "direct" and not is_public)
+
+    def call(
+        self, team: str, method: str, params: Mapping[str, Any], result: Mapping[str, Any]
+    ) -> Event | None:
+        """What a successful call of the Web API did."""
+        channel = str(result.get("channel") or params.get("channel"))
+        ts = str(result.get("ts") or params.get("ts"))
+        if method == "chat.delete":
+            return self._deleted(team, channel, ts)
+        if method not in ("chat.postMessage", "chat.update", *_STREAM):
+            return None
+        if str(params.get("channel")).startswith(("U", "W")):  # Sent to a user, not a channel.
+            self._partners[team, channel] = params["channel"]
+        thread = params.get("thread_ts") or (result.get("message") or {}).get("thread_ts")
+        chat = self._chat(team, channel, None, thread)
+        message = ChatMessage(
+            chat, self._sent_text(params), "assistant", f"{channel}:{ts}", _time(ts)
+        )
+        return self._streamed(method, params, message) if method in _STREAM else Said(message)
+
+    def _streamed(self, method: str, params: Mapping[str, Any], piece: ChatMessage) -> Said:
+        """The stream's text so far. Until it is stopped, it counts as cut off."""
+        id = piece.id or ""
+        whole = self._streams.pop(id, None) or Said(replace(piece, text=""))
+        added = [params.get("markdown_text"), *(params.get("chunks") or ())]
+        text = whole.message.text + "".join(map(blocks_text, added))
+        if method == "chat.stopStream":
+            text = texts.lines(text, blocks_text(params.get("blocks")))
+            return Said(replace(whole.message, text=text, kind=None))
+        self._streams[id] = Said(replace(whole.message, text=text, kind="aborted"))
+        return self._streams[id]
+
+    def _event(self, envelope: _Envelope) -> Event | None:
+        event, team = envelope.event, envelope.team
+        message = event.message or event.previous_message or event
+        # Deleting a thread's parent leaves a tombstone, which Slack reports as a change.
+        is_gone = event.subtype == "message_deleted" or message.subtype == "tombstone"
+        author = (event.previous_message or message) if is_gone else message
+        # With a user's token, an app also hears that user's chats with other people.
+        is_private = event.channel_type in _PRIVATE and envelope.installation.is_bot
+        if envelope.is_ext_shared_channel:
+            self._partners.pop((team, event.channel), None)
+        elif is_private and (person := _person(author, envelope)):
+            self._partners[team, event.channel] = person
+        if is_gone:
+            return self._deleted(team, event.channel, event.deleted_ts or message.ts)
+        if message.subtype not in _SPEECH or not (event.channel and message.ts):
+            return None
+        return self._said(envelope, message)
+
+    def _said(self, envelope: _Envelope, message: _Message) -> Said:
+        event, bot, person = envelope.event, envelope.bot, _person(message, envelope)
+        if person and (profile := message.user_profile):
+            self.names[person] = profile.display_name or profile.real_name or ""
+        thread = message.thread_ts if message.thread_ts != message.ts else None
+        chat = self._chat(envelope.team, event.channel, person, thread)
+        if person and (home := _foreign_team(message, envelope)):
+            chat = replace(chat, sender_id=f"{home}:{person}")
+        raw = message.text or blocks_text(message.blocks)
+        files = (texts.attachment("file", file.name or file.title) for file in message.files or ())
+        own = raw.removeprefix(f"<@{bot}>").lstrip(" ,:") if raw.startswith(f"<@{bot}>") else raw
+        text = texts.lines(plain_text(own or raw, self.names), *files)
+        id, at = f"{event.channel}:{message.ts}", _time(message.ts)
+
+        if _is_own(message, envelope):
+            changed = _time(event.ts) if event.message else None
+            return Said(ChatMessage(chat, text, "assistant", id, at, changed))
+        shares = (a.text for a in message.attachments or () if a.is_share or a.is_msg_unfurl)
+        shared = plain_text(texts.lines(*shares), self.names)
+        said = ChatMessage(
+            chat if person else replace(chat, sender_name=message.username),
+            text or shared,
+            id=id,
+            at=at,
+            edited_at=_time(message.edited.ts) if message.edited else None,
+            reply_to=thread and f"{event.channel}:{thread}",
+            quoted=not (person and text),
+        )
+        to_bot = (
+            event.type == "app_mention"
+            or event.channel_type in _PRIVATE
+            or (bot is not None and (f"<@{bot}" in raw or message.parent_user_id == bot))
+        )
+        command = as_command(text.lstrip()) if to_bot else None
+        return Said(said, to_bot, shared=shared if text else "", command=command)
+
+    def _slash(self, command: _Command) -> Said:
+        chat = self._chat(command.team_id, command.channel_id, command.user_id)
+        chat = replace(chat, sender_name=chat.sender_name or command.user_name)
+        text = plain_text(command.text, self.names)
+        message = ChatMessage(chat, text or command.command, id=command.trigger_id)
+        return Said(
+            message, hidden=chat.kind != "direct", command=f"{command.command} {text}".strip()
+        )
+
+    def _deleted(self, team: str, channel: str, ts: str) -> Deleted:
+        chats = {self._chat(team, channel, None), self._room(team, channel, None, None)}
+        return Deleted(list(chats), [f"{channel}:{ts}"])
+
+    def _chat(self, team: str, channel: str, user: str | None, thread: str | None = None) -> Chat:
+        partner = self._partners.get((team, channel))
+        if partner is None or user not in (None, partner):
+            return self._room(team, channel, user, thread)
+        key = session_key(self._agent, PLATFORM, "direct", partner, thread=thread)
+        ids = f"{team}:{channel}", f"{team}:{partner}"
+        return Chat(key, "direct", self._agent, PLATFORM, *ids, self.names.get(partner))
+
+    def _room(self, team: str, channel: str, user: str | None, thread: str | None) -> Chat:
+        # Group DMs are "channel" too, because their mentions come with no channel type.
+        key = session_key(self._agent, PLATFORM, "channel", channel, thread=thread)
+        ids = f"{team}:{channel}", user and f"{team}:{user}"
+        return Chat(key, "group", self._agent, PLATFORM, *ids, self.names.get(user or ""))
+
+    def _sent_text(self, params: Mapping[str, Any]) -> str:
+        """With blocks, `text` is only the notification's."""
+        text = blocks_text(params.get("blocks")) or str(params.get("text") or "")
+        return str(params.get("markdown_text") or plain_text(text, self.names))
+
+
+def outgoing(chat: Chat, text: str) -> list[dict[str, Any]]:
+    """`chat.postMessage` arguments for plain text."""
+    # A user's id names their chat with the bot, whichever channel a slash command came from.
+    address = chat.sender_id if chat.kind == "direct" else chat.chat_id
+    aim = {"channel": (address or "").rpartition(":")[2], "thread_ts": key_part(chat, "thread")}
+    return [{**aim, **PLAIN, "text": part} for part in texts.split(escaped(text), MAX_TEXT)]
+
+
+def _is_own(message: _Message, envelope: _Envelope) -> bool:
+    by_user = message.user is not None and message.user == envelope.bot
+    return by_user or bool(
+        message.bot_id and message.app_id and message.app_id == envelope.api_app_id
+    )
+
+
+def _person(message: _Message, envelope: _Envelope) -> str | None:
+    is_bot = message.bot_id or message.subtype == "bot_message"
+    return None if is_bot or message.user in (_SLACKBOT, envelope.bot) else message.user
+
+
+def _foreign_team(message: _Message, envelope: _Envelope) -> str | None:
+    """The sender's own organisation, if Slack Connect brought them in from another."""
+    team = message.user_team or message.team
+    is_ours = team in (envelope.team, envelope.installation.enterprise_id)
+    return team if envelope.is_ext_shared_channel and not is_ours else None
+
+
+def _time(ts: str) -> datetime:
+    try:
+        return datetime.fromtimestamp(float(ts), UTC)
+    except (ValueError, OverflowError, OSError):
+        raise InvalidInput("a message's ts is not a time") from None
