@@ -4,7 +4,7 @@ WORKSPACE ?= .workspace
 PORT ?= 8765
 BIN := $(VENV)/bin
 
-.PHONY: run test test-integration lint config-example
+.PHONY: run test test-integration test-openclaw test-long lint lint-plugin config-example
 
 run: $(VENV)/.installed
 	$(BIN)/openclaw-memory serve --workspace "$(WORKSPACE)" --port $(PORT)
@@ -16,11 +16,26 @@ test: $(VENV)/.installed-dev
 test-integration: $(VENV)/.installed-dev
 	$(BIN)/pytest -q -o addopts=--import-mode=importlib tests/integration
 
+# The real OpenClaw gateway: 650 MB to install, and a few minutes. It is not part of CI.
+test-openclaw: $(VENV)/.installed-dev
+	scripts/install-openclaw
+	scripts/offline $(BIN)/pytest -v -o addopts=--import-mode=importlib --timeout 900 tests/openclaw
+
+# The fault tests at full length.
+test-long: $(VENV)/.installed-dev
+	KILL_ROUNDS=200 MODEL_EXAMPLES=200 $(BIN)/pytest -q -s --timeout 1800 tests/faults
+
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Needs Node 20 or later, with npm.
+lint-plugin:
+	scripts/install-js-checkers
+	.cache/js/node_modules/.bin/tsc --project adapters
+	cd adapters && ../.cache/js/node_modules/.bin/biome ci --error-on-warnings .
 
 config-example: $(VENV)/.installed
 	$(BIN)/python -m openclaw_memory.config.example > config.example.toml
