@@ -24,7 +24,7 @@ COMMANDS = {
     "backup": ("backup", "Save a consistent copy of the workspace."),
     "heartbeat": ("heartbeat", "Run the upkeep that is due."),
     "rebuild": ("rebuild", "Make every index again from the journal."),
-    "bootstrap": ("bootstrap", "Print the boot context for a session's start."),
+    "bootstrap": ("bootstrap", "Distil existing history into facts and hypotheses."),
     "adopt": ("adopt", "Take over a hand-written MEMORY.md."),
     "install": ("install", "Connect OpenClaw or another host."),
     "uninstall": ("uninstall", "Disconnect a host."),
@@ -57,3 +57,5 @@ class _LazyGroup(click.Group):
 def main() -> None:
     """Memory for chat bots. Every command works while the service runs."""
     logging.basicConfig(format="%(levelname)s %(name)s: %(message)s")
+    # Its warning that upkeep is overdue is for hosts. Here, `doctor` reports that.
+    logging.getLogger("openclaw_memory.upkeep.upkeep").setLevel(logging.ERROR)

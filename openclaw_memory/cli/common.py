@@ -26,6 +26,18 @@ class _HomePath(click.Path):
         return super().convert(Path(value).expanduser(), param, ctx)
 
 
+class _Address(click.types.StringParamType):
+    name = "platform:id"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        if not all(str(value).partition(":")):
+            self.fail(f"{value!r} is not an address like telegram:42 or slack:T1:U7", param, ctx)
+        return str(value)
+
+
+ADDRESS = _Address()
+
+
 def workspace_options(function: _F) -> _F:
     """Adds `workspace: Path` and `config: Path | None`."""
     workspace = click.option(

@@ -1,7 +1,7 @@
 """Output for people. Stored text is never read as markup, and cannot drive the terminal."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from rich import box
@@ -10,12 +10,31 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeEl
 from rich.table import Table
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_CELL_CHARS = 300
 _PIPE_WIDTH = 10_000
 """Rows that go to a pipe stay on one line, so that grep finds them."""
 
 
 def shown(value: object) -> str:
     return "" if value is None else _CONTROLS.sub("\ufffd", str(value))
+
+
+def shortened(text: str) -> str:
+    """For a table. JSON output has the whole text."""
+    line = " ".join(text[: _CELL_CHARS * 2].split())
+    return line if len(text) <= _CELL_CHARS else f"{line[:_CELL_CHARS]}…"
+
+
+def counted(counts: Mapping[str, int]) -> str:
+    """Counts by kind, as in "1,200 messages, 1 file"."""
+    return (
+        ", ".join(f"{count:,} {_noun(kind, count)}" for kind, count in counts.items()) or "nothing"
+    )
+
+
+def _noun(kind: str, count: int) -> str:
+    singular = kind.removesuffix("s")
+    return singular if count == 1 else re.sub("y$", "ie", singular) + "s"
 
 
 def say(text: object = "", style: str | None = None) -> None:

@@ -1,0 +1,140 @@
+"""DiscordChatExporter's JSON: one file for each channel, thread or direct chat."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from msgspec import Struct, convert
+
+from openclaw_memory import Chat, ChatMessage
+from openclaw_memory_adapters.core.events import session_key
+from openclaw_memory_adapters.discord.markup import plain_text
+from openclaw_memory_adapters.importers import common
+from openclaw_memory_adapters.importers.common import Entry, File, Found, Hints, time_of
+
+# The exporter writes a kind that it has no name for as a number: 20 and 23 answer commands.
+_SPEECH = ("Default", "Reply", "0", "19", "20", "23", "ChatInputCommand", "ContextMenuCommand")
+_THREADS = ("GuildPublicThread", "GuildNewsThread", "GuildPrivateThread")
+
+
+class _Channel(Struct, rename="camel"):
+    id: str | int
+    type: str | int = ""
+    category_id: str | int | None = None
+
+
+class _Header(Struct):
+    channel: _Channel
+
+
+class _User(Struct, rename="camel", frozen=True):
+    id: str | int
+    name: str | None = None
+    nickname: str | None = None
+    is_bot: bool = False
+
+    @property
+    def shown_name(self) -> str:
+        return self.nickname or self.name or str(self.id)
+
+
+class _Reference(Struct, rename="camel"):
+    message_id: str | int | None = None
+
+
+class _Forward(Struct):
+    content: str | None = None
+
+
+class _Record(Struct, rename="camel", gc=False):
+    id: str | int
+    author: _User
+    type: str | int = "Default"
+    timestamp: str | None = None
+    timestamp_edited: str | None = None
+    content: str | None = None
+    mentions: tuple[_User, ...] = ()
+    reference: _Reference | None = None
+    forwarded_message: _Forward | None = None
+
+
+def claim(files: Sequence[File]) -> list[File]:
+    return [
+        file
+        for file in files
+        if common.has_key(head := file.head(), "messages")
+        and common.has_key(head, "guild", "isBot", "timestampEdited")
+    ]
+
+
+def read(files: Sequence[File], hints: Hints) -> Iterator[Entry]:
+    for file in files:
+        for members, authors, items in common.conversations(file, _author):
+            conversation = _Conversation(convert(members, _Header).channel, dict(authors), hints)
+            for item in items:
+                yield conversation.entry(convert(item, _Record))
+
+
+class _Conversation:
+    def __init__(self, channel: _Channel, is_bot: dict[str, bool], hints: Hints) -> None:
+        self._id, self._agent, self._bot = str(channel.id), hints.agent, hints.bot
+        self._channel = channel
+        self._is_direct = channel.type == "DirectTextChat"
+        self._person: str | None = None
+        self._last_asker: str | None = None
+
+        bots = [id for id in is_bot if is_bot[id] or id == hints.bot]
+        people = [id for id in is_bot if id not in bots]
+        self._is_foreign = False
+        # Two people may call a bot into their chat, which does not make it the bot's.
+        if self._is_direct and len(bots) == len(people) == 1:
+            self._is_foreign = hints.bot not in (None, bots[0])
+            self._bot, self._person = bots[0], people[0]
+
+    def entry(self, record: _Record) -> Entry:
+        if self._is_foreign:
+            return common.OTHER_BOT
+        if str(record.type) not in _SPEECH:
+            return common.NOTICE
+        forwarded = record.forwarded_message and record.forwarded_message.content
+        if not (text := record.content or forwarded or "").strip():
+            return common.NO_TEXT
+        if not (at := time_of(record.timestamp)):
+            return common.NO_DATE
+
+        author = record.author
+        is_reply = str(author.id) == self._bot
+        if not (is_reply or author.is_bot):
+            self._last_asker = str(author.id)
+        sender = self._last_asker if is_reply or not author.is_bot else None
+        answered = record.reference.message_id if record.reference and not forwarded else None
+        message = ChatMessage(
+            self._chat(sender, None if is_reply else author.shown_name),
+            plain_text(text, {str(user.id): user.shown_name for user in record.mentions}),
+            role="assistant" if is_reply else "user",
+            id=str(record.id),
+            at=at,
+            edited_at=time_of(record.timestamp_edited),
+            reply_to=str(answered) if answered else None,
+            quoted=not record.content or (author.is_bot and not is_reply),
+        )
+        return Found(message)
+
+    def _chat(self, sender: str | None, name: str | None) -> Chat:
+        agent, id, channel = self._agent, self._id, self._channel
+        if person := self._person:
+            key = session_key(agent, "discord", "direct", person)
+            return Chat(key, "direct", agent, "discord", id, person, name)
+        if self._is_direct:
+            return common.between_people(agent, "discord", id, sender, name)
+        if channel.type in _THREADS and channel.category_id:  # A thread's "category" is its parent.
+            key = session_key(agent, "discord", "channel", str(channel.category_id), thread=id)
+            room = id if channel.type == "GuildPrivateThread" else str(channel.category_id)
+            return Chat(key, "group", agent, "discord", room, sender, name)
+        is_group = channel.type == "DirectGroupTextChat"
+        key = session_key(agent, "discord", "group" if is_group else "channel", id)
+        return Chat(key, "group", agent, "discord", id, sender, name)
+
+
+def _author(item: Any) -> tuple[str, bool]:
+    author = convert(item, _Record).author
+    return str(author.id), author.is_bot

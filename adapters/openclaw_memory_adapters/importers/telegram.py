@@ -1,0 +1,188 @@
+"""Telegram Desktop's JSON export, of one chat or a whole account."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from cachetools import LRUCache
+from msgspec import UNSET, Struct, convert, field
+
+from openclaw_memory import Chat, ChatMessage
+from openclaw_memory_adapters.core.events import session_key
+from openclaw_memory_adapters.core.text import as_quote, link
+from openclaw_memory_adapters.importers import common
+from openclaw_memory_adapters.importers.common import Entry, File, Found, Hints, time_of
+
+_DIRECT = ("personal_chat", "bot_chat", "saved_messages")
+_SHARED_NUMBERING = ("private_supergroup", "public_supergroup", "private_channel", "public_channel")
+_TYPES = (*_DIRECT, "private_group", *_SHARED_NUMBERING)
+_TYPE = re.compile(rf'"type"\s*:\s*"(?:{"|".join(_TYPES)})"')
+_TELEGRAM_ITSELF = "777000"
+"""The account that sends login codes."""
+_SUPERGROUP_OFFSET = 10**12
+
+
+class _Header(Struct):
+    type: str | None = None
+    id: int | None = None
+
+
+class _Span(Struct):
+    type: str = "plain"
+    text: str = ""
+    href: str | None = None
+
+
+class _Record(Struct, gc=False):
+    id: int | str | None = None
+    type: str = "message"
+    action: str | None = None
+    date: str | None = None
+    date_unixtime: str | float | None = None
+    edited: str | None = None
+    edited_unixtime: str | float | None = None
+    name: str | int | None = field(name="from", default=None)
+    from_id: str | int | None = None
+    text: str | int | list[str | _Span] | None = None
+    reply_to_message_id: int | str | None = None
+    reply_to_peer_id: str | int | None = None
+    # Null when the original's author has deleted their account.
+    forwarded_from: Any = UNSET
+
+
+def claim(files: Sequence[File]) -> list[File]:
+    signs = ("personal_information", "chats", "left_chats", "from_id", "actor_id", "date_unixtime")
+    return [f for f in files if common.has_key(head := f.head(), *signs) or _TYPE.search(head)]
+
+
+def without_attachments(files: Sequence[File]) -> list[File]:
+    """Documents that people sent in a chat are saved beside the export, and are not history."""
+    roots = {file.path.parent for file in files if file.path.name == "result.json"}
+    return [
+        file
+        for file in files
+        if file.path.parent.name != "files" or roots.isdisjoint(file.path.parent.parents)
+    ]
+
+
+def read(files: Sequence[File], hints: Hints) -> Iterator[Entry]:
+    for file in files:
+        for members, authors, items in common.conversations(file, _author):
+            conversation = _Conversation(convert(members, _Header, strict=False), authors, hints)
+            for item in items:
+                yield conversation.entry(convert(item, _Record))
+
+
+class _Conversation:
+    def __init__(self, header: _Header, authors: list[str], hints: Hints) -> None:
+        if header.type is None or (header.id is None and header.type != "saved_messages"):
+            raise ValueError(
+                "this chat has no type or no id; export it again with Telegram Desktop"
+            )
+        self._type, self._agent, self._bot = header.type, hints.agent, hints.bot
+        self._id = _bot_api_id(header.type, header.id or 0)
+        self._refusal: str | None = None
+        self._person: str | None = None
+        self._topics: LRUCache[str, str] = LRUCache(50_000)
+        self._last_asker: str | None = None
+
+        if self._type not in _TYPES or self._id == _TELEGRAM_ITSELF:
+            self._refusal = common.NOTICE
+        elif self._type == "saved_messages":
+            self._person = self._id if header.id else next(iter(authors), None)
+        elif self._type == "bot_chat" or (self._type in _DIRECT and self._id == hints.bot):
+            self._meet_bot(authors)
+
+    def _meet_bot(self, authors: list[str]) -> None:
+        """The export's id for the chat is the bot's, and the Bot API's is the person's."""
+        if self._bot and self._bot not in (self._id, *authors):
+            self._refusal = common.OTHER_BOT
+            return
+        self._bot = self._bot or self._id
+        people = [author for author in authors if author != self._bot]
+        # With two, the bot is not who the id says, and they are kept apart as two people are.
+        self._person = people[0] if len(people) == 1 else None
+
+    def entry(self, record: _Record) -> Entry:
+        id = None if record.id is None else str(record.id)
+        if record.action == "topic_created" and id:
+            self._topics[id] = id
+        if self._refusal or record.type != "message":
+            return self._refusal or common.NOTICE
+        answered = None if record.reply_to_peer_id else _text_or_none(record.reply_to_message_id)
+        # A message in a forum is a reply to its topic's first, or to another in that topic.
+        if (topic := self._topics.get(answered or "")) and id:
+            self._topics[id] = topic
+        if not (text := _plain(record.text)).strip():
+            return common.NO_TEXT
+        if not (at := time_of(record.date_unixtime) or time_of(record.date)):
+            return common.NO_DATE
+
+        sender = _user_id(record.from_id)
+        is_reply = sender is not None and sender == self._bot
+        if not is_reply:
+            self._last_asker = sender
+        message = ChatMessage(
+            self._chat(self._last_asker, None if is_reply else _text_or_none(record.name), topic),
+            text,
+            role="assistant" if is_reply else "user",
+            id=id,
+            at=at,
+            edited_at=time_of(record.edited_unixtime) or time_of(record.edited),
+            reply_to=None if answered == topic else answered,
+            quoted=record.forwarded_from is not UNSET,
+        )
+        if id and self._type in _SHARED_NUMBERING:
+            return Found(message)
+        # Elsewhere each account numbers messages for itself, so the same number may be another's.
+        written = record.date_unixtime or record.date
+        return Found(message, key=f"{id or text} {sender} {written}")
+
+    def _chat(self, sender: str | None, name: str | None, topic: str | None) -> Chat:
+        agent = self._agent
+        if person := self._person:
+            key = session_key(agent, "telegram", "direct", person)
+            key += ":saved" if self._type == "saved_messages" else ""
+            return Chat(key, "direct", agent, "telegram", person, person, name)
+        if self._type in _DIRECT:
+            return common.between_people(agent, "telegram", self._id, sender, name)
+        is_channel = self._type.endswith("channel")
+        key = session_key(
+            agent, "telegram", "channel" if is_channel else "group", self._id, topic=topic
+        )
+        return Chat(key, "group", agent, "telegram", self._id, sender, name)
+
+
+def _bot_api_id(type: str, id: int) -> str:
+    if id <= 0 or type in _DIRECT:
+        return str(id)
+    return str(-id if type == "private_group" else -_SUPERGROUP_OFFSET - id)
+
+
+def _author(item: Any) -> str | None:
+    return _user_id(convert(item, _Record).from_id)
+
+
+def _user_id(peer: str | int | None) -> str | None:
+    """None for a channel or an anonymous admin, which is no one person."""
+    id = str(peer).removeprefix("user")
+    return id if id.isdecimal() else None
+
+
+def _plain(text: str | int | list[str | _Span] | None) -> str:
+    if not isinstance(text, list):
+        return _text_or_none(text) or ""
+    return "".join(part if isinstance(part, str) else _spelled_out(part) for part in text)
+
+
+def _spelled_out(span: _Span) -> str:
+    """Quotations and code are marked, so that they are not taken for the sender's own claims."""
+    if span.type == "blockquote":
+        return as_quote(span.text)
+    if span.type == "pre":
+        return f"```\n{span.text}\n```"
+    return link(span.text, span.href) if span.href else span.text
+
+
+def _text_or_none(value: str | int | None) -> str | None:
+    return None if value is None else str(value)

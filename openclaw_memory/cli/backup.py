@@ -1,0 +1,30 @@
+"""`backup`: a consistent archive, while the service runs."""
+
+import asyncio
+import shlex
+from pathlib import Path
+
+import click
+
+from openclaw_memory.cli.common import json_option, print_json, workspace_options
+from openclaw_memory.cli.display import counted, say, working
+from openclaw_memory.cli.opening import existing_memory
+from openclaw_memory.transfer.backup import backup
+
+
+@click.command()
+@click.argument("destination", type=click.Path(path_type=Path), default=".")
+@json_option
+@workspace_options
+def command(destination: Path, as_json: bool, workspace: Path, config: Path | None) -> None:
+    """Save the journal and the Markdown as a .tar.gz. Given a folder, it names the file by date."""
+    agents = existing_memory(workspace, config)._agents
+    if destination.is_dir():
+        destination /= f"memory-{agents.clock():%Y%m%dT%H%M%SZ}.tar.gz"
+    with working("Backing up"):
+        counts = backup(agents, asyncio.run(agents.names()), destination.absolute())
+    if as_json:
+        print_json({"path": destination, "saved": counts})
+    else:
+        say(f"Saved {counted(counts)} in {destination}")
+        say(f"To restore it: mkdir -m 700 NEW && tar -xzf {shlex.quote(str(destination))} -C NEW")

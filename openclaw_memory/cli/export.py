@@ -1,0 +1,29 @@
+"""`export`: one person's data, or everything."""
+
+import asyncio
+from pathlib import Path
+
+import click
+
+from openclaw_memory.cli.common import ADDRESS, json_option, print_json, workspace_options
+from openclaw_memory.cli.display import counted, say, working
+from openclaw_memory.cli.opening import existing_memory
+from openclaw_memory.transfer.exporting import export
+
+
+@click.command()
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@click.option("--person", type=ADDRESS, help="Only what is held about this person.")
+@json_option
+@workspace_options
+def command(
+    folder: Path, person: str | None, as_json: bool, workspace: Path, config: Path | None
+) -> None:
+    """Write every agent's memory to a new FOLDER, as Markdown to read and JSONL to import."""
+    agents = existing_memory(workspace, config)._agents
+    with working("Exporting"):
+        counts = export(agents, asyncio.run(agents.names()), folder.absolute(), person)
+    if as_json:
+        print_json({"path": folder, "exported": counts})
+    else:
+        say(f"Wrote {counted(counts)} to {folder}")

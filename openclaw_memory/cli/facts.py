@@ -1,0 +1,79 @@
+"""`facts`: what is known, and what it rests on."""
+
+from pathlib import Path
+
+import click
+
+from openclaw_memory import Chat
+from openclaw_memory.agent import Agent
+from openclaw_memory.audience import audience_of
+from openclaw_memory.cli.common import asynchronous, json_option, print_json, workspace_options
+from openclaw_memory.cli.display import print_table, say, shortened
+from openclaw_memory.cli.opening import chat_options, existing_memory
+from openclaw_memory.records.base import short_id
+
+
+@click.command()
+@click.argument("id", required=False)
+@click.option("--all", "every", is_flag=True, help="Also past, staged and archived facts.")
+@chat_options
+@json_option
+@workspace_options
+@asynchronous
+async def command(
+    id: str | None,
+    every: bool,
+    chat: Chat | None,
+    agent: str,
+    as_json: bool,
+    workspace: Path,
+    config: Path | None,
+) -> None:
+    """List everyone's facts, or one person's or room's. With an ID: its evidence and history."""
+    async with existing_memory(workspace, config) as memory:
+        keeper = await memory._admin.agent(agent)
+        await keeper.settle()
+        if id:
+            await keeper.call(lambda: _show(keeper, id, as_json))
+        else:
+            await keeper.call(lambda: _list(keeper, chat, every, as_json))
+
+
+def _list(agent: Agent, chat: Chat | None, every: bool, as_json: bool) -> None:
+    known, zone = agent.knowledge.facts, agent.settings.zone
+    scopes = audience_of(chat, agent.settings).scopes if chat else known.scopes()
+    facts = [fact for scope in scopes for fact in known.of(scope, None if every else "active")]
+    if as_json:
+        print_json({"facts": facts})
+    elif not facts:
+        say("No facts yet.")
+    else:
+        rows = (
+            (
+                short_id(fact.id),
+                fact.scope,
+                fact.kind,
+                "pinned" if fact.pinned and fact.status == "active" else fact.status,
+                fact.updated.astimezone(zone).date(),
+                shortened(fact.content),
+            )
+            for fact in facts
+        )
+        print_table(("id", "scope", "kind", "status", "updated", "fact"), rows)
+
+
+def _show(agent: Agent, id: str, as_json: bool) -> None:
+    known, zone = agent.knowledge.facts, agent.settings.zone
+    fact = known.get(id)
+    evidence, history = known.evidence(fact), known.history(fact)
+    if as_json:
+        print_json({"fact": fact, "evidence": evidence, "history": history})
+        return
+    say(fact.content, "bold")
+    say(f"{fact.status} {fact.kind} in {fact.scope}, confidence {fact.confidence:.0%}\n")
+    if evidence:
+        rows = [(short_id(m.id), m.at.astimezone(zone).date(), m.speaker, m.text) for m in evidence]
+        print_table(("id", "date", "speaker", "evidence"), rows)
+        say()
+    steps = [(s.at.astimezone(zone).date(), s.action, s.by, s.text) for s in history]
+    print_table(("date", "change", "by", "text"), steps)

@@ -1,0 +1,79 @@
+"""`forget`: erase one memory, a message, a session or a person."""
+
+import sys
+from collections.abc import Awaitable, Callable
+from functools import partial
+from pathlib import Path
+
+import click
+
+from openclaw_memory import Chat
+from openclaw_memory.cli.common import (
+    ADDRESS,
+    asynchronous,
+    json_option,
+    print_json,
+    workspace_options,
+)
+from openclaw_memory.cli.display import counted, say, working
+from openclaw_memory.cli.opening import chat_options, existing_memory
+from openclaw_memory.records.results import Forgotten
+from openclaw_memory.tools.forgetting import forget_anywhere
+
+
+@click.command()
+@click.argument("id", required=False)
+@click.option("--person", type=ADDRESS, help="Everything of this person's, in every agent.")
+@click.option("--message-id", help="The platform's id of a message in the chat --as or --in.")
+@click.option("--dry-run", is_flag=True, help="Show what would go, and erase nothing.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first. Only a terminal is asked.")
+@chat_options
+@json_option
+@workspace_options
+@asynchronous
+async def command(
+    id: str | None,
+    person: str | None,
+    message_id: str | None,
+    dry_run: bool,
+    yes: bool,
+    chat: Chat | None,
+    agent: str,
+    as_json: bool,
+    workspace: Path,
+    config: Path | None,
+) -> None:
+    """Erase a memory by the ID that search shows, with all that was derived from it.
+
+    Or erase a --message-id, a whole --session or a --person. There is no undo.
+    """
+    has_session = click.get_current_context().params["session"] is not None
+    session = has_session and not (id or message_id)
+    if sum(map(bool, (id, person, message_id, session))) != 1:
+        raise click.UsageError("give exactly one of ID, --message-id, --session and --person")
+    if message_id and not chat:
+        raise click.UsageError("--message-id needs --as or --in, to say which chat it is in")
+    if person and chat:
+        raise click.UsageError("--person reaches every chat, so it takes no --as or --in")
+
+    async with existing_memory(workspace, config) as memory:
+        await memory._admin.agent(agent)
+        erase: Callable[..., Awaitable[Forgotten]]
+        if id and not chat:
+            erase = partial(forget_anywhere, memory._agents, agent, id)
+        else:
+            erase = partial(
+                memory.forget, chat=chat, id=id, message_id=message_id, session=session,
+                person=person,
+            )  # fmt: skip
+        if not (dry_run or yes) and sys.stdin.isatty():
+            doomed = counted((await erase(dry_run=True)).erased)
+            click.confirm(f"Erase {doomed}?", abort=True, err=True)
+        with working("Forgetting"):
+            result = await erase(dry_run=dry_run)
+    if as_json:
+        print_json(result)
+        return
+    say(f"{'Would erase' if dry_run else 'Erased'} {counted(result.erased)}.")
+    for place in result.remaining:
+        say(f"Beyond reach: {place}", "yellow")

@@ -1,0 +1,37 @@
+"""`heartbeat`: upkeep, for a workspace whose host does not run it."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from openclaw_memory.cli.common import asynchronous, json_option, print_json, workspace_options
+from openclaw_memory.cli.display import print_table, say, working
+from openclaw_memory.cli.opening import existing_memory
+
+
+@click.command()
+@click.option("--force", is_flag=True, help="Run every job, due or not.")
+@json_option
+@workspace_options
+@asynchronous
+async def command(force: bool, as_json: bool, workspace: Path, config: Path | None) -> None:
+    """Run the upkeep that is due. Exits with 1 if a job failed."""
+    async with existing_memory(workspace, config) as memory:
+        with working("Running upkeep"):
+            report = await memory.heartbeat(force=force)
+    jobs = [(agent, job, run) for agent, runs in report.items() for job, run in runs.items()]
+    if as_json:
+        print_json(report)
+    elif jobs:
+        rows = ((agent, job, run["status"], _outcome(run)) for agent, job, run in jobs)
+        print_table(("agent", "job", "status", "result"), rows)
+    else:
+        say("Nothing is due. Use --force to run every job now.")
+    if failed := [job for _, job, run in jobs if run["status"] == "failed"]:
+        raise click.ClickException(f"these jobs failed: {', '.join(failed)}")
+
+
+def _outcome(run: dict[str, Any]) -> str:
+    counts = (f"{name.replace('_', ' ')} {count:,}" for name, count in run["counts"].items())
+    return run.get("error") or ", ".join(counts)

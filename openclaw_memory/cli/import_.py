@@ -1,0 +1,127 @@
+"""`import`: the one place where the adapters' readers meet the store."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+from openclaw_memory_adapters.importers import FORMATS, Hints, sort_by_format
+
+from openclaw_memory import InvalidInput, Memory
+from openclaw_memory.cli.common import (
+    ADDRESS,
+    asynchronous,
+    json_option,
+    print_json,
+    workspace_options,
+)
+from openclaw_memory.cli.display import counted, print_table, progress, say
+from openclaw_memory.config.loading import DEFAULT_FILE
+from openclaw_memory.transfer import own_format
+from openclaw_memory.transfer.importing import Entry, Report, import_entries
+from openclaw_memory.transfer.source import Source
+
+_SCOPES_SHOWN = 10
+
+
+@click.command()
+@click.argument("path", type=click.Path(exists=True, path_type=Path))
+@click.option("--dry-run", is_flag=True, help="Count what would be taken, and store nothing.")
+@click.option("--agent", help="Import for this agent. Without it: the export's own, or main.")
+@click.option("--bot", metavar="ID", help="Your bot's user id, so that its messages are replies.")
+@click.option("--sender", type=ADDRESS, help="Who talked to OpenClaw or nanobot on its console.")
+@click.option("--team", metavar="ID", help="The Slack workspace, if the export does not show it.")
+@json_option
+@workspace_options
+@asynchronous
+async def command(
+    path: Path,
+    dry_run: bool,
+    agent: str | None,
+    as_json: bool,
+    workspace: Path,
+    config: Path | None,
+    **hints: str | None,
+) -> None:
+    """Bring in chat history from a file, a folder or a zip.
+
+    Reads Telegram Desktop JSON, Slack exports, DiscordChatExporter JSON, OpenClaw transcripts,
+    nanobot sessions and our own export. Importing the same thing again adds nothing.
+    """
+    with ExitStack() as stack:
+        if dry_run and not (workspace / ".openclaw" / "memory").exists():
+            # Opening a workspace would make its folders.
+            config = config or next(workspace.glob(DEFAULT_FILE.as_posix()), None)
+            workspace = Path(stack.enter_context(TemporaryDirectory()))
+        memory = Memory(workspace, config)
+        export = _Export(stack.enter_context(Source(path)), Hints(agent or "main", **hints))
+        bars = stack.enter_context(progress())
+        bar = bars.add_task("Checking the export", total=None)
+        total = await export.check()
+        bars.update(bar, description="Counting" if dry_run else "Importing", total=total)
+        async with memory:
+            report = await import_entries(
+                memory._agents,
+                export.entries(),
+                agent=agent,
+                dry_run=dry_run,
+                advance=lambda count: bars.advance(bar, count),
+            )
+            bars.update(bar, description="Saving")
+            await memory.flush()
+    if as_json:
+        summary = {"formats": export.formats, "dry_run": dry_run, "ignored": export.ignored}
+        print_json({**summary, **vars(report)})
+    else:
+        _print_report(report, export, dry_run)
+
+
+class _Export:
+    def __init__(self, source: Source, hints: Hints) -> None:
+        self._source, self._hints = source, hints
+        with source.blaming():
+            self._ours = own_format.claim(source.files)
+            self._theirs = sort_by_format([f for f in source.files if f not in self._ours])
+        self.formats = [own_format.NAME] * bool(self._ours) + list(self._theirs)
+        known = set(self._ours).union(*self._theirs.values())
+        self.ignored = [str(file.path) for file in source.files if file not in known]
+
+    async def check(self) -> int:
+        """Read everything once, so that a broken file is refused before anything is stored."""
+        if not self.formats:
+            with self._source.blaming():
+                for file in self._source.files[:1]:
+                    for _ in file.items_under(""):
+                        pass
+            raise InvalidInput(
+                f"{self._source.path} holds no export that can be read. The formats are "
+                f"{', '.join(FORMATS)} and our own, as JSON rather than HTML."
+            )
+        count = 0
+        for count, _ in enumerate(self.entries(), 1):
+            if count % 1000 == 0:
+                await asyncio.sleep(0)  # Ctrl-C is noticed only at an await.
+        return count
+
+    def entries(self) -> Iterator[Entry]:
+        with self._source.blaming():
+            yield from own_format.read(self._ours)
+            for name, files in self._theirs.items():
+                yield from FORMATS[name].read(files, self._hints)
+
+
+def _print_report(report: Report, export: _Export, dry_run: bool) -> None:
+    what = counted(report.taken)
+    say(f"{'Would take' if dry_run else 'Took'} {what} from {', '.join(export.formats)}.", "bold")
+    rows = [(f"{count:,}", scope) for scope, count in report.scopes.most_common(_SCOPES_SHOWN)]
+    if (more := len(report.scopes) - _SCOPES_SHOWN) > 0:
+        rows.append(("", f"and {more:,} more"))
+    if rows:
+        print_table(("", ""), rows)
+    if report.skipped:
+        say(f"Skipped {report.skipped.total():,}:", "bold")
+        print_table(("", ""), [(f"{n:,}", reason) for reason, n in report.skipped.most_common()])
+    if export.ignored:
+        say(f"Left {len(export.ignored):,} other files alone, such as {export.ignored[0]}")

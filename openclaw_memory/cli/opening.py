@@ -1,0 +1,58 @@
+"""For commands that work on stored memory: the workspace, and the chat to look through."""
+
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from openclaw_memory import Chat, Memory, NotFound
+from openclaw_memory.cli.common import ADDRESS, agent_option
+
+
+def existing_memory(workspace: Path, config: Path | None) -> Memory:
+    """A mistyped path is an error, rather than a new and empty workspace."""
+    if not workspace.is_dir():
+        raise NotFound(f"there is no workspace at {workspace}; name one with --workspace")
+    return Memory(workspace, config)
+
+
+def chat_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Adds `agent: str`, and `chat: Chat | None` made from --as, --in and --session."""
+
+    @click.option("--as", "sender", type=ADDRESS, help="This person; alone, their direct chat.")
+    @click.option("--in", "room", type=ADDRESS, help="This room, such as slack:T1:C01.")
+    @click.option("--session", metavar="KEY", help="This session of that chat.")
+    @agent_option
+    @wraps(function)
+    def with_chat(sender: str | None, room: str | None, session: str | None, **rest: Any) -> None:
+        function(chat=_chat(sender, room, session, rest["agent"]), **rest)
+
+    return with_chat
+
+
+def _chat(sender: str | None, room: str | None, session: str | None, agent: str) -> Chat | None:
+    if not (address := room or sender):
+        if session:
+            raise click.UsageError("--session needs --as or --in, to say whose it is")
+        return None
+    platform, _, id = address.partition(":")
+    if sender and not sender.startswith(f"{platform}:"):
+        raise click.UsageError("--as and --in must be on the same platform")
+    return Chat(
+        session or "command-line",
+        "group" if room else "direct",
+        agent,
+        platform,
+        chat_id=id if room else None,
+        sender_id=sender.partition(":")[2] if sender else None,
+    )
+
+
+def or_owner(chat: Chat | None, memory: Memory, agent: str) -> Chat:
+    """The chat that was named, or else the owner's direct chat."""
+    owner = next(iter(memory.settings(agent).owners), None)
+    if chat := chat or _chat(owner, None, None, agent):
+        return chat
+    raise click.UsageError("say whose chat with --as or --in; the config names no owner")

@@ -1,0 +1,28 @@
+"""`rebuild`: every view, drawn again from the journal."""
+
+from pathlib import Path
+
+import click
+
+from openclaw_memory.cli.common import asynchronous, json_option, print_json, workspace_options
+from openclaw_memory.cli.display import say, working
+from openclaw_memory.cli.opening import existing_memory
+
+
+@click.command()
+@click.option("--agent", help="Only this agent's.")
+@json_option
+@workspace_options
+@asynchronous
+async def command(agent: str | None, as_json: bool, workspace: Path, config: Path | None) -> None:
+    """Make the search index, facts and session files again from the journal. No model is needed."""
+    messages = {}
+    async with existing_memory(workspace, config) as memory:
+        for name in [agent] if agent else [each.name for each in await memory._agents.all()]:
+            with working(f"Rebuilding {name}"):
+                await memory._admin.rebuild(name)
+            messages[name] = (await memory._admin.overview(name))["health"]["messages"]
+            if not as_json:
+                say(f"Rebuilt {name} from {messages[name]:,} messages.")
+    if as_json:
+        print_json({"messages": messages})

@@ -1,0 +1,67 @@
+"""`search`: what one chat may find, or the operator's view of every scope."""
+
+from collections.abc import Sequence
+from datetime import tzinfo
+from pathlib import Path
+
+import click
+
+from openclaw_memory import Chat, Hit
+from openclaw_memory.cli.common import asynchronous, json_option, print_json, workspace_options
+from openclaw_memory.cli.display import print_table, say, shortened
+from openclaw_memory.cli.opening import chat_options, existing_memory
+from openclaw_memory.memory import MAX_HITS
+
+
+@click.command()
+@click.argument("query", nargs=-1, required=True)
+@click.option("--limit", type=click.IntRange(1, MAX_HITS), default=10, show_default=True)
+@click.option("--explain", is_flag=True, help="Show what each signal added to each score.")
+@chat_options
+@json_option
+@workspace_options
+@asynchronous
+async def command(
+    query: tuple[str, ...],
+    limit: int,
+    explain: bool,
+    chat: Chat | None,
+    agent: str,
+    as_json: bool,
+    workspace: Path,
+    config: Path | None,
+) -> None:
+    """Search every person and room or, with --as or --in, only what that chat may see."""
+    async with existing_memory(workspace, config) as memory:
+        if chat:
+            await memory._admin.agent(agent)
+            hits = await memory.search(chat, " ".join(query), limit=limit, explain=explain)
+        else:
+            hits = await memory._admin.search(agent, " ".join(query), limit, explain=explain)
+    if as_json:
+        print_json({"hits": list(hits), "mode": hits.mode})
+    elif hits:
+        print_hits(hits, memory.settings(agent).zone)
+    else:
+        say("Nothing matches.")
+
+
+def print_hits(hits: Sequence[Hit], zone: tzinfo) -> None:
+    headings = ["id", "kind", "date", "speaker", "text", "source"]
+    rows = [
+        [
+            h.id,
+            h.kind,
+            h.at and h.at.astimezone(zone).date(),
+            h.speaker,
+            shortened(h.text),
+            h.source,
+        ]
+        for h in hits
+    ]
+    if any(hit.why for hit in hits):
+        headings.append("why")
+        for row, hit in zip(rows, hits, strict=True):
+            signals = ", ".join(f"{name} {value:+.2f}" for name, value in hit.why.items())
+            row.append(f"{hit.score:.2f}: {signals}")
+    print_table(headings, rows)

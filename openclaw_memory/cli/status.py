@@ -1,0 +1,57 @@
+"""`status`: what each agent has stored."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+from rich.filesize import decimal
+
+from openclaw_memory.cli.common import asynchronous, json_option, print_json, workspace_options
+from openclaw_memory.cli.display import print_table, say
+from openclaw_memory.cli.opening import existing_memory
+
+# The rest of an agent's health counts what one process has done, and this one has done nothing.
+_STORED = ("enabled", "messages", "scopes", "active_facts", "problems")
+
+
+@click.command()
+@json_option
+@workspace_options
+@asynchronous
+async def command(as_json: bool, workspace: Path, config: Path | None) -> None:
+    """Show what each agent has stored. Exits with 1 if the store has a problem."""
+    agents: dict[str, dict[str, Any]] = {}
+    async with existing_memory(workspace, config) as memory:
+        for name in await memory._agents.names():
+            overview = await memory._admin.overview(name)
+            agents[name] = {"scopes": 0, "problems": [], "embeddings": overview["embeddings"]}
+            agents[name].update((k, v) for k, v in overview["health"].items() if k in _STORED)
+    for name, status in agents.items():
+        status["bytes"] = _size(memory._agents.layout(name).data)
+
+    if as_json:
+        print_json({"workspace": memory.workspace, "agents": agents})
+    else:
+        say(memory.workspace, "bold")
+        headings = ("agent", "messages", "scopes", "active facts", "on disk")
+        print_table(headings, [_row(name, status) for name, status in agents.items()])
+    if problems := [problem for status in agents.values() for problem in status["problems"]]:
+        raise click.ClickException("; ".join(problems))
+
+
+def _row(name: str, status: dict[str, Any]) -> list[str]:
+    counts = [f"{status[key]:,}" for key in ("messages", "scopes", "active_facts")]
+    return [
+        name,
+        *(counts if status["enabled"] else ["disabled", "", ""]),
+        decimal(status["bytes"]),
+    ]
+
+
+def _size(folder: Path) -> int:
+    total = 0
+    for path in folder.rglob("*"):
+        with suppress(FileNotFoundError):
+            total += path.stat().st_size if path.is_file() else 0
+    return total

@@ -1,0 +1,187 @@
+"""Everything held about one person, or about everyone: JSONL to import, and Markdown to read."""
+
+import os
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from datetime import tzinfo
+from pathlib import Path
+from typing import IO
+
+from msgspec import json
+from msgspec.structs import replace
+
+from openclaw_memory import disk
+from openclaw_memory.agents import Agents
+from openclaw_memory.audience import same_person
+from openclaw_memory.config.settings import Settings
+from openclaw_memory.errors import NotFound
+from openclaw_memory.journal.protocol import FORMAT, Journal, read_all
+from openclaw_memory.layout import Layout
+from openclaw_memory.records.chat import PERSON
+from openclaw_memory.records.events import Activity, Erased, Event, Message
+from openclaw_memory.records.facts import CONSENT_SCOPE, Consent
+from openclaw_memory.transfer import markdown
+from openclaw_memory.transfer.own_format import FILE_NAME, Handwritten, Header
+from openclaw_memory.transfer.staging import journals, staged
+from openclaw_memory.workspace.blocks import own_text
+
+
+def export(
+    agents: Agents, names: Sequence[str], destination: Path, person: str | None = None
+) -> Counter[str]:
+    """Write a folder, and count what is in it."""
+    counts = Counter(messages=0)
+    with staged(destination) as folder, _create(folder / FILE_NAME) as lines:
+        for layout, journal in journals(agents, names):
+            settings = agents.config.for_agent(layout.agent)
+            writer = _Writer(layout, journal, settings, lines, folder, counts)
+            if person:
+                writer.one_person(same_person(person, settings))
+            else:
+                writer.everything()
+        if person and not counts.total():
+            raise NotFound(f"nothing is held about {person}")
+        lines.close()
+    return counts
+
+
+class _Writer:
+    """One agent's part of an export."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        journal: Journal,
+        settings: Settings,
+        lines: IO[bytes],
+        folder: Path,
+        counts: Counter[str],
+    ) -> None:
+        self._layout, self._journal, self._zone = layout, journal, settings.zone
+        self._lines, self._counts = lines, counts
+        self._folder = folder / (
+            "main" if layout.agent == "main" else disk.folder_name(layout.agent)
+        )
+        self._copied: set[Path] = set()
+        self._write(Header(FORMAT, layout.agent))
+
+    def everything(self) -> None:
+        scopes, _ = self._journal.changes(None)
+        self._pages(None)
+        for scope in sorted((scopes | self._layout.owner_scopes) - {CONSENT_SCOPE}):
+            self._whole_scope(scope)
+        # Last, or they would keep out what was said before them. Refusals only, because an old
+        # opt-in must not overrule the workspace that imports it.
+        consents = read_all(self._journal, CONSENT_SCOPE)
+        standing = {event.who: event for event in consents if isinstance(event, Consent)}
+        self._events(CONSENT_SCOPE, (event for event in standing.values() if not event.allowed))
+
+    def one_person(self, addresses: Collection[str]) -> None:
+        own = {PERSON + address for address in addresses}
+        for scope in sorted(own):
+            self._whole_scope(scope)
+        for scope in sorted(set().union(*map(self._journal.scopes_of, addresses)) - own):
+            self._events(scope, _concerning(self._current(scope)[1], addresses))
+
+    def _whole_scope(self, scope: str) -> None:
+        self._pages(scope)
+        tombstone, events = self._current(scope)
+        if tombstone:
+            self._write(tombstone)
+        self._events(scope, events)
+
+    def _current(self, scope: str) -> tuple[Erased | None, Iterator[Event]]:
+        """The scope's tombstones as one, and its other events."""
+        events = read_all(self._journal, scope) if self._journal.erased_at(scope) else ()
+        tombstones = [event for event in events if isinstance(event, Erased)]
+        ids = {id for tombstone in tombstones for id in tombstone.ids}
+        merged = replace(tombstones[-1], ids=tuple(sorted(ids)), sessions=()) if ids else None
+        events = read_all(self._journal, scope)
+        return merged, (e for e in events if e.id not in ids and not _is_bookkeeping(e))
+
+    def _events(self, scope: str, events: Iterator[Event]) -> None:
+        path = self._folder / disk.folder_name(scope) / "conversation.md"
+        with _Transcript(path, scope, self._zone) as transcript:
+            for event in events:
+                self._write(replace(event, seq=0))
+                self._counts["messages" if isinstance(event, Message) else "other records"] += 1
+                transcript.add(event)
+
+    def _pages(self, scope: str | None) -> None:
+        folder = self._folder / (disk.folder_name(scope) if scope else "workspace")
+        for name, path in markdown.pages(self._layout, scope):
+            if path in self._copied:
+                continue
+            self._copied.add(path)
+            with suppress(FileNotFoundError):  # Upkeep has just archived it.
+                text = disk.read_text(path)
+                disk.replace(folder / name, text.encode())
+                self._counts["files"] += 1
+                if written := own_text(text).strip():
+                    self._write(Handwritten(scope, name, written))
+
+    def _write(self, record: object) -> None:
+        self._lines.write(json.encode(record) + b"\n")
+
+
+def _is_bookkeeping(event: Event) -> bool:
+    """What upkeep has done is true only of this journal: its cursors are events' numbers."""
+    if isinstance(event, Activity):
+        return event.kind.startswith("cursor:") or event.session.startswith("upkeep:")
+    return isinstance(event, Erased)
+
+
+def _concerning(events: Iterator[Event], addresses: Collection[str]) -> Iterator[Event]:
+    """In a scope that others write in too: a person's words, and what comes of theirs alone."""
+    theirs: set[str] = set()
+    for event in events:
+        is_derived = bool(event.cites) and theirs.issuperset(event.cites)
+        if isinstance(event, Message):
+            wanted = event.sender in addresses
+        else:
+            wanted = is_derived or (not event.cites and getattr(event, "sender", "") in addresses)
+        if wanted:
+            theirs.add(event.id)
+            yield event
+
+
+class _Transcript:
+    """A scope's events in the order they were stored. A scope with no text gets no file."""
+
+    def __init__(self, path: Path, scope: str, zone: tzinfo) -> None:
+        self._path, self._scope, self._zone = path, scope, zone
+        self._file: IO[bytes] | None = None
+        self._day = ""
+
+    def __enter__(self) -> "_Transcript":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._file:
+            self._file.close()
+
+    def add(self, event: Event) -> None:
+        if not (text := getattr(event, "text", "")):
+            return
+        if self._file is None:
+            self._file = _create(self._path)
+            self._file.write(f"# {_as_text(self._scope)}\n".encode())
+        time = event.at.astimezone(self._zone)
+        if (day := f"{time:%Y-%m-%d}") != self._day:
+            self._day = day
+            self._file.write(f"\n## {day}\n\n".encode())
+        if isinstance(event, Message):
+            label = f"**{_as_text(event.speaker)}**" + (" (edited)" if event.edited_at else "")
+        else:
+            label = f"*{type(event).__name__.lower()}*"
+        self._file.write(f"- {time:%H:%M} {label}: {_as_text(text)}\n".encode())
+
+
+def _as_text(text: str) -> str:
+    """Kept inside its list item, and unable to run as HTML or load an image in a viewer."""
+    return text.replace("<", "&lt;").replace("![", "!\\[").replace("\n", "\n  ")
+
+
+def _create(path: Path) -> IO[bytes]:
+    return os.fdopen(disk.open_private(path, os.O_WRONLY | os.O_EXCL), "wb")

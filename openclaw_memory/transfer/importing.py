@@ -1,0 +1,197 @@
+"""Stores what importers read, through the same cleaning and gates as live messages.
+
+It writes to the journal directly instead of through the queue, so reading goes no faster than
+the disk and nothing is ever dropped.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC
+from functools import partial
+
+from cachetools import LRUCache
+from msgspec.structs import replace
+
+from openclaw_memory.agent import Agent
+from openclaw_memory.agents import Agents
+from openclaw_memory.capture.intake import Intake, reason_to_skip, sanitise
+from openclaw_memory.capture.queue import Waiting
+from openclaw_memory.records.chat import scope_of, sender_of
+from openclaw_memory.records.events import Erased, Event, Message
+from openclaw_memory.records.incoming import ChatMessage
+from openclaw_memory.transfer.markdown import restore
+from openclaw_memory.transfer.own_format import Exported, Handwritten
+from openclaw_memory.transfer.repeats import Repeats
+
+Entry = tuple[ChatMessage, str | None] | Exported | str
+"""Another system's message and, if its id is not the live one, a key that tells repeats; a record
+of our own export; or the reason why something was skipped."""
+
+_BATCH_ENTRIES, _BATCH_CHARS = 2000, 4_000_000
+_CACHE_BYTES = 64 << 20
+_SETTINGS_REASONS = {
+    "capture_off": "recording is turned off in the config",
+    "ignored_room": "in a room that the config does not record",
+}
+
+
+@dataclass
+class Report:
+    taken: Counter[str] = field(default_factory=lambda: Counter(messages=0))
+    """By kind: `messages`, and from our own export also `files` and `other records`."""
+    skipped: Counter[str] = field(default_factory=Counter)
+    """By reason."""
+    scopes: Counter[str] = field(default_factory=Counter)
+    """Where the messages went."""
+
+
+async def import_entries(
+    agents: Agents,
+    entries: Iterable[Entry],
+    *,
+    agent: str | None = None,
+    dry_run: bool = False,
+    advance: Callable[[int], None] = lambda count: None,
+) -> Report:
+    """Store the entries, for `agent` if given. `advance` is told of each batch's size."""
+    report = Report()
+    targets: dict[str, _Target] = {}
+    for batch in _batches(entries):
+        by_agent = defaultdict(list)
+        for entry in batch:
+            if isinstance(entry, str):
+                report.skipped[entry] += 1
+            else:
+                named = entry.agent if isinstance(entry, Exported) else entry[0].chat.agent
+                by_agent[agent or named].append(entry)
+        for name, its_entries in by_agent.items():
+            if (receiver := agents.find(name)) is None:
+                report.skipped[f"the agent {name} is disabled"] += len(its_entries)
+                continue
+            if name not in targets:
+                await receiver.settle()
+                targets[name] = _Target(receiver, report, dry_run)
+            await receiver.call(partial(targets[name].take, its_entries))
+        advance(len(batch))
+    return report
+
+
+def _batches(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
+    batch, chars = [], 0
+    for entry in entries:
+        batch.append(entry)
+        if not isinstance(entry, str):
+            record = entry.record if isinstance(entry, Exported) else entry[0]
+            chars += len(getattr(record, "text", ""))
+        if len(batch) == _BATCH_ENTRIES or chars > _BATCH_CHARS:
+            yield batch
+            batch, chars = [], 0
+    yield batch
+
+
+class _Target:
+    """One agent's side of an import."""
+
+    def __init__(self, agent: Agent, report: Report, dry_run: bool) -> None:
+        self._agent, self._report, self._dry_run = agent, report, dry_run
+        self._settings, self._store = agent.settings, agent.store
+        self._intake = Intake(agent.settings)
+        self._keys: LRUCache[tuple[str, str], str] = LRUCache(50_000)
+        self._refused: LRUCache[str, bool] = LRUCache(50_000)
+        self._heads: dict[str, int] = {}
+        self._repeats: LRUCache[str, Repeats] = LRUCache(
+            _CACHE_BYTES, lambda repeats: min(2 * repeats.seen.size(), _CACHE_BYTES // 2)
+        )
+
+    def take(self, entries: Sequence[tuple[ChatMessage, str | None] | Exported]) -> None:
+        groups: defaultdict[tuple[str, bool], list[Event]] = defaultdict(list)
+        renumbered = set()
+        for entry in entries:
+            result = self._exported(entry) if isinstance(entry, Exported) else self._event(*entry)
+            if isinstance(result, str):
+                self._report.skipped[result] += 1
+            elif result:
+                groups[result.scope, isinstance(entry, Exported)].append(result)
+                if not isinstance(entry, Exported) and entry[1]:
+                    renumbered.add(result.id)
+        for (scope, is_ours), events in groups.items():
+            new = self._new(scope, self._with_consent(scope, events), renumbered)
+            if new and not self._dry_run:
+                # Our own export brings its facts with it. For the others they are drawn now.
+                messages = [event for event in new if isinstance(event, Message)]
+                admit = self._agent.knowledge.admit
+                self._store.commit(scope, new if is_ours else admit(scope, messages))
+
+    def _event(self, message: ChatMessage, key: str | None) -> Event | str:
+        if reason := reason_to_skip(message, self._settings):
+            return _SETTINGS_REASONS.get(reason, reason)
+        if len(message.text) > self._settings.capture.max_message_chars:
+            return "longer than capture.max_message_chars"
+        scope, shown_id, edited_at = scope_of(message.chat), message.id, message.edited_at
+        # To the intake an edit is a late arrival, which no reply that follows would be linked to.
+        message = replace(message, edited_at=None)
+        if key:
+            message.id = f"import:{key}"
+            if shown_id:
+                self._keys[scope, shown_id] = message.id
+        if message.reply_to:
+            message.reply_to = self._keys.get((scope, message.reply_to), message.reply_to)
+        waiting = Waiting(0, message, sender_of(message.chat), self._agent.clock())
+        if not isinstance(event := self._intake.event(scope, waiting), Message):
+            return "nothing but machine markup"
+        event.message_id = shown_id
+        if edited_at:
+            zone = edited_at.tzinfo or self._settings.zone
+            event.edited_at = edited_at.replace(tzinfo=zone).astimezone(UTC)
+        return event
+
+    def _exported(self, entry: Exported) -> Event | str | None:
+        record = entry.record
+        if isinstance(record, Erased):
+            self._keep_forgotten(record)
+            return None
+        if text := getattr(record, "text", None):
+            record = replace(record, text=sanitise(text, self._settings))
+        if not isinstance(record, Handwritten):
+            return record
+        if not (reason := restore(self._store, record, dry_run=self._dry_run)):
+            self._report.taken["files"] += 1
+        return reason
+
+    def _keep_forgotten(self, tombstone: Erased) -> None:
+        """What the exporting workspace forgot cannot be imported here. Nothing is erased for it."""
+        seen = self._repeats_of(tombstone.scope).seen
+        ids = [id for id in tombstone.ids if seen.admits(replace(tombstone, id=id))]
+        seen.erased.update(ids)
+        if ids and not self._dry_run:
+            self._store.erase(tombstone.scope, ids, tombstone.at)
+
+    def _with_consent(self, scope: str, events: list[Event]) -> list[Event]:
+        senders = [getattr(event, "sender", None) for event in events]
+        if not (refused := self._agent.knowledge.consents.refused(scope, senders)):
+            return events
+        for event, sender in zip(events, senders, strict=True):
+            if sender in refused or any(id in self._refused for id in event.cites):
+                self._refused[event.id] = True
+                self._report.skipped["its sender has opted out"] += 1
+        return [event for event in events if event.id not in self._refused]
+
+    def _new(self, scope: str, events: list[Event], renumbered: set[str]) -> list[Event]:
+        repeats, report, new = self._repeats_of(scope), self._report, []
+        for event, reason in zip(events, repeats.reasons(events, renumbered), strict=True):
+            if reason:
+                report.skipped[reason] += 1
+                continue
+            new.append(event)
+            report.taken["messages" if isinstance(event, Message) else "other records"] += 1
+            if isinstance(event, Message):
+                report.scopes[scope] += 1
+        self._repeats[scope] = repeats  # Again, to be weighed at its new size.
+        return new
+
+    def _repeats_of(self, scope: str) -> Repeats:
+        if scope not in self._repeats:
+            head = self._heads.setdefault(scope, self._store.journal.head(scope))
+            self._repeats[scope] = Repeats(self._store, scope, head)
+        return self._repeats[scope]

@@ -1,0 +1,44 @@
+"""The Markdown that an export carries. What people wrote there is in no journal."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from openclaw_memory import disk
+from openclaw_memory.layout import Layout
+from openclaw_memory.storage.store import Store
+from openclaw_memory.transfer.own_format import Handwritten
+from openclaw_memory.workspace.blocks import own_text
+
+_OF_A_SCOPE = ("MEMORY.md", "USER.md", "memory/**/*.md")
+_OF_A_WORKSPACE = ("*.md", "memory/**/*.md", "shared/**/*.md", "runbooks/**/*.md")
+_ARCHIVE = "memory/archive/"
+
+
+def pages(layout: Layout, scope: str | None) -> Iterator[tuple[str, Path]]:
+    """A scope's Markdown files, or with None the workspace's, each with its relative name."""
+    folder = _folder(layout, scope)
+    for pattern in _OF_A_SCOPE if scope else _OF_A_WORKSPACE:
+        for path in sorted(filter(Path.is_file, folder.glob(pattern))):
+            yield path.relative_to(folder).as_posix(), path
+    if scope and layout.archive_drive:
+        for path in sorted((archive := layout.archive(scope)).rglob("*.md")):
+            yield _ARCHIVE + path.relative_to(archive).as_posix(), path
+
+
+def restore(store: Store, record: Handwritten, *, dry_run: bool) -> str | None:
+    """Write a file that is missing. Returns the reason if it was not written."""
+    layout = store.layout
+    path = _folder(layout, record.scope) / record.path
+    if path.exists() and own_text(disk.read_text(path)).strip():
+        return "a file that the workspace has already"
+    # A tombstone holds no text, so there is no telling whether these lines were among the erased.
+    if any(map(store.journal.erased_at, [record.scope] if record.scope else layout.owner_scopes)):
+        return "a file that may repeat what was forgotten here"
+    if not dry_run:
+        generated = [disk.read_text(path)] if path.exists() else []
+        disk.replace(path, "\n".join([record.text, "", *generated]).encode(), durable=True)
+    return None
+
+
+def _folder(layout: Layout, scope: str | None) -> Path:
+    return layout.markdown(scope) if scope else layout.workspace

@@ -1,0 +1,34 @@
+"""What export and backup share: every agent's journal, and output that appears only when whole."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from openclaw_memory import disk
+from openclaw_memory.agents import Agents
+from openclaw_memory.errors import InvalidInput
+from openclaw_memory.journal.opening import open_journal
+from openclaw_memory.journal.protocol import Journal
+from openclaw_memory.layout import Layout
+
+
+def journals(agents: Agents, names: Sequence[str]) -> Iterator[tuple[Layout, Journal]]:
+    """Disabled agents are among them: what they stored earlier is still held."""
+    for name in names:
+        layout = agents.layout(name)
+        with closing(open_journal(layout, agents.config.for_agent(name))) as journal:
+            journal.check_format()
+            yield layout, journal
+
+
+@contextmanager
+def staged(destination: Path) -> Iterator[Path]:
+    """A path in a private scratch folder, which is moved to `destination` if the block succeeds."""
+    if destination.exists() and not (destination.is_dir() and not any(destination.iterdir())):
+        raise InvalidInput(f"{destination} exists already; choose another name")
+    disk.make_folder(destination.parent)
+    with TemporaryDirectory(prefix=".unfinished-", dir=destination.parent) as scratch:
+        yield (output := Path(scratch, "output"))
+        output.replace(destination)
+    disk.sync(destination.parent)
