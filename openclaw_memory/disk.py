@@ -106,6 +106,12 @@ def stamp(path: Path) -> Stamp:
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 
+def folder_size(folder: Path) -> int:
+    """The bytes of all files below a folder, which others may be changing."""
+    stamps = (stamp(Path(root, name)) for root, _, names in os.walk(folder) for name in names)
+    return sum(found[1] for found in stamps if found)
+
+
 def encoding_of(start: bytes) -> str:
     """The encoding of a text file that begins with these bytes."""
     for mark, encoding in _BOMS:

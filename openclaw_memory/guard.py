@@ -3,7 +3,7 @@
 import logging
 import sqlite3
 import traceback
-from collections import Counter, deque
+from collections import Counter
 from threading import Lock
 from types import TracebackType
 
@@ -80,15 +80,15 @@ class Stats:
         """Messages that should have been stored and were not, by reason."""
         self.skipped: Counter[str] = Counter()
         """Messages left out on purpose, by reason."""
-        self.latencies: deque[tuple[float, float, bool]] = deque(maxlen=4096)
-        """The latest contexts: epoch time, seconds taken, and whether it was degraded."""
+        self.latencies: Counter[float] = Counter()
+        """How many contexts took each time, in seconds to two digits, which bounds its size."""
 
     def drop(self, reason: str, count: int = 1) -> None:
         if not self.dropped[reason]:
             log_drops.warning("a message was dropped (%s); repeats are only counted", reason)
         self.dropped[reason] += count
 
-    def answered(self, at: float, seconds: float, degraded: bool) -> None:
+    def answered(self, seconds: float, degraded: bool) -> None:
         self.counts["contexts"] += 1
         self.counts["degraded"] += degraded
-        self.latencies.append((at, seconds, degraded))
+        self.latencies[float(f"{seconds:.2g}")] += 1

@@ -85,9 +85,7 @@ class Composer:
                     partial(self._from_files, draft), start + deadline * _FILES_BY
                 )
         context = self._finish(draft)
-        self.stats.answered(
-            time.time(), asyncio.get_running_loop().time() - start, context.degraded
-        )
+        self.stats.answered(asyncio.get_running_loop().time() - start, context.degraded)
         return context
 
     async def settle(self, audience: Audience, timeout: float) -> None:
