@@ -3,6 +3,7 @@
 import asyncio
 import sqlite3
 from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import TypeVar
 
@@ -64,6 +65,8 @@ class Agent:
             store, self.writer, self.tiers, self.searcher, self.knowledge, self.boot, settings,
             guard, self.stats,
         )  # fmt: skip
+        # Not the loop's own threads, which the host needs for its DNS look-ups.
+        self._threads = ThreadPoolExecutor(6, "openclaw-memory-call")
         self._embedding: asyncio.Task[None] | None = None
 
     def start(self) -> None:
@@ -77,7 +80,7 @@ class Agent:
     async def call(self, work: Callable[[], T]) -> T:
         """Run blocking work on the store for an explicit call, so that a fault raises clearly."""
         with self._explained():
-            return await asyncio.to_thread(work)
+            return await asyncio.get_running_loop().run_in_executor(self._threads, work)
 
     def with_earlier_rooms(self, audience: Audience) -> Audience:
         with self.store.database.read() as db:
@@ -111,7 +114,7 @@ class Agent:
         audience = await self.call(lambda: self.with_earlier_rooms(audience))
         request = Request(
             audience=audience,
-            text=await asyncio.to_thread(sanitise, query, self.settings),
+            text=await self.call(lambda: sanitise(query, self.settings)),
             now=self.clock(),
             kinds=frozenset(kinds) if kinds else None,
             explain=explain,
@@ -139,6 +142,7 @@ class Agent:
             await self.call(lambda: self.store.flush(within=_CLOSE_WAIT))
         await self.searcher.aclose()
         self.composer.close()
+        self._threads.shutdown(wait=False)
         self.store.close()
 
     @contextmanager

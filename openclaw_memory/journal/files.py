@@ -14,13 +14,15 @@ from msgspec import MsgspecError, Struct, json
 from openclaw_memory import disk
 from openclaw_memory.errors import Unavailable
 from openclaw_memory.journal.changelog import ChangeLog
-from openclaw_memory.journal.protocol import FORMAT, tombstone, with_dependants
+from openclaw_memory.journal.protocol import FORMAT, Replaced, tombstone, with_dependants
 from openclaw_memory.journal.seen import Seen
 from openclaw_memory.journal.segments import DAMAGED, SEGMENT_BYTES, Segments
 from openclaw_memory.records.events import Event
 
 log = logging.getLogger(__name__)
 
+_LINES_LOST = "!lines lost"
+"""Noted in place of a scope."""
 _LOCK_WAIT = 10.0
 _CACHE_BYTES = 64 << 20
 
@@ -94,6 +96,8 @@ class FileJournal:
         except OSError:
             # A write is noted before it is made, so without the lock it must be reported again.
             point = since or ""
+        if scopes and _LINES_LOST in scopes:
+            raise Replaced("damaged journal lines were set aside")
         return (set(self._scopes()) if scopes is None else scopes), point
 
     def scopes_of(self, sender: str) -> set[str]:
@@ -243,8 +247,11 @@ class FileJournal:
 
     def _repair(self, segments: Segments, paths: set[Path]) -> None:
         for path in paths:
-            if segments.set_aside_damage(path):
+            if lines := segments.set_aside_damage(path):
                 log.warning("damaged lines of %s were set aside in %s", path, DAMAGED)
+            # Views never saw a torn last line, but they may hold one that was whole once.
+            if any(line.endswith(b"\n") for line in lines):
+                self._changes.note(_LINES_LOST)
 
 
 def read_header(folder: Path) -> Header | None:

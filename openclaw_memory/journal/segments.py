@@ -5,6 +5,7 @@ from bisect import bisect_right
 from codecs import BOM_UTF8
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
 
 from msgspec import MsgspecError
@@ -66,16 +67,16 @@ class Segments:
     def append(self, path: Path, events: Sequence[Event]) -> None:
         disk.append(path, b"\n".join([*map(encode_event, events), b""]))
 
-    def set_aside_damage(self, path: Path) -> bool:
-        """Leave only whole events in a file. True if anything else was in it."""
+    def set_aside_damage(self, path: Path) -> list[bytes]:
+        """Leave only whole events in a file. Returns the lines taken out, with their line ends."""
         data = path.read_bytes()
-        lines = [(line, _parse(line)) for line in data.split(b"\n") if line.strip()]
+        lines = [(line, _parse(line)) for line in BytesIO(data) if line.strip()]
         if damaged := [line for line, event in lines if event is None]:
             disk.append(self.folder / DAMAGED, _joined(damaged))
             disk.sync(self.folder / DAMAGED)
         if (whole := _joined([line for line, event in lines if event])) != data:
             disk.replace(path, whole, durable=True)
-        return bool(damaged)
+        return damaged
 
     def purge(self, ids: Collection[str]) -> None:
         """Rewrite the files without these events."""
@@ -124,4 +125,4 @@ def _line_of(seq: int, data: bytes) -> int:
 
 
 def _joined(lines: list[bytes]) -> bytes:
-    return b"\n".join([*lines, b""])
+    return b"".join(line.removesuffix(b"\n") + b"\n" for line in lines)

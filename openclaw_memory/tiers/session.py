@@ -49,7 +49,10 @@ class SessionFiles:
                 shutil.rmtree(self.folder)
             return []
         self._write_weeks(weeks)
-        newest_first: list[Entry] = [*reversed(flash.turns), *(x for w in reversed(weeks) for x in w.lines)]
+        newest_first: list[Entry] = [
+            *reversed(flash.turns),
+            *(x for w in reversed(weeks) for x in w.lines),
+        ]
         index = _index(newest_first, settings.flash.max_keywords)
         store(self.folder / "index.json", index)
         # Last, because its cursor vouches for the other files.

@@ -13,6 +13,7 @@ from openclaw_memory.records.chat import ROOM
 from openclaw_memory.records.events import Event, Message, Summary
 from openclaw_memory.search.analysis import terms
 from openclaw_memory.storage import ledger
+from openclaw_memory.storage.database import read_meta, write_meta
 from openclaw_memory.storage.store import Store, is_built
 from openclaw_memory.storage.views import Change
 from openclaw_memory.tiers.formats import Flash, Link, Week
@@ -55,6 +56,7 @@ class Tiers:
         )
 
     def save(self) -> bool:
+        self._start_afresh_if_rebuilt()
         self._note_damage()
         with self._store.database.read() as db:
             stale = db.execute(
@@ -166,6 +168,17 @@ class Tiers:
         lines = ledger.select(db, "scope = ? AND type = 'summary' AND session = ?", scope, session)
         summaries = (line for line in lines if isinstance(line, Summary))
         return flash, within_warm(summaries, self._settings.warm)
+
+    def _start_afresh_if_rebuilt(self) -> None:
+        """Files drawn from an earlier database may hold what the journal no longer does."""
+        with self._store.database.read() as db:
+            if read_meta(db, "tiers"):
+                return
+            sessions = self.sessions(db)
+        self._links.compact(afresh=True)
+        self._remove_orphans(sessions)
+        with self._store.database.write() as db:
+            write_meta(db, "tiers", "begun")
 
     def _note_damage(self) -> None:
         if self._damaged:
