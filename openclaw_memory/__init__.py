@@ -14,6 +14,7 @@ from openclaw_memory.errors import (
 from openclaw_memory.records.chat import Chat
 from openclaw_memory.records.incoming import ChatMessage
 from openclaw_memory.records.results import Context, Hit, Turn
+from openclaw_memory.records.signals import Signal
 
 if TYPE_CHECKING:
     from openclaw_memory.memory import Memory
@@ -33,6 +34,7 @@ __all__ = [
     "NotAllowed",
     "NotFound",
     "RouteAdapter",
+    "Signal",
     "Turn",
     "Unavailable",
     "get_context",

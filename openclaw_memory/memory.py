@@ -59,6 +59,7 @@ class Memory:
         self._upkeep = Upkeep(self._agents, model)
         self._commands = Commands(self._agents)
         self.tools = Tools(self._agents, self._upkeep)
+        self.signals, self.checks = self._upkeep.signals, self._upkeep.checks
         self._runs_heartbeat = heartbeat
         self._background: asyncio.Task[None] | None = None
 
