@@ -13,7 +13,7 @@ from cachetools import LRUCache
 from msgspec.structs import replace
 
 from openclaw_memory.knowledge.meaning import Meaning, completes, contradicts, meaning_of
-from openclaw_memory.knowledge.slots import value_sort
+from openclaw_memory.knowledge.slots import value_sort, with_value
 from openclaw_memory.records.facts import (
     OPEN_KINDS,
     Claim,
@@ -33,8 +33,12 @@ TOPICS: dict[Kind, str] = {
     "commitment": "commitments",
     "open_loop": "commitments",
 }
+REQUESTS = "requests"
+"""The topic of requests that were made often enough to be kept."""
 _REQUESTS_TO_STICK = 3
 _REQUESTS_WATCHED = 500
+ONE_OFF = "one_off"
+"""The `by` of a note that records a correction meant for one occasion."""
 _JUST_SAID = timedelta(minutes=15)
 _SURE = 0.95
 _ENDINGS = {
@@ -80,6 +84,7 @@ class Book:
         self._speakers: defaultdict[object, _Speaker] = defaultdict(_Speaker)
         self._meanings: dict[str, Meaning] = {}
         self._slots: dict[str, str] = {}
+        self._would_replace: dict[str, str] = {}
 
     def take(self, event: FactEvent) -> None:
         """Events must come in `order`."""
@@ -96,16 +101,19 @@ class Book:
     def _claim(self, claim: Claim) -> None:
         speaker = self._speakers[self._person(claim.sender)]
         if (meaning := self._meanings.get(claim.text)) is None:
-            meaning = self._meanings[claim.text] = meaning_of(claim.text)
+            meaning = self._meanings[claim.text] = meaning_of(_without_name(claim))
         if claim.kind == "done":
             for task in self._sharing_words(speaker, meaning):
                 if task.kind in OPEN_KINDS and completes(meaning, self._meaning(task)):
                     self._end(task, claim.at, "done")
         elif claim.kind == "one_off" and (corrected := self._just_said(speaker, claim)):
-            text = f"{claim.text} (correcting: {corrected.content})"
-            self._meanings[text] = meaning
-            revised = replace(claim, text=text, kind=corrected.kind, replaces=corrected.id)
-            self._state(speaker, revised, meaning)
+            text = with_value(corrected.content, claim.text)
+            self._meanings[text] = meaning_of(text)
+            cites = (*corrected.evidence[-1:], *claim.cites)
+            revised = replace(
+                claim, text=text, kind=corrected.kind, replaces=corrected.id, cites=cites
+            )
+            self._state(speaker, revised, self._meanings[text])
         elif claim.kind in ("request", "one_off"):
             self._request(speaker, claim, meaning)
         else:
@@ -116,13 +124,13 @@ class Book:
             self.notes[claim.id] = Note(
                 seq=claim.seq, id=claim.id, scope=claim.scope, at=claim.at, session=claim.session,
                 cites=claim.cites, page="daily", section="Corrections", text=claim.text,
-                by=claim.by, sender=claim.sender,
+                by=ONE_OFF, sender=claim.sender,
             )  # fmt: skip
         asked = speaker.requests.setdefault(meaning.gist, [])
         asked.append(claim)
         if len(asked) == _REQUESTS_TO_STICK or meaning.gist in speaker.by_gist:
             for earlier in speaker.requests.pop(meaning.gist):
-                request = replace(earlier, kind="preference", topic="requests", importance=2)
+                request = replace(earlier, kind="preference", topic=REQUESTS, importance=2)
                 self._state(speaker, replace(request, at=claim.at, correction=False), meaning)
 
     def _state(self, speaker: _Speaker, claim: Claim, meaning: Meaning) -> None:
@@ -140,6 +148,10 @@ class Book:
         self.facts[fact.id] = fact
         if claim.status == "active":
             self._activate(fact, claim.at, replaced, correcting=claim.correction)
+        elif replaced and replaced.status == claim.status:
+            self._leave(replaced, status="archived", reason="retired", updated=claim.at)
+        elif replaced:
+            self._would_replace[fact.id] = replaced.id
 
     def _repeat(self, fact: Fact, claim: Claim) -> Fact:
         is_new_source = not set(claim.cites) & set(fact.evidence[-20:])
@@ -243,9 +255,11 @@ class Book:
             sure = max(fact.confidence, _SURE)
             self.facts[fact.id] = replace(fact, last_verified=mark.at, confidence=sure)
         else:
+            if mark.action == "restore":
+                fact = replace(fact, expires=None)
             pinned = fact.pinned or mark.action == "pin"
-            self._activate(replace(fact, pinned=pinned, working=True, expires=None
-                                   if mark.action == "restore" else fact.expires), mark.at)  # fmt: skip
+            replaced = self.facts.get(self._would_replace.pop(fact.id, ""))
+            self._activate(replace(fact, pinned=pinned, working=True), mark.at, replaced)
 
     def _merge(self, fact: Fact, mark: Mark) -> None:
         kept = next(self._facts_of([mark.into or ""]), None)
@@ -280,6 +294,12 @@ class Book:
         return self._meanings[fact.content]
 
 
+def _without_name(claim: Claim) -> str:
+    """So that "Ana lives in Porto" repeats her own "I live in Porto"."""
+    is_named = claim.name and claim.text.startswith((f"{claim.name} ", f"{claim.name}'s "))
+    return claim.text.partition(" ")[2] if is_named else claim.text
+
+
 def _is_repeat(claim: Claim, known: Fact) -> bool:
     """What was superseded or done, and is then said again, is a new fact with a new date."""
     return known.status != "historical" or claim.status != "active"
@@ -310,7 +330,9 @@ def _new_fact(claim: Claim, replaced: Fact | None) -> Fact:
         evidence=inherited + tuple(id for id in claim.cites if id != claim.replaces),
         claims=(claim.id,),
         sessions=(claim.session,),
-        pinned=bool(replaced and replaced.pinned and claim.by != "rules"),
+        pinned=bool(
+            replaced and replaced.pinned and claim.by != "rules" and claim.status == "active"
+        ),
         correction=claim.correction,
         due=claim.due,
         expires=claim.expires,

@@ -105,7 +105,7 @@ class Erasure:
         return quotes
 
     def _reach(self, db: Connection, sources: Sequence[Event]) -> dict[str, frozenset[str] | None]:
-        """Where the bot could have repeated these: in answer to anyone, or only to their authors."""
+        """The scopes where the bot could have repeated these, and to whom (None: anyone)."""
         origins = {event.scope for event in sources}
         senders = {sender for event in sources if (sender := getattr(event, "sender", None))}
         people = frozenset().union(*(same_person(who, self._settings) for who in senders))
@@ -149,8 +149,10 @@ class Erasure:
 def _revisions(known: Known, fact: Fact, claims: Sequence[Claim]) -> list[Fact]:
     """The fact, and all that are joined to it by an edit or a merge."""
     links = [(claim.id, claim.replaces) for claim in claims if claim.replaces]
-    links += [(f.id, f.superseded_by) for f in known.facts.values() if f.superseded_by
-              and (f.reason == "merged" or f.content in known.facts[f.superseded_by].content)]  # fmt: skip
+    for old in known.facts.values():
+        later = known.facts.get(old.superseded_by or "")
+        if later and old.reason == "merged":
+            links.append((old.id, later.id))
     joined = defaultdict(list)
     for one, other in ((known.fact(a), known.fact(b)) for a, b in links):
         if one and other:

@@ -15,12 +15,13 @@ from openclaw_memory.errors import InvalidInput, NotFound
 from openclaw_memory.knowledge.book import TOPICS
 from openclaw_memory.knowledge.deadlines import deadline
 from openclaw_memory.knowledge.gate import MAX_FACT_CHARS, classify
-from openclaw_memory.knowledge.grounding import is_supported
+from openclaw_memory.knowledge.meaning import meaning_of
 from openclaw_memory.knowledge.shelf import Shelf
 from openclaw_memory.records.base import SHORT_ID_LENGTH, Clock, event_id, random_id
 from openclaw_memory.records.chat import PERSON, ROOM, Chat
 from openclaw_memory.records.events import Event, Message
 from openclaw_memory.records.facts import OPEN_KINDS, Action, Claim, Fact, Kind, Mark, Status, Step
+from openclaw_memory.search.analysis import terms
 from openclaw_memory.storage import ledger
 from openclaw_memory.storage.store import Store
 
@@ -63,10 +64,10 @@ class Facts:
 
     def events_named(self, id: str) -> list[Event]:
         """The events, in any scope, that an id stands for as it was shown to someone."""
-        if not _ID.fullmatch(id := id.strip("[] ").lower()):
+        if not is_id(id):
             return []
         with self.store.database.read() as db:
-            return ledger.by_prefix(db, id)
+            return ledger.by_prefix(db, id.strip("[] ").lower())
 
     def evidence(self, fact: Fact) -> list[Message]:
         with self.store.database.read() as db:
@@ -116,13 +117,19 @@ class Facts:
         due: datetime | None = None,
         expires: datetime | None = None,
         pinned: bool = False,
+        at: datetime | None = None,
+        key: str | None = None,
     ) -> Fact:
-        """Store a fact. Whatever is not given, the grammar decides."""
+        """Store a fact. Whatever is not given, the grammar decides.
+
+        With a `key`, storing it again changes nothing, and once forgotten it is `NotFound`.
+        """
         if sender is None and scope.startswith(PERSON):
             sender = scope.removeprefix(PERSON)
-        claim = self._claim(scope, text, self.clock(), by, kind, importance, due)
+        claim = self.claim(scope, text, at or self.clock(), by, kind, importance, due, name)
         claim = replace(
             claim,
+            id=event_id(scope, "fact", key) if key else claim.id,
             sender=sender,
             name=name and " ".join(sanitise(name, self.settings).split())[:100],
             session=session,
@@ -145,36 +152,46 @@ class Facts:
         importance: int | None = None,
         due: datetime | None = None,
     ) -> Fact | None:
-        """Store a model's claim, if this one message supports it and it adds something."""
-        if not 0 < len(text.strip()) <= MAX_FACT_CHARS or not is_supported(text, message):
+        """Store a model's claim, which the caller has found this one message to support.
+
+        None if the message is not a person's own words, has since changed, or gave this already.
+        """
+        if message.role != "user" or message.quoted or not 0 < len(text.strip()) <= MAX_FACT_CHARS:
             return None
         with self.store.database.read() as db:
             current = ledger.by_id(db, [message.id]).get(message.id)
         if not isinstance(current, Message) or current.text != message.text:
             return None
         facts = self.shelf.of(message.scope).facts.values()
-        cited = (fact.content for fact in facts if message.id in fact.evidence)
-        if is_supported(text, replace(message, text=" ".join(cited))):
+        drawn = [fact.content for fact in facts if message.id in fact.evidence]
+        if meaning_of(text).words <= set(terms(" ".join((*drawn, message.name or "")))):
             return None
-        claim = self._claim(message.scope, text, message.at, by, kind, importance, due)
-        place = str(sum(message.id in fact.evidence for fact in facts))
+        claim = self.claim(message.scope, text, message.at, by, kind, importance, due, message.name)
+        source = (message.id, str(message.seq), str(len(drawn)))
         claim = replace(
-            claim, id=event_id(message.scope, "proposal", message.id, str(message.seq), place),
-            cites=(message.id,), sender=message.sender, name=message.name, session=message.session,
+            claim, id=event_id(message.scope, "proposal", *source), cites=(message.id,),
+            sender=message.sender, name=message.name, session=message.session,
         )  # fmt: skip
         self.store.commit(claim.scope, [claim])
         return self.shelf.of(claim.scope).fact(claim.id)
 
     def edit(
-        self, fact: Fact, text: str, *, by: str = "operator", cites: Sequence[str] = ()
+        self,
+        fact: Fact,
+        text: str,
+        *,
+        by: str = "operator",
+        cites: Sequence[str] = (),
+        staged: bool = False,
     ) -> Fact:
         """Correct a fact. The old one stays as history, and the new one is returned."""
-        return self._commit(self._after_its_sources(self.revision(fact, text, by, cites)))
+        claim = self._after_its_sources(self.revision(fact, text, by, cites))
+        return self._commit(replace(claim, status="staged") if staged else claim)
 
     def revision(self, fact: Fact, text: str, by: str, cites: Sequence[str] = ()) -> Claim:
         """Unless it `cites` a message of its own, it is derived from the fact and goes with it."""
         at = max(self.clock(), fact.updated, fact.last_verified)
-        claim = self._claim(fact.scope, text, at, by, fact.kind, fact.importance, None)
+        claim = self.claim(fact.scope, text, at, by, fact.kind, fact.importance, None, fact.speaker)
         return replace(
             claim, cites=tuple(cites) or (fact.id,), replaces=fact.id, sender=fact.subject,
             name=fact.speaker, session=fact.sessions[-1], topic=fact.topic, correction=True,
@@ -200,25 +217,27 @@ class Facts:
         targets = tuple(dict.fromkeys((fact.id, *fact.claims[-_MARK_TARGETS:])))
         return Mark(
             id=random_id(), scope=fact.scope, at=at, action=action, targets=targets, by=by,
-            into=into and into.id,
+            into=into.id if into else None,
         )  # fmt: skip
 
-    def _claim(
+    def claim(
         self,
         scope: str,
         text: str,
         at: datetime,
         by: str,
-        kind: Kind | None,
-        importance: int | None,
-        due: datetime | None,
+        kind: Kind | None = None,
+        importance: int | None = None,
+        due: datetime | None = None,
+        name: str | None = None,
     ) -> Claim:
-        text = checked_text(text, self.settings)
+        """A checked claim, not yet stored."""
+        text = checked_text(text, self.settings, None if by == "hand" else MAX_FACT_CHARS)
         if kind is not None and kind not in TOPICS:
             raise InvalidInput(f"kind must be one of {', '.join(TOPICS)}")
         if importance is not None and not 1 <= importance <= 5:
             raise InvalidInput("importance must be from 1 to 5")
-        found = classify(text, at, self.settings.zone)
+        found = classify(text, at, self.settings.zone, name)
         if due is None and (kind or found.kind) in OPEN_KINDS:
             due = deadline(text, at, self.settings.zone)
         is_by_a_person = by in ("operator", "hand", "command")
@@ -253,9 +272,13 @@ class Facts:
         return time.replace(tzinfo=time.tzinfo or self.settings.zone).astimezone(UTC)
 
 
-def checked_text(text: str, settings: Settings, most: int = MAX_FACT_CHARS) -> str:
+def is_id(text: str) -> bool:
+    return bool(_ID.fullmatch(text.strip("[] ").lower()))
+
+
+def checked_text(text: str, settings: Settings, most: int | None) -> str:
     """Text from a tool, a command or a file, as it may be stored."""
-    if len(text) > most:
+    if most and len(text) > most:
         raise InvalidInput(f"the text is longer than {most} characters; split it or shorten it")
     if not (safe := " ".join(sanitise(text, settings).split())):
         raise InvalidInput("the text is empty")

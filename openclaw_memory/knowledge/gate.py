@@ -83,6 +83,12 @@ _CHANGE = re.compile(r"\b(?:any ?more|no longer|instead|changed)\b|, not \w")
 _BARE_CORRECTION = re.compile(
     r"(?:it'?s|it is|it was|that'?s|make (?:it|that)|the \w.{0,40} is) \w"
 )
+_THIRD_PERSON = re.compile(
+    r"(?:the )?user(?P<owner>['’]s)? (?P<verb>[\w']+)(?P<rest>.*)", re.IGNORECASE | re.DOTALL
+)
+_FIRST_PERSON = {
+    "is": "am", "has": "have", "does": "do", "doesn't": "don't", "was": "was", "always": "always"
+}  # fmt: skip
 _HAS_CONTENT = re.compile(r"\w\W*\w")
 
 
@@ -103,26 +109,27 @@ def findings(text: str, at: datetime, zone: tzinfo) -> list[Finding]:
     return list(islice(_Reading(text, at, zone).findings(), MAX_FINDINGS))
 
 
-def classify(text: str, at: datetime, zone: tzinfo) -> Finding:
+def classify(text: str, at: datetime, zone: tzinfo, name: str | None = None) -> Finding:
     """What kind of thing `text` is, when it is kept whatever it says."""
-    found = next(_Reading(text, at, zone).sentences(0), None)
+    spoken = _in_first_person(text, name)
+    found = next(_Reading(spoken, at, zone).sentences(0), None)
     if found is None or found.kind in ("done", "one_off"):
-        return Finding(text, slot=slot_of(text))
+        return Finding(text, slot=slot_of(spoken))
     kind = "rule" if found.kind == "request" else found.kind
     return replace(found, text=text, kind=kind)
 
 
-def own_statements(text: str) -> Iterator[str]:
-    """The sentences in which a person asserts something in their own voice."""
-    plain = _plain(text[:_READ_CHARS])
-    for sentence in map(str.strip, _SENTENCE.findall(plain)):
-        if _HANDS_OVER_TEXT.search(sentence):
-            return
-        if sentence.endswith(("?", "？")):
-            question = _QUESTION_PART.search(sentence)
-            sentence = sentence[: question.start()] if question else ""
-        if sentence and not sentence.startswith(("if ", "what if ", "maybe ")):
-            yield sentence
+def _in_first_person(text: str, name: str | None) -> str:
+    """Models write "Ana lives in Porto" and "The user's locker is 58"."""
+    subject = _THIRD_PERSON.match(
+        "user" + text.removeprefix(name) if name and text.startswith(name) else text
+    )
+    if not subject:
+        return text
+    if subject["owner"]:
+        return f"my {subject['verb']}{subject['rest']}"
+    verb = subject["verb"]
+    return f"I {_FIRST_PERSON.get(verb) or verb.removesuffix('s')}{subject['rest']}"
 
 
 def _plain(text: str) -> str:

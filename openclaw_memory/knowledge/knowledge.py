@@ -16,10 +16,12 @@ from openclaw_memory.knowledge.consent import Consents
 from openclaw_memory.knowledge.facts import Facts
 from openclaw_memory.knowledge.gate import findings
 from openclaw_memory.knowledge.notes import Notes
+from openclaw_memory.knowledge.scribe import Scribe
 from openclaw_memory.knowledge.shelf import Known, Shelf
 from openclaw_memory.records.base import Clock, event_id
+from openclaw_memory.records.chat import AGENT_SCOPE
 from openclaw_memory.records.events import Activity, Event, Message
-from openclaw_memory.records.facts import Claim
+from openclaw_memory.records.facts import Claim, Fact
 from openclaw_memory.search.request import Passage
 from openclaw_memory.storage import ledger
 from openclaw_memory.storage.store import Store
@@ -32,7 +34,7 @@ _ASKED_CONFIDENCE, _STATED_CONFIDENCE = 0.95, 0.8
 
 
 class Knowledge:
-    schema = shelf.SCHEMA
+    schema = shelf.SCHEMA + Scribe.schema
 
     def __init__(
         self,
@@ -47,6 +49,7 @@ class Knowledge:
         self.shelf = Shelf(store.database, settings)
         self.facts = Facts(store, self.shelf, settings, clock)
         self.notes = Notes(store, self.shelf, settings, clock)
+        self._scribe = Scribe(store, self.facts, self.notes, settings)
         self.consents = Consents(store, settings, clock)
 
     def admit(self, scope: str, messages: Sequence[Message | Activity]) -> Sequence[Event]:
@@ -65,20 +68,21 @@ class Knowledge:
         self.shelf.apply(db, change)
 
     def save(self) -> bool:
-        return False
+        return self._scribe.save()
 
     def notice_edits(self, audience: Audience) -> None:
         """Journal what was changed by hand in this audience's Markdown."""
+        owner_scopes = self._store.layout.owner_scopes if audience.owner_rules else ()
+        self._scribe.notice(audience.scopes or tuple(owner_scopes))
 
     def passages(self, audience: Audience) -> Sequence[Passage]:
-        """The facts that recall may show this audience."""
-        if not audience.scopes:
-            return ()
+        """The facts and generated notes that recall may show this audience."""
         now, in_room = self._clock(), audience.reader == "room"
         home = Source(audience.home, session=audience.only_session)
         speaker = audience.sender_ids if in_room else frozenset()
         with self._store.database.read() as db:
             parts = [self._passages(self.shelf.known(audience.scopes), home, speaker, now)]
+            parts.append(self._shared(now))
             others = [s for s in ledger.sources(db, audience) if s.scope not in audience.scopes]
             for source in others[:_ROOMS_OF_FACTS]:
                 parts.append(self._passages(self.shelf.of(source.scope), source, frozenset(), now))
@@ -89,7 +93,7 @@ class Knowledge:
         return self.shelf.known(self._store.layout.owner_scopes)
 
     def inherited(self) -> Known:
-        """What the agent named by `inherit_from` knows of the owners that the two have in common."""
+        """What the agent named by `inherit_from` knows of the owners that both have."""
         if (other := self._inherited()) is None or other is self:
             return shelf.NOTHING
         scopes = self._store.layout.owner_scopes & other._store.layout.owner_scopes
@@ -99,7 +103,7 @@ class Knowledge:
         """For the operator: how many facts are active, and the most important of them."""
         with self._store.database.read() as db:
             rows = db.execute("SELECT scope, active, drawn < changed FROM knowledge").fetchall()
-            listed, count = [], 0
+            listed, count = list[Fact](), 0
             for scope, active, is_stale in rows:
                 if is_stale or (active and len(listed) < _OVERVIEW_FACTS * 10):
                     facts = self.facts.of(scope, "active")
@@ -130,10 +134,16 @@ class Knowledge:
                 due=found.due,
             )
 
+    def _shared(self, now: datetime) -> Sequence[Passage]:
+        known = self.shelf.known([AGENT_SCOPE])
+        notes = (note for note in known.notes if note.page.startswith("shared/"))
+        compute = partial(selection.note_passages, notes, self._settings.zone)
+        return selection.cached(known, "shared", now, compute)
+
     def _passages(
         self, known: Known, source: Source, speaker: frozenset[str], now: datetime
     ) -> Sequence[Passage]:
-        if not known.facts:
+        if known is shelf.NOTHING:
             return ()
         compute = partial(selection.passages, known, source, speaker, now, self._settings.zone)
         return selection.cached(known, (source.senders, source.session, speaker), now, compute)

@@ -20,7 +20,7 @@ _PADDING = frozenset(
     terms("""
     actually now still always never please anymore longer stop stopped quit absolutely totally
     definitely honestly strongly truly usually generally currently big huge lot days nowadays
-    avoid refuse instead rather remember use
+    avoid refuse instead rather remember use user
     """)
 )
 _ORDERING = frozenset(("before", "after", "over", "than", "without", "under", "above", "below"))

@@ -99,10 +99,10 @@ class Notes:
         if not old:
             return 0
         with self.store.file_lock():
-            for day, path in old:
-                _move(path, layout.archive(scope) / f"{day:%Y-%m}" / path.name)
             filed = Filed(id=random_id(), scope=scope, at=self.clock(), before=before)
             self.store.commit(scope, [filed])
+            for day, path in old:
+                _move(path, layout.archive(scope) / f"{day:%Y-%m}" / path.name)
         self.store.flush()
         return len(old)
 

@@ -7,9 +7,10 @@ from threading import Lock
 from typing import TypeVar, cast
 
 from openclaw_memory.audience import Source
+from openclaw_memory.knowledge.book import ONE_OFF, REQUESTS
 from openclaw_memory.knowledge.deadlines import describe
 from openclaw_memory.knowledge.shelf import Known
-from openclaw_memory.records.facts import Fact
+from openclaw_memory.records.facts import Fact, Note
 from openclaw_memory.search.request import Passage
 
 T = TypeVar("T")
@@ -17,6 +18,8 @@ T = TypeVar("T")
 _SPEAKER_PREFERENCES = 6
 _INACTIVE_PASSAGES = 500
 """Beyond these, an old fact is still found through the message that it came from."""
+_NOTE_PASSAGES = 3000
+_UNSEARCHED = ("lessons", "reports/", "checkpoints/")
 _HISTORICAL_WEIGHT, _ARCHIVED_WEIGHT = 0.6, 0.8
 _caching = Lock()
 
@@ -47,8 +50,8 @@ def by_priority(facts: Iterable[Fact]) -> list[Fact]:
 def wording(fact: Fact, zone: tzinfo) -> str:
     """The fact as a reader needs it: in its own words, with whatever qualifies them."""
     text = fact.content
-    if fact.topic == "requests":
-        text = f"Has often asked: {text}"
+    if fact.topic == REQUESTS:
+        text = f"[often asked] {text}"
     if fact.status == "historical":
         ending = "done" if fact.reason == "done" else "until"
         return f"[historical] {text} ({ending} {fact.updated.astimezone(zone):%Y-%m-%d})"
@@ -67,7 +70,8 @@ def passages(
     always = {fact.id for fact in by_priority(lasting)[:_SPEAKER_PREFERENCES] if not fact.pinned}
     weights = {"active": 1.0, "historical": _HISTORICAL_WEIGHT, "archived": _ARCHIVED_WEIGHT}
     unsourced = [fact for fact in past[:-_INACTIVE_PASSAGES] if not fact.evidence]
-    return tuple(
+    notes = current_notes(known, source.session) if source.senders is None else []
+    return note_passages(notes, zone) + tuple(
         Passage(
             id=fact.id,
             kind="fact",
@@ -81,6 +85,41 @@ def passages(
         )
         for fact in (*unsourced, *past[-_INACTIVE_PASSAGES:], *active)
     )
+
+
+def current_notes(known: Known, session: str | None) -> list[Note]:
+    """Without one-off corrections, or lines that restate a fact since corrected or retired."""
+    outdated = {
+        claim
+        for fact in known.facts.values()
+        if fact.reason in ("superseded", "retired")
+        for claim in fact.claims
+    }
+    lasting = (note for note in known.notes if note.by != ONE_OFF)
+    return [n for n in lasting if session in (None, n.session) and outdated.isdisjoint(n.cites)]
+
+
+def note_passages(notes: Iterable[Note], zone: tzinfo) -> tuple[Passage, ...]:
+    searched = [note for note in notes if not note.page.startswith(_UNSEARCHED)]
+    return tuple(
+        Passage(
+            id=note.id,
+            kind="note",
+            text=note.text,
+            source=cited_as(note, zone),
+            at=note.at,
+            weight=_ARCHIVED_WEIGHT,
+            cites=note.cites,
+        )
+        for note in searched[-_NOTE_PASSAGES:]
+    )
+
+
+def cited_as(note: Note, zone: tzinfo) -> str:
+    if note.page.startswith("shared/"):
+        return f"{note.page}.md"
+    names = {"daily": str(note.at.astimezone(zone).date()), "history": "HISTORY"}
+    return f"memory/{names.get(note.page, note.page)}.md"
 
 
 def _holds(fact: Fact, now: datetime) -> bool:

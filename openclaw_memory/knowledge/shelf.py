@@ -52,6 +52,17 @@ class Known:
     cursors: Mapping[str, int] = field(default_factory=dict)
     derived: LRUCache[object, object] = field(default_factory=partial(LRUCache, 64))
 
+    @classmethod
+    def of(cls, book: Book, cursors: Mapping[str, int]) -> "Known":
+        return cls(
+            facts=book.facts.copy(),
+            fact_of=book.fact_of.copy(),
+            notes=[note for id, note in book.notes.items() if id not in book.archived_notes],
+            archived_notes=[note for id, note in book.notes.items() if id in book.archived_notes],
+            filed_before=book.filed_before,
+            cursors=cursors,
+        )
+
     @cached_property
     def active(self) -> list[Fact]:
         return [fact for fact in self.facts.values() if fact.status == "active"]
@@ -137,6 +148,17 @@ class Shelf:
         with self._database.read() as db:
             return _events_after(db, dict.fromkeys(scopes, 0))
 
+    def preview(self, scope: str, claims: Sequence[Claim]) -> Known:
+        """The book as it would be if these claims were stored."""
+        circle = self.circle(scope)
+        book = self._new_book(circle)
+        for event in (*self.events(circle), *claims):
+            book.take(event)
+        return Known.of(book, {})
+
+    def _new_book(self, circle: Circle) -> Book:
+        return Book(partial(self._person, circle), self._settings.max_working_items)
+
     def _fold(
         self, db: Connection, entry: _Entry, circle: Circle, rows: list[tuple[str, int, int]]
     ) -> None:
@@ -145,21 +167,14 @@ class Shelf:
         if book and all(revised <= seen.get(scope, 0) for scope, _, revised in rows):
             events = _events_after(db, {scope: seen.get(scope, 0) for scope, _, _ in rows})
         if not book or events is None or (events and entry.last and order(events[0]) < entry.last):
-            book = Book(partial(self._person, circle), self._settings.max_working_items)
+            book = self._new_book(circle)
             events = _events_after(db, dict.fromkeys(circle, 0))
             entry.size, entry.last = _COST_OF_A_BOOK, None
         for event in events:
             book.take(event)
         entry.size += len(events)
         entry.book, entry.last = book, order(events[-1]) if events else entry.last
-        entry.known = Known(
-            facts=book.facts.copy(),
-            fact_of=book.fact_of.copy(),
-            notes=[note for id, note in book.notes.items() if id not in book.archived_notes],
-            archived_notes=[note for id, note in book.notes.items() if id in book.archived_notes],
-            filed_before=book.filed_before,
-            cursors={scope: changed for scope, changed, _ in rows},
-        )
+        entry.known = Known.of(book, {scope: changed for scope, changed, _ in rows})
 
     def _person(self, circle: Circle, sender: str | None) -> object:
         if circle[0].startswith(PERSON) or sender is None:

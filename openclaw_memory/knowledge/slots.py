@@ -37,6 +37,7 @@ _STYLE = {
     r"(?:ish|ese|an|ch|ic|ek|di|ai)\b",
 }
 _STYLE_WORDS = 10
+_WORD = re.compile(r"\b\w+(?:[:.,/-]\w+)*")
 
 
 def slot_of(text: str, kind: str = "fact") -> str | None:
@@ -60,6 +61,18 @@ def value_sort(text: str) -> str | None:
     if any(is_quantity(word.lower()) for word in words):
         return "number"
     return "name" if any(word[0].isupper() and word != "I" for word in words) else None
+
+
+def with_value(statement: str, correction: str) -> str:
+    """ "My locker is 58" and "it's 59" as "My locker is 59", where it is clear what goes where."""
+    sort = value_sort(correction[2:])
+    new, old = (
+        [word for word in _WORD.finditer(text, 2) if value_sort(word[0]) == sort]
+        for text in (correction.partition(", not ")[0], statement)
+    )
+    if sort and len(new) == len(old) == 1:
+        return statement[: old[0].start()] + new[0][0] + statement[old[0].end() :]
+    return f"{statement.rstrip('.')}. Correction: {correction}"
 
 
 def is_quantity(word: str) -> bool:

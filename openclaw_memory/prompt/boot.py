@@ -1,18 +1,38 @@
 """What goes into the system prompt: the boot files and the audience's own memory."""
 
-from collections.abc import Iterator
-from datetime import date, timedelta
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date, datetime, timedelta
+from functools import partial
 from pathlib import Path
+from threading import Lock
+from typing import NamedTuple
+
+from cachetools import LRUCache
 
 from openclaw_memory.audience import Audience
 from openclaw_memory.config.settings import Settings
 from openclaw_memory.knowledge.knowledge import Knowledge
+from openclaw_memory.knowledge.selection import cached, cited_as, current_notes, in_force
+from openclaw_memory.knowledge.shelf import NOTHING, Known
 from openclaw_memory.prompt.budget import Section
+from openclaw_memory.prompt.lines import as_line
+from openclaw_memory.prompt.standing import OF_A_PERSON, OF_A_ROOM, OF_THE_OWNER, standing
 from openclaw_memory.records.base import Clock
+from openclaw_memory.records.facts import Fact
 from openclaw_memory.storage.store import Store
 from openclaw_memory.workspace.boot_files import MarkdownFiles, Runbook
 
+_HISTORY = "memory/HISTORY.md"
 _HISTORY_LINES = 20
+_LINES_PER_DAY = 30
+_SESSIONS_REMEMBERED = 20_000
+
+
+class _Taken(NamedTuple):
+    """What a session found on its first turn of a day."""
+
+    cursors: Mapping[str, int]
+    staged: int
 
 
 class Boot:
@@ -22,6 +42,8 @@ class Boot:
         self._store, self._knowledge = store, knowledge
         self._settings, self._clock = settings, clock
         self._files = MarkdownFiles(settings.boot.max_file_bytes)
+        self._lock = Lock()
+        self._taken: LRUCache[tuple[str, str, date], _Taken] = LRUCache(_SESSIONS_REMEMBERED)
 
     def runbook(self, audience: Audience, name: str | None) -> Runbook | None:
         if not name or audience.reader != "subagent":
@@ -31,24 +53,114 @@ class Boot:
     def instructions(self, audience: Audience, runbook: Runbook | None) -> list[Section]:
         """What the operator wrote for this audience."""
         workspace = self._store.layout.workspace
-        sections = [(name, self._files.read(workspace / name)) for name in audience.boot_files]
+        sections = [(name, self._files.read(workspace / name).all) for name in audience.boot_files]
         return [*sections, _runbook_section(runbook)] if runbook else sections
 
     def memory(self, audience: Audience, *, database_ready: bool) -> list[Section]:
         """What is known of this audience. Unless `database_ready`, only files may be read."""
-        if audience.reader not in ("owner", "person"):
+        now = self._clock()
+        if audience.reader in ("owner", "person"):
+            return list(self._of_a_person(audience, now, database_ready))
+        if not database_ready:
             return []
-        today = self._clock().astimezone(self._settings.zone).date()
-        folders = dict.fromkeys(map(self._store.layout.markdown, audience.scopes))
-        return [section for folder in folders for section in self._markdown(folder, today)]
+        if audience.reader == "room":
+            known = self._knowledge.shelf.known(audience.scopes)
+            return [("Standing facts", self._standing(known, OF_A_ROOM, now))]
+        if not audience.owner_rules or not self._store.can_serve(self._store.layout.owner_scopes):
+            return []
+        books = (self._knowledge.of_the_owner(), self._knowledge.inherited())
+        return [("The owner's rules", self._standing(known, OF_THE_OWNER, now)) for known in books]
 
-    def _markdown(self, folder: Path, today: date) -> Iterator[Section]:
-        yield "MEMORY.md", self._files.read(folder / "MEMORY.md")
-        for day in (today - timedelta(days=1), today):
-            for path in sorted((folder / "memory").glob(f"{day}*.md")):
-                yield f"memory/{path.name}", self._files.read(path)
-        history = self._files.read(folder / "memory" / "HISTORY.md").splitlines()
-        yield "memory/HISTORY.md", "\n".join(history[-_HISTORY_LINES:])
+    def _of_a_person(self, audience: Audience, now: datetime, ready: bool) -> Iterator[Section]:
+        known = self._knowledge.shelf.known(audience.scopes) if ready else NOTHING
+        session, today = audience.only_session, now.astimezone(self._settings.zone).date()
+        folders = list(dict.fromkeys(map(self._store.layout.markdown, audience.scopes)))
+        if audience.reader == "owner" and ready and session is None:
+            inherited = self._standing(self._knowledge.inherited(), OF_A_PERSON, now)
+            yield f"Standing facts from {self._settings.inherit_from}", inherited
+        yield "Standing facts", self._standing(known, OF_A_PERSON, now, session)
+        for folder in folders:
+            is_usable = not ready and session is None and self._is_clean(folder, audience.scopes)
+            file = self._files.read(folder / "MEMORY.md")
+            yield "MEMORY.md", file.all if is_usable else file.own
+
+        taken = self._take(audience, known, today) if ready else _Taken({}, 0)
+        key = (today, session, *taken.cursors.items())
+        ours = cached(known, key, now, partial(self._notes, known, taken, today, session))
+        yield from self._with_hand_written(ours, folders, today)
+        if taken.staged:
+            yield "Staging", _staging_notice(taken.staged)
+
+    def _standing(
+        self, known: Known, preface: str, now: datetime, session: str | None = None
+    ) -> str:
+        def belongs(fact: Fact) -> bool:
+            if preface == OF_A_ROOM:
+                return fact.pinned
+            return preface == OF_A_PERSON or fact.kind == "rule"
+
+        def compute() -> str:
+            facts = filter(belongs, in_force(known, now, session))
+            budget = self._settings.knowledge.standing_budget
+            return standing(facts, preface, budget, self._settings.zone)
+
+        return cached(known, (preface, session), now, compute) if known.facts else ""
+
+    def _is_clean(self, folder: Path, scopes: Sequence[str]) -> bool:
+        """Whether our block in MEMORY.md was drawn after the last thing was forgotten."""
+        own = (scope for scope in scopes if self._store.layout.markdown(scope) == folder)
+        drawn_after = self._files.read(folder / "MEMORY.md").erased
+        return drawn_after is not None and drawn_after == sum(
+            map(self._store.journal.erased_at, own)
+        )
+
+    def _take(self, audience: Audience, known: Known, today: date) -> _Taken:
+        key = (audience.home, audience.chat.session_key, today)
+        with self._lock:
+            if (taken := self._taken.get(key)) is None:
+                staged = sum(fact.status == "staged" for fact in known.facts.values())
+                taken = self._taken[key] = _Taken(known.cursors, staged)
+        return taken
+
+    def _notes(
+        self, known: Known, taken: _Taken, today: date, session: str | None
+    ) -> dict[str, list[str]]:
+        """Our lines by file. A line added since `taken` waits, and one forgotten since is gone."""
+        zone, lines = self._settings.zone, {name: list[str]() for name in _note_files(today)}
+        for note in current_notes(known, session):
+            is_due = note.by == "hand" or note.seq <= taken.cursors.get(note.scope, 0)
+            if is_due and (name := cited_as(note, zone)) in lines:
+                local = note.at.astimezone(zone)
+                when = f"{local:%Y-%m-%d}" if name == _HISTORY else f"{local:%H:%M}"
+                lines[name].append(as_line(f"- {when} {note.text}"))
+        return {name: shown[-_LINES_PER_DAY:] for name, shown in lines.items()}
+
+    def _with_hand_written(
+        self, ours: Mapping[str, list[str]], folders: Sequence[Path], today: date
+    ) -> Iterator[Section]:
+        texts = {name: list[str]() for name in ours}
+        days = (str(today - timedelta(days=1)), str(today))
+        for folder in folders:
+            for name in self._files.names(folder / "memory"):
+                if name.startswith((*days, "HISTORY.md")) and name.endswith(".md"):
+                    text = self._files.read(folder / "memory" / name).own.strip()
+                    texts.setdefault(f"memory/{name}", []).append(text)
+        for name in sorted(texts):
+            text = "\n".join(filter(None, (*texts[name], *ours.get(name, ()))))
+            if name == _HISTORY:
+                text = "\n".join(text.rsplit("\n", _HISTORY_LINES)[-_HISTORY_LINES:])
+            yield name, text
+
+
+def _note_files(today: date) -> tuple[str, ...]:
+    return f"memory/{today - timedelta(days=1)}.md", f"memory/{today}.md", _HISTORY
+
+
+def _staging_notice(count: int) -> str:
+    return (
+        f"Proposed facts waiting for this person's approval: {count}. Mention it. `memory.search` "
+        "with `staged` lists them, and `memory.update` promotes or retires one."
+    )
 
 
 def _runbook_section(runbook: Runbook) -> Section:

@@ -108,7 +108,7 @@ class Fact(Struct, frozen=True, kw_only=True):
     claims: tuple[str, ...]
     sessions: tuple[str, ...]
     reason: str | None = None
-    """Why it is not active: `superseded`, `done`, `expired`, `retired`, `merged`, `cap`, `stale`."""
+    """Why it is not active: superseded, done, expired, retired, merged, cap or stale."""
     pinned: bool = False
     working: bool = True
     """False once it is demoted from MEMORY.md and boot. Its register and recall still have it."""

@@ -1,13 +1,189 @@
 """Chat commands, the same on every platform."""
 
+import re
+from datetime import datetime, timedelta
+from functools import partial
+
+from cachetools import LRUCache
+
 from openclaw_memory.agents import Agents
-from openclaw_memory.records.chat import Chat
+from openclaw_memory.errors import MemoryFault, Unavailable
+from openclaw_memory.knowledge.facts import is_id
+from openclaw_memory.knowledge.selection import by_priority, in_force, wording
+from openclaw_memory.prompt.lines import as_line
+from openclaw_memory.records.base import short_id
+from openclaw_memory.records.chat import Chat, is_conversation
+from openclaw_memory.records.facts import Action, Fact
+from openclaw_memory.records.results import Forgotten
+from openclaw_memory.tools import changes, moderation
+from openclaw_memory.tools.definition import Call
+from openclaw_memory.tools.forgetting import forget, forget_for, forget_in_room
+
+MAX_ANSWER_CHARS = 1900
+_COMMAND = re.compile(r"/(memory|remember|forget)(?:@\w{1,64})?(?:\s+|$)", re.IGNORECASE)
+_ALL_OF_ME = re.compile(r"(?:all|me|everything)( confirm| yes)?", re.IGNORECASE)
+_TO_CONFIRM = timedelta(minutes=10)
+_PER_PAGE, _LINE_CHARS, _MATCHES = 10, 140, 5
+
+_HELP = """\
+/memory: what I know about you here
+/remember TEXT: keep this
+/forget ID: erase one item (or give words, to find its id)
+/forget all: erase everything about you
+/memory off, /memory on: stop or resume remembering you
+/memory pin ID, /memory unpin ID: always keep it in mind
+/memory approve ID: accept a proposed fact"""
+_MODERATORS_HELP = """
+/memory pin TEXT: pin something for this room
+/memory block WHO, /memory unblock WHO: stop or resume remembering someone here
+/forget user WHO: erase all that they said here"""
+_BLOCKED = "I won't remember what they say here. /forget user WHO erases what they have said."
+_OWNERS_HELP = "\n/memory lesson TEXT: add a lesson, which every chat is shown"
 
 
 class Commands:
     def __init__(self, agents: Agents) -> None:
         self._agents = agents
+        self._warned: LRUCache[tuple[str, str, str | None], datetime] = LRUCache(10_000)
 
     async def answer(self, chat: Chat, text: str) -> str | None:
         """The plain-text answer, or None if this is not one of our commands or they are off."""
-        raise NotImplementedError
+        settings = self._agents.config.for_agent(chat.agent)
+        command = _COMMAND.match(text := text.strip())
+        if not (
+            command and settings.enabled and settings.commands.enabled and is_conversation(chat)
+        ):
+            return None
+        if chat.sender_id is None:
+            return "I can't tell who sent that, so I can't act on it."
+        run = {"memory": _memory, "remember": _remember, "forget": self._forget}[command[1].lower()]
+        try:
+            answer = await run(await Call.of(self._agents, chat), text[command.end() :])
+        except Unavailable:  # Its message is for the operator, and may name a path.
+            answer = "My memory is unavailable, so that may not be done. Please try again."
+        except MemoryFault as error:
+            answer = f"That didn't work: {as_line(str(error))}."
+        return _without_pings(answer)[:MAX_ANSWER_CHARS]
+
+    async def _forget(self, call: Call, rest: str) -> str:
+        word, _, who = rest.partition(" ")
+        if everything := _ALL_OF_ME.fullmatch(" ".join(rest.split())):
+            return await self._forget_me(call, confirmed=bool(everything[1]))
+        if word.lower() == "user" and call.audience.reader == "room":
+            return _report(await forget_in_room(call, await moderation.member(call, who)))
+        if is_id(rest):
+            return _report(await forget_for(call, rest))
+        if not rest:
+            return (
+                "Send /forget with an id from /memory, or with words to look for, or /forget all."
+            )
+        hits = await call.agent.search(call.audience, rest, _MATCHES)
+        lines = [f"{hit.id} {_short(hit.text)}" for hit in hits]
+        found = "\n".join(("Nothing is erased yet. Send /forget with one of these ids:", *lines))
+        return found if lines else "I found nothing like that here."
+
+    async def _forget_me(self, call: Call, *, confirmed: bool) -> str:
+        key, now = (call.agent.name, call.audience.home, call.sender), call.agent.clock()
+        warned = self._warned.pop(key, None)
+        if confirmed and warned and now - warned <= _TO_CONFIRM:
+            return _report(await forget(self._agents, person=call.sender))
+        self._warned[key] = now
+        return (
+            "This erases all that I hold about you, in every chat, and cannot be undone. "
+            "To go ahead, send /forget all confirm within 10 minutes."
+        )
+
+
+async def _remember(call: Call, text: str) -> str:
+    if not text:
+        return "Send /remember followed by what I should keep."
+    fact = await changes.remember(call, text, by="command")
+    return f"I'll remember that. To undo it: /forget {short_id(fact.id)}"
+
+
+async def _memory(call: Call, rest: str) -> str:
+    word, argument = [*rest.split(maxsplit=1), "", ""][:2]
+    match word.lower():
+        case "off" | "on" as switch:
+            return await _switch(call, allowed=switch == "on")
+        case "block" | "unblock" as switch:
+            await moderation.block(call, argument, allowed=switch == "unblock")
+            return _BLOCKED if switch == "block" else "I'll remember them here again."
+        case "pin" if argument:
+            return f"Pinned: {_line(call, await moderation.pin(call, argument))}"
+        case "unpin" if argument:
+            return f"Unpinned: {_line(call, await _change(call, argument, 'unpin'))}"
+        case "approve" if argument:
+            return f"Approved: {_line(call, await _change(call, argument, 'promote'))}"
+        case "lesson" if argument:
+            note = await changes.note(call, "lesson", argument, by="command")
+            return f"Every chat is now shown that lesson. To undo it: /forget {short_id(note.id)}"
+        case page if not page or (page.isdecimal() and len(page) < 6):
+            return await call.agent.call(partial(_listing, call, int(page or 1)))
+    moderates = call.audience.is_moderator and call.audience.reader == "room"
+    return _HELP + _MODERATORS_HELP * moderates + _OWNERS_HELP * call.audience.is_owner
+
+
+async def _switch(call: Call, *, allowed: bool) -> str:
+    consents, sender = call.agent.knowledge.consents, call.sender or ""
+    await call.agent.call(partial(consents.record, sender, allowed=allowed))
+    if not allowed:
+        return (
+            "Memory is off for you, in every chat, until you send /memory on. "
+            "What I already hold stays unless you send /forget all."
+        )
+    if await call.agent.call(partial(consents.refused, call.audience.home, [sender])):
+        return "Memory is on for you, except in this room, where a moderator has turned it off."
+    return "Memory is on for you."
+
+
+async def _change(call: Call, id: str, action: Action) -> Fact:
+    agent, fact = await changes.find(call, id, action)
+    return await agent.call(partial(agent.knowledge.facts.change, fact, action, by="command"))
+
+
+def _listing(call: Call, page: int) -> str:
+    audience, knowledge = call.audience, call.agent.knowledge
+    known = knowledge.shelf.known(audience.scopes)
+    proposed = [f for f in known.facts.values() if f.status in ("staged", "hypothesis")]
+    facts = by_priority(in_force(known, call.agent.clock(), audience.only_session)) + proposed
+    if audience.reader == "room":
+        facts = [fact for fact in facts if fact.pinned or fact.subject in audience.sender_ids]
+    pages = max(1, -(-len(facts) // _PER_PAGE))
+    page = min(max(page, 1), pages)
+    lines = [_line(call, fact) for fact in facts[(page - 1) * _PER_PAGE : page * _PER_PAGE]]
+    opening = "What I know about you here:" if lines else "I hold no facts about you here."
+    if knowledge.consents.refused(audience.home, [call.sender]):
+        closing = "Memory is off for you, so nothing new is kept."
+    else:
+        closing = "I also keep what is said here, to search it."
+    more = [f"Page {page} of {pages}. Next: /memory {page + 1}"] if page < pages else []
+    return "\n".join((opening, *lines, *more, f"{closing} For the commands: /memory help"))
+
+
+def _line(call: Call, fact: Fact) -> str:
+    labels = {"staged": " (proposed)", "hypothesis": " (a guess)"}
+    label = " (pinned)" if fact.pinned else labels.get(fact.status, "")
+    return f"{short_id(fact.id)} {_short(wording(fact, call.agent.settings.zone))}{label}"
+
+
+def _report(forgotten: Forgotten) -> str:
+    """Without the list of what remains, which may name people and files."""
+    counts = [_counted(count, kind) for kind, count in sorted(forgotten.erased.items())]
+    answer = f"Erased {', '.join(counts)}." if counts else "There was nothing to erase."
+    if places := len(forgotten.remaining):
+        answer += f" It is also in {_counted(places, 'other place')} that I left alone."
+    return answer
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun if count == 1 else re.sub('y$', 'ie', noun) + 's'}"
+
+
+def _short(text: str) -> str:
+    line = _without_pings(as_line(text))
+    return line if len(line) <= _LINE_CHARS else line[: _LINE_CHARS - 1] + "…"
+
+
+def _without_pings(text: str) -> str:
+    return re.sub(r"(@|<(?=[!#]))(?!\u200b)", "\\1\u200b", text)

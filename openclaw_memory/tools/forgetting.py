@@ -166,7 +166,7 @@ def _choose_message(call: Call, message_id: str, is_host: bool, erasure: Erasure
         # An imported message may have an event id of its own.
         found = found or ledger.select(
             db,
-            "scope = ? AND type = 'turn' AND CAST(body AS TEXT) ->> 'message_id' = ?",
+            "scope = ? AND type = 'turn' AND json_extract(CAST(body AS TEXT), '$.message_id') = ?",
             call.audience.home,
             message_id,
         )

@@ -2,11 +2,15 @@
 
 <!-- openclaw-memory:begin rev=5d41402a -->
 ## Preferences
-- I'm vegan. _(2026-03-04)_ <!-- id:9f86d081 -->
+- I'm vegan. _(2026-03-04)_ <!-- id:9f86d081 3fa1 -->
 <!-- openclaw-memory:end -->
+
+The revision names the set of lines that was drawn, and each line has a checksum of its text. So a
+file says by itself what was changed in it, however long ago its editor opened it.
 """
 
 import re
+from binascii import crc_hqx
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 from typing import NamedTuple
@@ -14,16 +18,17 @@ from typing import NamedTuple
 from openclaw_memory.records.base import SHORT_ID_LENGTH, short_id
 
 MARKER = "<!-- openclaw-memory:"
+LABELS = ("historical", "hypothesis", "staged", "often asked")
 END = f"{MARKER}end -->"
 
 _BEGIN = re.compile(rf"\s*{MARKER}begin\b(?: rev=(\w+))?(?: erased=(\d+))?")
-_ID = re.compile(rf"<!-- id:([0-9a-f]{{{SHORT_ID_LENGTH}}}) -->")
+_ID = re.compile(rf"<!-- id:([0-9a-f]{{{SHORT_ID_LENGTH}}}) ([0-9a-f]{{4}}) -->")
 _OUR_HEADING = re.compile(r"<!-- heading -->\s*$")
 _LINE_END = re.compile(r"(?<=\n)|(?<=\r)(?!\n)")
-_BULLET = re.compile(r"^\s*(?:[-*+] +)?")
-_DETAILS = re.compile(r" ?(?:_\([^()]{0,400}\)_|\*\([^()]{0,400}\)\*)")
+_BULLET = re.compile(rf"\s*(?:[-*+] +)?(?:\\?\[(?:{'|'.join(LABELS)})\\?\] )?")
+_DETAILS = re.compile(r" ?(?:_\([^()]{0,2000}\)_|\*\([^()]{0,2000}\)\*)")
 _FORGES = re.compile(r"&(?=#\d|lt;)|<(?=[!/?a-zA-Z])|(?<=[_*\]])\(|^[#>*+\[`~=-]")
-_ENTITY = re.compile(r"&(?:lt|#(\d\d|1[012]\d));")
+_ENTITY = re.compile(r"&(?:lt|#(\d{2,6}));")
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -32,6 +37,8 @@ class Line(NamedTuple):
     text: str
     details: str = ""
     """Shown after the text, in italics. It is ours: editing it changes nothing."""
+    label: str = ""
+    """Shown before it, in brackets: one of `LABELS`."""
 
 
 Sections = Sequence[tuple[str, Sequence[Line]]]
@@ -43,15 +50,22 @@ class Block(NamedTuple):
     ids: list[str]
 
 
+class Found(NamedTuple):
+    """One of our lines, as it now reads."""
+
+    id: str
+    text: str
+    is_edited: bool
+
+
 class Parsed(NamedTuple):
     before: str
     after: str
     """What a person wrote inside the block, and then all that follows it."""
-    lines: list[tuple[str, str]]
-    """The short id and present text of each of our lines."""
+    lines: list[Found]
     revision: str | None
     """Set only if both markers are there, without which no line counts as deleted."""
-    erased: int
+    erased: int | None
     has_block: bool
 
 
@@ -69,11 +83,10 @@ def unescape(text: str) -> str:
 
 
 def render_line(line: Line) -> str:
-    text = escape(line.text.removeprefix("[historical] "))
-    label = "[historical] " if line.details.startswith("historical") else ""
-    details = line.details.removeprefix("historical").strip(", ")
-    details = f" _({escape(re.sub('[()]', '', details))})_" if details else ""
-    return f"- {label}{text}{details} <!-- id:{short_id(line.id)} -->"
+    label = f"[{line.label}] " if line.label else ""
+    details = f" _({escape(re.sub('[()]', '', line.details[:300]))})_" if line.details else ""
+    comment = f"<!-- id:{short_id(line.id)} {_checksum(one_line(line.text))} -->"
+    return f"- {label}{escape(line.text)}{details} {comment}"
 
 
 def render(title: str, sections: Sections, erased: int = 0) -> Block | None:
@@ -98,7 +111,7 @@ def parse(text: str) -> Parsed:
     lines = _LINE_END.split(text) if "<!-- " in text else []
     ours = [n for n, line in enumerate(lines) if _is_ours(line)]
     if not ours:
-        return Parsed(text, "", [], None, 0, has_block=False)
+        return Parsed(text, "", [], None, None, has_block=False)
     first, last = ours[0], ours[-1]
     inside = lines[first : last + 1]
     begins = [match for line in inside if (match := _BEGIN.match(line))]
@@ -109,7 +122,7 @@ def parse(text: str) -> Parsed:
         after=(theirs.lstrip("\r\n") if theirs.strip() else "") + "".join(lines[last + 1 :]),
         lines=list(_read(inside)),
         revision=begins[0][1] if is_whole else None,
-        erased=int(begins[0][2] or 0) if is_whole else -1,
+        erased=int(begins[0][2] or 0) if is_whole else None,
         has_block=True,
     )
 
@@ -137,8 +150,13 @@ def _is_ours(line: str) -> bool:
     )
 
 
-def _read(lines: Iterable[str]) -> Iterable[tuple[str, str]]:
+def _read(lines: Iterable[str]) -> Iterable[Found]:
     for line in lines:
-        if id := _ID.search(line):
-            text = _BULLET.sub("", _DETAILS.sub("", _ID.sub("", line)), count=1)
-            yield id[1], one_line(unescape(text.removeprefix("[historical] ")))
+        if comment := _ID.search(line):
+            bare = _BULLET.sub("", _DETAILS.sub("", _ID.sub("", line)), count=1)
+            text = one_line(unescape(bare))
+            yield Found(comment[1], text, _checksum(text) != comment[2])
+
+
+def _checksum(text: str) -> str:
+    return f"{crc_hqx(text.encode(errors='replace'), 0):04x}"

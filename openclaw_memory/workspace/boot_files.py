@@ -1,14 +1,17 @@
 """Reads the Markdown that goes into prompts, noticing edits without a restart."""
 
+import os
 import re
 from contextlib import suppress
 from pathlib import Path
 from threading import Lock
+from typing import NamedTuple
 
 from cachetools import LRUCache
 from msgspec import Struct
 
 from openclaw_memory import disk
+from openclaw_memory.workspace import blocks
 
 _CACHE_CHARS = 16_000_000
 _AUTHORIZATION = re.compile(r"^#{1,6} +authori[sz]ation\b", re.IGNORECASE | re.MULTILINE)
@@ -29,27 +32,44 @@ class Runbook(Struct, frozen=True):
         return tuple(re.findall(r"[\w-]+", " ".join(_REGISTERS.findall(self.text))))
 
 
+class Text(NamedTuple):
+    """A file without its comments, which never reach a prompt."""
+
+    all: str = ""
+    own: str = ""
+    """Without our block too."""
+    erased: int | None = None
+    """The last tombstone that our block had heard of, if there is a whole block."""
+
+
 class MarkdownFiles:
     def __init__(self, max_bytes: int) -> None:
         self._max_bytes = max_bytes
         self._lock = Lock()
-        self._cache: LRUCache[Path, tuple[disk.Stamp, str]] = LRUCache(
-            _CACHE_CHARS, lambda entry: min(len(entry[1]) + 500, _CACHE_CHARS)
+        self._cache: LRUCache[Path, tuple[disk.Stamp, Text]] = LRUCache(
+            _CACHE_CHARS, lambda entry: min(2 * len(entry[1].all) + 500, _CACHE_CHARS)
         )
 
-    def read(self, path: Path) -> str:
-        """The file's text, or nothing if there is no such file."""
+    def read(self, path: Path) -> Text:
+        """Empty if there is no such file."""
         if (stamp := disk.stamp(path)) is None:
-            return ""
+            return Text()
         with self._lock:
-            known, text = self._cache.get(path, (None, ""))
+            known, text = self._cache.get(path, (None, Text()))
         if known != stamp:
-            text = ""
+            text = Text()
             with suppress(FileNotFoundError, IsADirectoryError):
-                text = disk.read_text(path, self._max_bytes)
+                text = _text(disk.read_text(path, self._max_bytes))
             with self._lock:
                 self._cache[path] = (stamp, text)
         return text
+
+    @staticmethod
+    def names(folder: Path) -> list[str]:
+        try:
+            return os.listdir(folder)  # noqa: PTH208 (making a Path of each costs more than listing)
+        except (FileNotFoundError, NotADirectoryError):
+            return []
 
     def runbook(self, folder: Path, name: str) -> Runbook:
         """The named runbook. A name that leads out of the folder finds nothing."""
@@ -57,5 +77,13 @@ class MarkdownFiles:
         with suppress(OSError, ValueError):
             path = (folder / f"{name}.md").resolve()
             if path.is_relative_to(folder.resolve()):
-                return Runbook(name, self.read(path))
+                return Runbook(name, self.read(path).all)
         return Runbook(name, "")
+
+
+def _text(raw: str) -> Text:
+    parsed = blocks.parse(raw)
+    own = blocks.without_comments(parsed.before + parsed.after)
+    if not parsed.has_block:
+        return Text(own, own)
+    return Text(blocks.without_comments(raw).strip(), own, parsed.erased)

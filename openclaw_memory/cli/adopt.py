@@ -1,0 +1,49 @@
+"""`openclaw-memory adopt`"""
+
+from difflib import unified_diff
+from pathlib import Path
+
+import click
+
+from openclaw_memory.cli.common import agent_option, asynchronous, workspace_options
+from openclaw_memory.cli.display import say
+from openclaw_memory.errors import InvalidInput
+from openclaw_memory.knowledge.adoption import Adoption
+from openclaw_memory.memory import Memory
+
+_STYLES = {"+": "green", "-": "red"}
+
+
+@click.command()
+@workspace_options
+@agent_option
+@click.option("--dry-run", is_flag=True, help="Show the diff and change nothing.")
+@click.option("--yes", is_flag=True, help="Do not ask before changing the file.")
+@asynchronous
+async def command(
+    workspace: Path, config: Path | None, agent: str, dry_run: bool, yes: bool
+) -> None:
+    """Turn the lines of the owner's MEMORY.md into facts, to be curated from now on.
+
+    It shows a diff first, and keeps a backup beside the file.
+    """
+    async with Memory(workspace, config) as memory:
+        chosen = await memory._admin.agent(agent)
+        if not chosen.layout.owner_scopes:
+            raise InvalidInput("MEMORY.md is the owner's: set `owners` in the config first")
+        if chosen.settings.host_markdown or chosen.settings.journal.url:
+            raise InvalidInput(
+                "with `host_markdown` or `journal.url`, MEMORY.md is not ours to curate"
+            )
+        scope = min(chosen.layout.owner_scopes)
+        adoption = await chosen.call(lambda: Adoption.of(chosen.knowledge.facts, scope))
+        if not adoption.claims:
+            say(f"{adoption.document.path} has no hand-written lines to adopt.")
+            return
+        before, after = adoption.document.text.splitlines(), adoption.after.splitlines()
+        for line in unified_diff(before, after, "MEMORY.md", "MEMORY.md (adopted)", lineterm=""):
+            say(line, _STYLES.get(line[:1]))
+        say(f"\nLines that become facts: {len(adoption.claims)}. Any that do not fit in MEMORY.md")
+        say("are kept in memory/registers/ and memory/archive/.")
+        if not dry_run and (yes or click.confirm("Adopt them?", abort=True)):
+            say(f"Adopted. The old file is {await chosen.call(adoption.carry_out)}")

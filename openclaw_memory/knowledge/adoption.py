@@ -1,0 +1,107 @@
+"""Hands the lines of a hand-written MEMORY.md over to be curated as facts."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from openclaw_memory.capture.intake import sanitise
+from openclaw_memory.errors import Unavailable
+from openclaw_memory.knowledge.facts import Facts, checked_name
+from openclaw_memory.knowledge.gate import MAX_FACT_CHARS
+from openclaw_memory.knowledge.pages import Pages
+from openclaw_memory.records.chat import PERSON
+from openclaw_memory.records.facts import Claim
+from openclaw_memory.workspace import blocks
+from openclaw_memory.workspace.documents import Document
+
+_HEADING = re.compile(r"#{1,6} +(.*)")
+_ITEM = re.compile(r"(?:[-*+]|\d{1,3}[.)]) +(?:\[ \] )?")
+_NOT_PROSE = re.compile(r"\s|[|>]|---|===|<|!\[")
+_FENCES = ("```", "~~~")
+_IMPORTANCE = 4
+
+
+@dataclass
+class Adoption:
+    """What adopting would do. Nothing changes until `carry_out`."""
+
+    facts: Facts
+    document: Document
+    claims: list[Claim]
+    left: str
+    """Code, tables and whatever else is not a statement stay the person's own."""
+    after: str
+
+    @classmethod
+    def of(cls, facts: Facts, scope: str) -> "Adoption":
+        layout, zone = facts.store.layout, facts.settings.zone
+        facts.store.flush()
+        document = Document(layout.markdown(scope) / "MEMORY.md")
+        claims, left, heading, waiting = [], list[str](), "", ""
+        for piece in _pieces(document.parsed.before + document.parsed.after):
+            if found := _HEADING.match(piece):
+                heading, waiting = found[1].strip() if piece.startswith("##") else "", piece
+            elif text := _statement(piece, facts):
+                claim = facts.claim(scope, text, facts.clock(), "hand", importance=_IMPORTANCE)
+                sender = scope.removeprefix(PERSON) if scope.startswith(PERSON) else None
+                claims.append(
+                    replace(claim, sender=sender, topic=_topic(heading), correction=False)
+                )
+            elif piece.strip() or (left and not waiting and left[-1].strip()):
+                left += (waiting, piece)
+                waiting = ""
+        scopes = [
+            s for s in facts.shelf.circle(scope) if layout.markdown(s) == document.path.parent
+        ]
+        _, page = next(
+            Pages(facts.shelf.preview(scope, claims), scopes, layout, zone).working_memory()
+        )
+        own = "".join(left).rstrip() + "\n\n" if "".join(left).strip() else ""
+        block = blocks.render("" if own else page.title, page.sections)
+        return cls(facts, document, claims, own, own + (block.text if block else ""))
+
+    def carry_out(self) -> Path:
+        """Returns the backup. The facts are safe in the journal before any line leaves the file."""
+        store, path = self.facts.store, self.document.path
+        with store.file_lock():
+            if Document(path).text != self.document.text:
+                raise Unavailable(f"{path} changed meanwhile; nothing was adopted, so try again")
+            backup = path.with_name(f"{path.name}.{self.facts.clock():%Y%m%dT%H%M%S}.bak")
+            shutil.copy2(path, backup)
+            store.commit(self.claims[0].scope, self.claims)
+            store.journal.sync()
+            Document(path).write(self.left)
+        store.flush()
+        return backup
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """Headings, list items with what is indented under them, paragraphs, and fenced code."""
+    piece, fence = "", ""
+    for line in text.splitlines(keepends=True):
+        is_opening = not line.strip() or _HEADING.match(line) or _ITEM.match(line)
+        is_closed = not piece.strip() or _HEADING.match(piece) or piece.startswith(_FENCES)
+        if piece and not fence and (is_opening or is_closed or line.startswith(_FENCES)):
+            yield piece
+            piece = ""
+        piece += line
+        if line.lstrip().startswith(fence or _FENCES):
+            fence = "" if fence else line.lstrip()[:3]
+    yield piece
+
+
+def _statement(piece: str, facts: Facts) -> str | None:
+    if _NOT_PROSE.match(piece) or any(mark in piece for mark in (*_FENCES, "<!--", "|")):
+        return None
+    item = _ITEM.match(piece)
+    text = " ".join(sanitise(piece[item.end() if item else 0 :], facts.settings).split())
+    return text if len(text) <= MAX_FACT_CHARS else None
+
+
+def _topic(heading: str) -> str | None:
+    name = "-".join(re.findall(r"[^\W_]+", heading.lower()))[:50]
+    return checked_name("a heading", f"{name}-notes" if len(name) < 5 else name) if name else None
