@@ -8,12 +8,10 @@ from operator import attrgetter
 from openclaw_memory.records.base import event_id
 from openclaw_memory.records.events import Event, Message, Summary
 from openclaw_memory.storage import ledger
-from openclaw_memory.upkeep.cursors import Cursor, commit_derived, turns_at, with_work
+from openclaw_memory.upkeep.cursors import Cursor, still_current, turns_at, with_work
 from openclaw_memory.upkeep.distil import Line, distil
-from openclaw_memory.upkeep.run import Job, Run
+from openclaw_memory.upkeep.run import MAX_TURNS_PER_RUN, PIECE, Job, Run
 
-MAX_TURNS_PER_RUN = 20_000
-_PIECE = 300
 _TASK = "Note what is worth knowing months from now: news, plans, decisions, dates and figures."
 
 
@@ -41,13 +39,14 @@ COMPRESS = Job("compress", shared=_summarise, local=_tidy)
 def _next_piece(run: Run, cursor: Cursor) -> tuple[list[Message], Cursor]:
     """The turns that are ready for Warm, and where the cursor stands once they are in it."""
     with run.agent.store.database.read() as db:
-        unread = cursor.unread(db, _PIECE)
+        unread = cursor.unread(db, PIECE)
         seen = turns_at(db, cursor.scope, cursor.held) + unread
+        is_last = len(unread) == cursor.count_unread(db)
         flash = run.agent.tiers.flash(db, cursor.scope, cursor.session)
     this_week = run.week_of(run.now)
     hot = {turn.seq for turn in flash if run.week_of(turn.at) >= this_week}
     ready = [turn for turn in seen if turn.seq not in hot]
-    if not ready and len(seen) == len(unread) + len(cursor.held) and len(unread) < _PIECE:
+    if not ready and is_last:
         return [], cursor  # Not worth a marker: they are all still in Flash.
     held = tuple(turn.seq for turn in seen if turn.seq in hot)
     return ready, replace(cursor, through=unread[-1].seq if unread else cursor.through, held=held)
@@ -61,8 +60,9 @@ async def _compress(run: Run, turns: Sequence[Message], cursor: Cursor) -> None:
     for week, of_week in by_week.items():
         lines = await distil(run, of_week, _TASK)
         summaries += await run.call(_within_cap, run, cursor, week, lines)
-    events: list[Event] = [*summaries, cursor.marker(run.now)]
-    stored = await run.call(commit_derived, run.agent.store, cursor.scope, events, turns)
+    current = await run.call(still_current, run.agent.store, turns)
+    events: list[Event] = [line for line in summaries if line.cites[0] in current]
+    stored = await run.call(run.agent.store.commit, cursor.scope, [*events, cursor.marker(run.now)])
     run.counts["turns"] += len(turns)
     run.counts["lines"] += sum(isinstance(event, Summary) for event in stored)
 

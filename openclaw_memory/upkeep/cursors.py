@@ -7,7 +7,7 @@ from sqlite3 import Connection
 from typing import Any
 
 from openclaw_memory.records.base import random_id
-from openclaw_memory.records.events import Activity, Event, Message
+from openclaw_memory.records.events import Activity, Message
 from openclaw_memory.storage import ledger
 from openclaw_memory.storage.store import Store
 
@@ -56,15 +56,19 @@ _UNREAD = "FROM events WHERE scope = ? AND type = 'turn' AND session = ? AND seq
 
 
 def cursor_of(db: Connection, job: str, scope: str, session: str) -> Cursor:
+    if marker := last_marker(db, job, scope, session):
+        return Cursor(job, scope, session, marker.data["through"], tuple(marker.data["held"]))
+    return Cursor(job, scope, session)
+
+
+def last_marker(db: Connection, job: str, scope: str, session: str) -> Activity | None:
     (seq,) = db.execute(
         "SELECT max(seq) FROM events INDEXED BY events_by_session "
         "WHERE scope = ? AND type = ? AND session = ?",
         (scope, f"activity:cursor:{job}", session),
     ).fetchone()
     marker = ledger.by_seq(db, scope, [seq]).get(seq) if seq else None
-    if not isinstance(marker, Activity):
-        return Cursor(job, scope, session)
-    return Cursor(job, scope, session, marker.data["through"], tuple(marker.data["held"]))
+    return marker if isinstance(marker, Activity) else None
 
 
 def with_work(store: Store, job: str, scope: str) -> list[Cursor]:
@@ -84,13 +88,9 @@ def turns_at(db: Connection, scope: str, seqs: Iterable[int]) -> list[Message]:
     return [event for _, event in events if isinstance(event, Message)]
 
 
-def commit_derived(
-    store: Store, scope: str, events: Sequence[Event], sources: Iterable[Message]
-) -> list[Event]:
-    """Journal a job's results, but for those whose source was edited while the job ran."""
-    store.catch_up([scope])
-    read = {message.id: message.seq for message in sources}
+def still_current(store: Store, turns: Sequence[Message]) -> set[str]:
+    """The ids of the turns that were neither edited nor forgotten while a job worked on them."""
+    store.catch_up({turn.scope for turn in turns})
     with store.database.read() as db:
-        cited = ledger.by_id(db, {id for event in events for id in event.cites if id in read})
-    outdated = {id for id, message in cited.items() if message.seq != read[id]}
-    return store.commit(scope, [event for event in events if outdated.isdisjoint(event.cites)])
+        stored = ledger.by_id(db, (turn.id for turn in turns))
+    return {turn.id for turn in turns if turn.id in stored and stored[turn.id].seq == turn.seq}

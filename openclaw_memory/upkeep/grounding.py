@@ -44,6 +44,7 @@ _MAX_GAP = 2
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
 _PIECE = re.compile(r'["“”«»]|[,;:](?!\d)|[，；：、()—–]|(?:[^\s"“”«»,;:，；：、()—–]|[,:](?=\d))+')
+_QUOTATION = re.compile('["“«`]')
 _CLITIC = re.compile(r"(.+?)(n't|'s|'m|'re|'ve|'ll|'d)?")
 
 
@@ -64,10 +65,13 @@ class _Clause:
     negations: int = 0
 
 
-def supports(message: str, speaker: str, line: str) -> bool:
-    """Whether `speaker`, by writing `message`, said what `line` says."""
-    source = list(_clauses(message[:MAX_SOURCE_CHARS], ()))
+def supports(message: str, speaker: str, line: str, *, names_speaker: bool = False) -> bool:
+    """Whether `speaker`, by writing `message`, said what `line` says.
+
+    With `names_speaker`, the speaker's name stands for them in `message` too, as it does in a fact.
+    """
     names = [*words(speaker), "user"]
+    source = list(_clauses(message[:MAX_SOURCE_CHARS], names if names_speaker else ()))
     claimed = list(_clauses(_without_reporting(line, names), names))
     if not any(token.kind == "word" for clause in claimed for token in clause.tokens):
         return False
@@ -76,6 +80,11 @@ def supports(message: str, speaker: str, line: str) -> bool:
         reading and all(any(_retraces(claim, clause) for clause in source) for claim in reading)
         for reading in (claimed, list(verbatim))
     )
+
+
+def is_asserted(text: str) -> bool:
+    """False for a question, a supposition, hearsay, or anything with a quotation in it."""
+    return not any(clause.doubts for clause in _clauses(text, ())) and not _QUOTATION.search(text)
 
 
 def sentences(text: str) -> list[str]:

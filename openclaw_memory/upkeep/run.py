@@ -1,6 +1,7 @@
 """What a job is, and what it is given while it runs."""
 
 import asyncio
+import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -10,10 +11,18 @@ from typing import ParamSpec, TypeVar
 
 from openclaw_memory.agent import Agent
 from openclaw_memory.llm.adviser import Adviser
+from openclaw_memory.records.facts import CONSENT_SCOPE
 from openclaw_memory.storage import ledger
+from openclaw_memory.upkeep.state import Report
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+BY = "upkeep"
+"""The author of what the jobs write by rules."""
+PIECE = 300
+"""Turns handled between two moves of a cursor."""
+MAX_TURNS_PER_RUN = 20_000
 
 
 @dataclass
@@ -21,20 +30,28 @@ class Run:
     agent: Agent
     adviser: Adviser
     now: datetime
+    needs_librarian: bool
+    """Whether another agent is the librarian, so that what a job promotes waits in staging."""
     counts: Counter[str] = field(default_factory=Counter)
     """The job's report. It holds numbers only, so it can be kept whatever is forgotten."""
     unfinished: bool = False
     """Set by a job that stopped at its bound, so that the next beat carries on."""
 
+    started: float = field(default_factory=time.monotonic)
+
+    def report(self) -> Report:
+        seconds, counts = round(time.monotonic() - self.started, 3), dict(+self.counts)
+        return Report("unfinished" if self.unfinished else "ok", self.now, seconds, counts)
+
     @property
     def today(self) -> date:
         return self.local(self.now).date()
 
-    def local(self, time: datetime) -> datetime:
-        return time.astimezone(self.agent.settings.zone)
+    def local(self, moment: datetime) -> datetime:
+        return moment.astimezone(self.agent.settings.zone)
 
-    def week_of(self, time: datetime) -> str:
-        year, week, _ = self.local(time).isocalendar()
+    def week_of(self, moment: datetime) -> str:
+        year, week, _ = self.local(moment).isocalendar()
         return f"{year}-W{week:02}"
 
     async def call(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -43,9 +60,15 @@ class Run:
     async def scopes(self) -> list[str]:
         def read() -> list[str]:
             with self.agent.store.database.read() as db:
-                return ledger.scopes(db)
+                return [scope for scope in ledger.scopes(db) if scope != CONSENT_SCOPE]
 
         return await self.call(read)
+
+    async def scopes_with_markdown(self) -> list[str]:
+        """One scope for each folder of notes. The owner has one before they have said a word."""
+        layout, scopes = self.agent.layout, await self.scopes()
+        owners = sorted(layout.owner_scopes, key=lambda scope: (scope not in scopes, scope))
+        return owners[:1] + [scope for scope in scopes if scope not in layout.owner_scopes]
 
 
 Step = Callable[[Run], Awaitable[None]]

@@ -19,19 +19,23 @@ from openclaw_memory.records.chat import AGENT_SCOPE
 from openclaw_memory.records.events import Activity
 from openclaw_memory.storage import ledger
 from openclaw_memory.storage.store import Busy
-from openclaw_memory.upkeep.run import Job, Run, in_thread
+from openclaw_memory.upkeep.run import Job, Run, Step, in_thread
 from openclaw_memory.upkeep.state import Report, State
 
 LEASE_WAIT = 120.0
 """How long a caller who insists on a job waits for someone else's run of it to end."""
+_QUEUE_WAIT = 60.0
 _LEASE_POLL = 0.05
 _RETRY_AFTER = timedelta(minutes=15)
 _CLOCK_SLACK = timedelta(days=1)
 
 
 class Scheduler:
-    def __init__(self, agent: Agent, adviser: Adviser, jobs: Sequence[Job]) -> None:
-        self.agent, self.adviser, self.jobs = agent, adviser, jobs
+    def __init__(
+        self, agent: Agent, adviser: Adviser, jobs: Sequence[Job], *, needs_librarian: bool
+    ) -> None:
+        self.agent, self.jobs = agent, jobs
+        self._adviser, self._needs_librarian = adviser, needs_librarian
         self._state = State(agent.layout)
         self._unsaved: dict[str, Report] = {}
 
@@ -46,7 +50,7 @@ class Scheduler:
 
     async def run(self, job: Job, *, force: bool) -> Report | None:
         """None if someone else has just done it. A failure is reported, not raised."""
-        run, started = self.new_run(), time.monotonic()
+        run = self.new_run()
         with self.agent.guard(f"upkeep.{job.name}") as attempt:
             try:
                 async with self.lease(job.name, LEASE_WAIT if force else 0):
@@ -54,16 +58,28 @@ class Scheduler:
             except Busy as error:
                 return Report("busy", run.now, error=str(error))
         assert attempt.error
-        seconds = round(time.monotonic() - started, 3)
-        report = Report("failed", run.now, seconds, error=describe(attempt.error))
+        report = Report("failed", run.now, error=describe(attempt.error))
         # Kept here too, or a read-only disk would have every beat try again.
         self._unsaved[job.name] = report
         with self.agent.guard("upkeep.state"):
             await self._save(job, report)
         return report
 
+    async def run_aside(self, name: str, step: Step, wait: float = LEASE_WAIT) -> Report:
+        """Do some of a job's work under its lease, leaving its schedule as it is. This raises."""
+        async with self.lease(name, wait):
+            await self.settle()
+            await step(run := self.new_run())
+        return self._finish(name, run)
+
+    async def settle(self) -> None:
+        """Take in what was recorded here. A replica is not made to fetch scopes it never serves."""
+        writer = self.agent.writer
+        await writer.settle(writer.queue.scopes(), _QUEUE_WAIT)
+        await self.agent.call(partial(self.agent.store.catch_up, [AGENT_SCOPE]))
+
     def new_run(self) -> Run:
-        return Run(self.agent, self.adviser, self.agent.clock())
+        return Run(self.agent, self._adviser, self.agent.clock(), self._needs_librarian)
 
     async def last_reports(self) -> dict[str, Report]:
         return await self.agent.call(self._state.read) | self._unsaved
@@ -117,30 +133,27 @@ class Scheduler:
     async def _run_leased(self, job: Job, force: bool) -> Report | None:
         if not force and not self._is_due(job, (await self.last_reports()).get(job.name)):
             return None
-        run, started = self.new_run(), time.monotonic()
-
-        def so_far() -> Report:
-            seconds = round(time.monotonic() - started, 3)
-            counts = dict(+run.counts)
-            return Report("unfinished" if run.unfinished else "ok", run.now, seconds, counts)
-
-        await self.agent.settle()
-        elsewhere = None
+        await self.settle()
+        run, elsewhere = self.new_run(), None
         if job.shared:
             last = next(iter(await run.call(self.journalled, job.name, 1)), None)
             if force or self._is_due(job, last):
+                await self.agent.settle()
                 await job.shared(run)
-                await run.call(self._journal, job, so_far())
+                await run.call(self._journal, job, run.report())
             else:
                 elsewhere = last
         if job.local:
             await job.local(run)
-        self.agent.stats.counts.update({f"{job.name}.{k}": n for k, n in run.counts.items()})
-        report = so_far()
+        report = self._finish(job.name, run)
         if elsewhere:
             report = replace(report, at=elsewhere.at, counts=elsewhere.counts | report.counts)
         await self._save(job, report)
         return None if elsewhere else report
+
+    def _finish(self, name: str, run: Run) -> Report:
+        self.agent.stats.counts.update({f"{name}.{key}": n for key, n in run.counts.items()})
+        return run.report()
 
     def _journal(self, job: Job, report: Report) -> None:
         event = Activity(

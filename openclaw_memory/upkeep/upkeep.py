@@ -2,29 +2,49 @@
 
 import asyncio
 import logging
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any
 
 from openclaw_memory.agent import Agent
 from openclaw_memory.agents import Agents
+from openclaw_memory.errors import InvalidInput, Unavailable
 from openclaw_memory.llm.adviser import Adviser
 from openclaw_memory.llm.model import Model
-from openclaw_memory.records.chat import Chat
+from openclaw_memory.records.chat import Chat, scope_of
+from openclaw_memory.storage.store import Busy
+from openclaw_memory.upkeep.archive import ARCHIVE
+from openclaw_memory.upkeep.bootstrap import bootstrap
+from openclaw_memory.upkeep.checks import Checks
 from openclaw_memory.upkeep.compress import COMPRESS
+from openclaw_memory.upkeep.consolidate import CONSOLIDATE, WindowWatch, consolidate
+from openclaw_memory.upkeep.maintain import MAINTAIN
+from openclaw_memory.upkeep.run import Run
 from openclaw_memory.upkeep.scheduler import Scheduler
+from openclaw_memory.upkeep.selftest import SELF_TEST, trend
+from openclaw_memory.upkeep.signals import Signals
+from openclaw_memory.upkeep.state import Report
+from openclaw_memory.upkeep.synthesise import SYNTHESISE
 
 log = logging.getLogger(__name__)
 
-JOBS = (COMPRESS,)
+# Synthesise comes before Archive, so that after downtime it reads notes before they are moved.
+JOBS = (CONSOLIDATE, COMPRESS, SYNTHESISE, MAINTAIN, ARCHIVE, SELF_TEST)
 
 _BEAT_SECONDS = 30
 _OVERDUE = timedelta(days=1)
+_TREND_RUNS = 52
 
 
 class Upkeep:
     def __init__(self, agents: Agents, model: Model | None) -> None:
+        self.signals, self.checks = Signals(agents), Checks(agents)
         self._agents, self._model = agents, model
         self._schedulers: dict[str, Scheduler] = {}
+        self._watches: dict[str, WindowWatch] = {}
         self._advisers: dict[str, Adviser] = {}
 
     async def heartbeat(self, *, force: bool = False) -> dict[str, Any]:
@@ -33,12 +53,58 @@ class Upkeep:
         with self._agents.guard("heartbeat"):
             for agent in await self._beating():
                 with self._agents.guard("heartbeat"):
-                    for job, report in (await self._scheduler(agent).beat(force=force)).items():
-                        reports.setdefault(agent.name, {})[job] = report.plain()
+                    if ran := await self._beat(agent, force):
+                        reports[agent.name] = {job: report.plain() for job, report in ran.items()}
+        with self._agents.guard("signals"):
+            await self.signals.push()
         return reports
 
     async def consolidate(self, chat: Chat) -> dict[str, Any]:
-        raise NotImplementedError
+        if not isinstance(chat, Chat):
+            raise InvalidInput("chat must be a Chat")
+        if (agent := self._agents.find(chat.agent)) is None:
+            return Report("ok", self._agents.clock()).plain()
+        step = partial(consolidate, scope=scope_of(chat), session=chat.session_key)
+        return (await self._scheduler(agent).run_aside(CONSOLIDATE.name, step)).plain()
+
+    async def run_now(self, agent: Agent, name: str) -> dict[str, Any]:
+        """Run one job, whatever its schedule says. Raises if it cannot be done."""
+        (job,) = (job for job in JOBS if job.name == name)
+        report = await self._scheduler(agent).run(job, force=True)
+        assert report
+        if report.error:
+            raise Unavailable(f"{name} did not finish: {report.error}")
+        return report.plain()
+
+    async def bootstrap(self, agent: Agent, progress: Callable[[int, int], None]) -> Counter[str]:
+        """Distil the agent's whole history. `progress` is told how many scopes of all are done."""
+
+        async def every_scope(run: Run) -> None:
+            await agent.settle()
+            scopes = await run.scopes()
+            for done, scope in enumerate(scopes):
+                progress(done, len(scopes))
+                await bootstrap(run, scope)
+
+        return Counter((await self._scheduler(agent).run_aside("bootstrap", every_scope)).counts)
+
+    async def status(self, agent: Agent) -> dict[str, Any]:
+        """Each job's last report and next run, and the self-test's trend, oldest first."""
+        scheduler, jobs = self._scheduler(agent), []
+        reports = await scheduler.last_reports()
+        for job in JOBS:
+            last = reports.get(job.name)
+            due_at = scheduler.due_at(job, last) if agent.settings.heartbeat.enabled else None
+            jobs.append(
+                {
+                    "name": job.name,
+                    "schedule": getattr(agent.settings.heartbeat, job.name),
+                    "last": last.plain() if last else None,
+                    "next_run": due_at.isoformat() if due_at else None,
+                }
+            )
+        tests = await agent.call(partial(scheduler.journalled, SELF_TEST.name, _TREND_RUNS))
+        return {"jobs": jobs, "self_test": trend(tests[::-1])}
 
     async def run(self) -> None:
         """Beat until cancelled."""
@@ -52,7 +118,7 @@ class Upkeep:
         if last := await scheduler.last_reports():
             times = {job.name: scheduler.due_at(job, last.get(job.name)) for job in JOBS}
         else:
-            first = await agent.call(lambda: _first_event(agent))
+            first = await agent.call(partial(_first_turn, agent))
             times = {job.name: scheduler.due_at(job, None) and first for job in JOBS}
         return [name for name, due_at in times.items() if due_at and due_at < late]
 
@@ -70,22 +136,50 @@ class Upkeep:
         for adviser in self._advisers.values():
             await adviser.aclose()
         self._schedulers.clear()
+        self._watches.clear()
 
     async def _beating(self) -> list[Agent]:
         wanted = self._agents.config.for_agent
         names = [name for name in await self._agents.names() if wanted(name).heartbeat.enabled]
         return [agent for name in names if (agent := self._agents.find(name))]
 
+    async def _beat(self, agent: Agent, force: bool) -> dict[str, Report]:
+        reports = await self._scheduler(agent).beat(force=force)
+        if CONSOLIDATE.name not in reports and agent.settings.heartbeat.consolidate != "off":
+            with self._agents.guard("upkeep.consolidate"), suppress(Busy):
+                reports |= await self._consolidate_crowded(agent)
+        return reports
+
+    async def _consolidate_crowded(self, agent: Agent) -> dict[str, Report]:
+        watch = self._watches.setdefault(
+            agent.name, WindowWatch(agent.store, agent.settings.memory_window)
+        )
+        await self._scheduler(agent).settle()
+        if not (sessions := await agent.call(watch.crowded)):
+            return {}
+
+        async def each(run: Run) -> None:
+            for scope, session in sessions:
+                await consolidate(run, scope, session)
+
+        return {CONSOLIDATE.name: await self._scheduler(agent).run_aside(CONSOLIDATE.name, each, 0)}
+
     def _scheduler(self, agent: Agent) -> Scheduler:
         if agent.name not in self._schedulers:
             # Agents that name the same server share what is learned of its health.
-            llm = agent.settings.llm
+            llm, config = agent.settings.llm, self._agents.config
             adviser = self._advisers.setdefault(repr(llm), Adviser(llm, self._model, agent.clock))
-            self._schedulers[agent.name] = Scheduler(agent, adviser, JOBS)
+            roles = {settings.knowledge.role for settings in config.agents.values()}
+            needs_librarian = "librarian" in roles and agent.settings.knowledge.role != "librarian"
+            self._schedulers[agent.name] = Scheduler(
+                agent, adviser, JOBS, needs_librarian=needs_librarian
+            )
         return self._schedulers[agent.name]
 
 
-def _first_event(agent: Agent) -> datetime | None:
+def _first_turn(agent: Agent) -> datetime | None:
     with agent.store.database.read() as db:
-        row = db.execute("SELECT at FROM events ORDER BY rowid LIMIT 1").fetchone()
+        row = db.execute(
+            "SELECT at FROM events WHERE type = 'turn' ORDER BY rowid LIMIT 1"
+        ).fetchone()
     return datetime.fromtimestamp(max(row[0], 0), UTC) if row else None

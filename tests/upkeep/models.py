@@ -2,6 +2,9 @@
 
 import json
 
+from openclaw_memory.records.chat import scope_of
+from openclaw_memory.upkeep.upkeep import JOBS
+
 
 class FakeModel:
     """`answer` is given the prompt's messages, and returns notes, raw text or an exception."""
@@ -28,8 +31,6 @@ def note(message, text=None, speaker=None):
 
 def only(*jobs, **settings):
     """The `heartbeat` table with every other job off."""
-    from openclaw_memory.upkeep.upkeep import JOBS
-
     return {job.name: "off" for job in JOBS if job.name not in jobs} | settings
 
 
@@ -43,3 +44,23 @@ def journalled(workspace, **fields):
     segments = sorted(workspace.glob(".openclaw/memory/events/*/*.jsonl"))
     events = [json.loads(line) for path in segments for line in path.read_bytes().splitlines()]
     return [event for event in events if fields.items() <= event.items()]
+
+
+async def run_job(memory, name):
+    """The counts of one forced run."""
+    report = await memory._upkeep.run_now(memory._agents.get("main"), name)
+    await memory.flush()
+    return report["counts"]
+
+
+def knowledge(memory):
+    return memory._agents.get("main").knowledge
+
+
+async def facts(memory, chat, status=None):
+    await memory.flush()
+    return knowledge(memory).facts.of(scope_of(chat), status)
+
+
+def text_of(folder, pattern):
+    return "\n".join(path.read_text() for path in sorted(folder.rglob(pattern)))

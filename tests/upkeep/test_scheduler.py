@@ -145,7 +145,7 @@ async def test_overdue_upkeep_is_logged(open_memory, clock, caplog):
     memory.record(ANA, "hello there")
     await memory.close()
     clock.advance(days=2)
-    with caplog.at_level(logging.WARNING):
+    with caplog.at_level(logging.WARNING, upkeep.log.name):
         await open_memory()
         async with asyncio.timeout(60):
             while "overdue" not in caplog.text:

@@ -1,0 +1,59 @@
+"""`doctor`: what each agent's boot costs, and what needs mending."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from openclaw_memory import Memory, Unavailable
+from openclaw_memory.agent import Agent
+from openclaw_memory.cli.common import asynchronous, json_option, print_json, workspace_options
+from openclaw_memory.cli.display import print_table, say
+from openclaw_memory.cli.opening import existing_memory
+from openclaw_memory.upkeep import teams
+from openclaw_memory.upkeep.doctor import Finding, Patient, boot_costs, examine
+
+_AUDIENCES = ("owner", "person", "room", "subagent", "heartbeat")
+_STYLES = {"note": "dim", "warning": "yellow", "error": "red"}
+
+
+@click.command()
+@click.option("--accept", is_flag=True, help="Accept the boot files as they are now.")
+@json_option
+@workspace_options
+@asynchronous
+async def command(accept: bool, as_json: bool, workspace: Path, config: Path | None) -> None:
+    """Check a workspace and say how to mend it. Exits with 1 for an error, but not a warning."""
+    async with existing_memory(workspace, config) as memory:
+        agents = {a.name: await _report(memory, a, accept) for a in await memory._agents.all()}
+    findings = [(name, each) for name, report in agents.items() for each in report["findings"]]
+    if as_json:
+        print_json({"agents": agents})
+    else:
+        _print(agents, findings)
+    if any(finding.level == "error" for _, finding in findings):
+        raise click.exceptions.Exit(1)
+
+
+async def _report(memory: Memory, agent: Agent, accept: bool) -> dict[str, Any]:
+    if accept:
+        await agent.call(partial(teams.accept, agent.layout, agent.settings))
+    try:
+        await agent.settle()
+        costs = await agent.call(partial(boot_costs, agent))
+    except Unavailable as error:
+        return {"boot_tokens": {}, "findings": [Finding("error", "store", str(error))]}
+    return {"boot_tokens": costs, "findings": await examine(Patient(agent, memory._upkeep))}
+
+
+def _print(agents: dict[str, dict[str, Any]], findings: list[tuple[str, Finding]]) -> None:
+    say("Boot cost in tokens", "bold")
+    costs = {name: report["boot_tokens"] for name, report in agents.items()}
+    rows = [[name, *(cost.get(each, "-") for each in _AUDIENCES)] for name, cost in costs.items()]
+    print_table(("agent", *_AUDIENCES), rows)
+    say()
+    for name, finding in findings:
+        say(f"{finding.level}: {name}: {finding.message}", _STYLES[finding.level])
+    if all(finding.level == "note" for _, finding in findings):
+        say("Nothing needs mending.", "green")

@@ -1,0 +1,182 @@
+"""Consolidate: distils a session's new turns into facts, HISTORY.md lines and a checkpoint."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import date
+from operator import attrgetter
+
+from openclaw_memory.knowledge.notes import NoteLine
+from openclaw_memory.records.base import event_id, random_id
+from openclaw_memory.records.events import Activity, Message
+from openclaw_memory.records.facts import Fact
+from openclaw_memory.storage.database import generation
+from openclaw_memory.storage.store import Store
+from openclaw_memory.upkeep.cursors import Cursor, cursor_of, still_current, with_work
+from openclaw_memory.upkeep.distil import batches, extract, propose
+from openclaw_memory.upkeep.grounding import is_asserted
+from openclaw_memory.upkeep.reading import about, open_items
+from openclaw_memory.upkeep.run import BY, MAX_TURNS_PER_RUN, PIECE, Job, Run
+from openclaw_memory.upkeep.signals import notify
+
+_HISTORY_LINES_PER_DAY = 5
+_WORTH_A_LINE = 3.0
+_MAX_LISTED = 10
+_NOTABLE = 3
+_TASK = (
+    "Note only what should change how an assistant treats the speaker in future: their lasting "
+    "preferences and boundaries, commitments, decisions, and stable facts about them. Leave out "
+    "questions, requests, jokes, guesses and passing remarks."
+)
+
+
+async def _consolidate_all(run: Run) -> None:
+    for scope in await run.scopes():
+        for cursor in await run.call(with_work, run.agent.store, "consolidate", scope):
+            await consolidate(run, scope, cursor.session)
+            if run.unfinished:
+                return
+
+
+CONSOLIDATE = Job("consolidate", shared=_consolidate_all)
+
+
+async def consolidate(run: Run, scope: str, session: str) -> None:
+    """The caller holds the job's lease."""
+
+    def next_piece() -> tuple[Cursor, list[Message]]:
+        with run.agent.store.database.read() as db:
+            cursor = cursor_of(db, "consolidate", scope, session)
+            return cursor, cursor.unread(db, PIECE)
+
+    await run.call(run.agent.store.catch_up, [scope])
+    # What is said meanwhile waits for the next run, or a lively chat would never let this one end.
+    last = await run.call(run.agent.store.journal.head, scope)
+    while True:
+        cursor, turns = await run.call(next_piece)
+        if not turns:
+            return
+        if run.counts["turns"] >= MAX_TURNS_PER_RUN:
+            run.unfinished = True
+            return
+        await propose_facts(run, turns)
+        await run.call(_write_up, run, replace(cursor, through=turns[-1].seq), turns)
+        if turns[-1].seq >= last:
+            return
+
+
+async def propose_facts(run: Run, turns: Sequence[Message]) -> None:
+    """Have the model, if there is one, add to what the rules found as these turns arrived."""
+    if not run.adviser.is_available(run.counts):
+        return
+    facts = run.agent.knowledge.facts
+    for batch in await run.call(batches, [turn for turn in turns if turn.role == "user"]):
+        lines = await propose(run, batch, _TASK)
+        current = await run.call(still_current, run.agent.store, [line.source for line in lines])
+        for line in lines:
+            if line.source.id in current and is_asserted(line.text):
+                fact = await run.call(facts.propose, line.source, line.text, by=line.by)
+                run.counts["proposed_facts"] += fact is not None
+
+
+def write_history(run: Run, turns: Sequence[Message], facts: Sequence[Fact]) -> None:
+    """Each day gets lines for its main facts, or else its most telling sentence. Blocks."""
+    days: dict[date, list[Message]] = defaultdict(list)
+    for turn in sorted(turns, key=attrgetter("at", "seq")):
+        if turn.role == "user":
+            days[run.local(turn.at).date()].append(turn)
+    lines = [line for of_day in days.values() for line in _history(of_day, facts)]
+    if lines:
+        added = run.agent.knowledge.notes.add(turns[0].scope, "history", lines, by=BY)
+        run.counts["history_lines"] += len(added)
+
+
+class WindowWatch:
+    """Finds the sessions that have outgrown `memory_window`, reading only what is new."""
+
+    def __init__(self, store: Store, window: int) -> None:
+        self._store, self._window = store, window
+        self._seen = ("", 0)
+
+    def crowded(self) -> list[tuple[str, str]]:
+        """Blocks. Each is reported once; one that is then missed waits for the schedule."""
+        with self._store.database.read() as db:
+            (newest,) = db.execute("SELECT coalesce(max(rowid), 0) FROM events").fetchone()
+            known, after = self._seen
+            if known != generation(db) or after > newest:
+                after = max(newest - MAX_TURNS_PER_RUN, 0)
+            sessions = db.execute(
+                "SELECT DISTINCT scope, session FROM events NOT INDEXED "
+                "WHERE rowid > ? AND type = 'turn'",
+                (after,),
+            ).fetchall()
+            cursors = [cursor_of(db, "consolidate", *session) for session in sessions]
+            self._seen = (generation(db), newest)
+            return [(c.scope, c.session) for c in cursors if c.count_unread(db) > self._window]
+
+
+def _write_up(run: Run, cursor: Cursor, turns: Sequence[Message]) -> None:
+    store, scope = run.agent.store, cursor.scope
+    current = still_current(store, turns)
+    turns = [turn for turn in turns if turn.id in current]
+    if not turns:
+        return
+    facts = run.agent.knowledge.facts.of(scope)
+    stated = [fact for fact in facts if not current.isdisjoint(fact.evidence)]
+    new = [f for f in stated if f.status == "active" and not current.isdisjoint(f.evidence[:1])]
+    loops = sorted(open_items(facts), key=lambda f: (not f.due, f.due or f.created))[:_MAX_LISTED]
+    write_history(run, turns, stated)
+    if any(run.local(turn.at).date() == run.today for turn in turns):
+        _carry_forward(run, scope, loops)
+
+    latest = sorted(new, key=lambda fact: -fact.importance)[:_MAX_LISTED]
+    lines = [
+        *_heading(run, max(turns, key=attrgetter("at", "seq")), len(turns)),
+        *(about(fact, section="New") for fact in latest),
+        *(about(fact, section="Open loops", key=run.week_of(run.now)) for fact in loops),
+    ]
+    page = f"checkpoints/session-{event_id(scope, cursor.session)}"
+    run.agent.knowledge.notes.add(scope, page, lines, by=BY, replace=True)
+
+    data = {"turns": len(turns), "facts": len(new), "open_loops": len(loops)}
+    checkpoint = Activity(
+        id=random_id(), scope=scope, at=run.now, session=cursor.session, kind="checkpoint",
+        data=data,
+    )  # fmt: skip
+    store.commit(scope, [checkpoint, cursor.marker(run.now)])
+    run.counts.update(data, checkpoints=1)
+    if len(fresh := [fact for fact in new if (run.now - fact.created).days < 1]) >= _NOTABLE:
+        text = f"I have noted {len(fresh)} new things from our conversation."
+        notify(run.agent, "checkpoint", fresh[-1], text)
+
+
+def _history(turns: Sequence[Message], facts: Sequence[Fact]) -> Iterator[NoteLine]:
+    ids = {turn.id for turn in turns}
+    of_day = [fact for fact in facts if not ids.isdisjoint(fact.evidence)]
+    new = [f for f in of_day if f.status == "active" and not ids.isdisjoint(f.evidence[:1])]
+    main = sorted(new, key=lambda fact: -fact.importance)[:_HISTORY_LINES_PER_DAY]
+    yield from (about(fact, at=fact.created) for fact in new if fact in main)
+    if of_day:
+        return
+    telling = [x for x in extract(turns) if x.weight >= _WORTH_A_LINE and is_asserted(x.text)]
+    if line := max(telling, key=attrgetter("weight"), default=None):
+        turn = line.source
+        yield NoteLine(
+            f"{turn.speaker}: {line.text}", cites=(turn.id,), at=turn.at,
+            key=f"{turn.id}:{turn.seq}", session=turn.session, sender=turn.sender,
+        )  # fmt: skip
+
+
+def _carry_forward(run: Run, scope: str, loops: Sequence[Fact]) -> None:
+    notes, still_open = run.agent.knowledge.notes, {fact.claims[0] for fact in loops}
+    today = (n for n in notes.of(scope, "daily") if run.local(n.at).date() == run.today)
+    notes.remove([n for n in today if n.by == BY and still_open.isdisjoint(n.cites)])
+    earlier = [fact for fact in loops if run.local(fact.created).date() < run.today]
+    lines = [about(fact, section="Current", at=run.now, key=str(run.today)) for fact in earlier]
+    if lines:
+        run.counts["carried"] += len(notes.add(scope, "daily", lines, by=BY))
+
+
+def _heading(run: Run, last: Message, count: int) -> Iterator[NoteLine]:
+    text = f"{count} turns, up to {run.local(last.at):%Y-%m-%d %H:%M}."
+    yield NoteLine(text, cites=(last.id,), key=last.id, session=last.session)

@@ -1,0 +1,203 @@
+"""Small checks of one agent's workspace. Each finding says what to do about it."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import aclosing, suppress
+from functools import partial
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from openclaw_memory import disk
+from openclaw_memory.agent import Agent
+from openclaw_memory.audience import audience_of
+from openclaw_memory.errors import Unavailable
+from openclaw_memory.llm.clients import client_for
+from openclaw_memory.llm.model import ModelError
+from openclaw_memory.records.chat import Chat, ChatKind
+from openclaw_memory.tokens import estimate_tokens
+from openclaw_memory.upkeep.checks import HeartbeatState
+from openclaw_memory.upkeep.synthesise import MAX_LESSONS
+from openclaw_memory.upkeep.teams import changed_since_accepted
+from openclaw_memory.upkeep.upkeep import Upkeep
+
+_AGENTS_LINES = 50
+_MEMORY_LINES, _MEMORY_WORDS = 100, 1500
+_MODEL_WAIT = 5
+_LIST_ITEM = re.compile(r"^(?:[-*+]|\d{1,4}[.)]) +\S", re.MULTILINE)
+_SUBHEADING = re.compile(r"^#{2,3} +\S", re.MULTILINE)
+
+
+class Finding(Struct, frozen=True):
+    level: Literal["note", "warning", "error"]
+    check: str
+    message: str
+
+
+class Patient(NamedTuple):
+    agent: Agent
+    upkeep: Upkeep
+
+
+Check = Callable[[Patient], Awaitable[list[Finding]]]
+
+
+def boot_costs(agent: Agent) -> dict[str, int]:
+    """The tokens that each audience's boot asks for, before the budget cuts it. Blocks."""
+    platform, _, id = next(iter(agent.settings.owners), "doctor:owner").partition(":")
+    owner = Chat("doctor", "direct", agent.name, platform, sender_id=id)
+
+    def cost(chat: Chat) -> int:
+        audience = audience_of(chat, agent.settings)
+        sections = agent.boot.instructions(audience, None)
+        sections += agent.boot.memory(audience, database_ready=True)
+        return sum(estimate_tokens(f"## {t}\n{text}") for t, text in sections if text.strip())
+
+    def other(kind: ChatKind) -> Chat:
+        return Chat("doctor", kind, agent.name, "doctor", chat_id="room", sender_id="stranger")
+
+    chats = {"owner": owner} if agent.settings.owners else {}
+    chats |= {"person": other("direct"), "room": other("group"), "subagent": other("subagent")}
+    chats["heartbeat"] = replace(owner, kind="heartbeat")
+    return {name: cost(chat) for name, chat in chats.items()}
+
+
+async def examine(patient: Patient) -> list[Finding]:
+    findings = []
+    for check in CHECKS:
+        try:
+            findings += await check(patient)
+        except Unavailable as error:
+            findings.append(Finding("error", "store", str(error)))
+    return list(dict.fromkeys(findings))
+
+
+def _blocking(check: Callable[[Agent], Iterator[Finding]]) -> Check:
+    return lambda patient: patient.agent.call(partial(list, check(patient.agent)))
+
+
+def _owner(agent: Agent) -> Iterator[Finding]:
+    if not agent.settings.owners:
+        yield Finding(
+            "warning",
+            "owner",
+            "No owner is set, so nobody is shown USER.md or MEMORY.md. "
+            'Add owners = ["telegram:<your id>"] to .openclaw/memory.toml.',
+        )
+
+
+def _instructions(agent: Agent) -> Iterator[Finding]:
+    lines = _read(agent, agent.layout.workspace / "AGENTS.md").strip().splitlines()
+    if len(lines) > _AGENTS_LINES:
+        yield Finding(
+            "warning",
+            "agents_md",
+            f"AGENTS.md has {len(lines)} lines, and every turn pays for them. "
+            f"Keep it to about {_AGENTS_LINES}, and move procedures to runbooks/.",
+        )
+
+
+def _lessons(agent: Agent) -> Iterator[Finding]:
+    text = _read(agent, agent.layout.workspace / "lessons.md")
+    count = len(_LIST_ITEM.findall(text)) or len(_SUBHEADING.findall(text))
+    if count > MAX_LESSONS:
+        yield Finding(
+            "warning",
+            "lessons",
+            f"lessons.md has {count} lessons. Keep the {MAX_LESSONS} that matter most.",
+        )
+
+
+def _working_memory(agent: Agent) -> Iterator[Finding]:
+    text = _read(agent, agent.layout.workspace / "MEMORY.md").strip()
+    lines, words = len(text.splitlines()), len(text.split())
+    if lines > _MEMORY_LINES or words > _MEMORY_WORDS:
+        remedy = "" if agent.layout.host_markdown else ", or hand it over with `adopt`"
+        yield Finding(
+            "warning",
+            "memory_md",
+            f"MEMORY.md has {lines} lines and {words:,} words, over the {_MEMORY_LINES} and "
+            f"{_MEMORY_WORDS:,} that suit a prompt. What you wrote is never trimmed: "
+            f"shorten it{remedy}.",
+        )
+
+
+def _budget(agent: Agent) -> Iterator[Finding]:
+    budget = agent.settings.boot.budget
+    if over := [audience for audience, cost in boot_costs(agent).items() if cost > budget]:
+        yield Finding(
+            "warning",
+            "boot_budget",
+            f"Boot is cut to {budget:,} tokens for: {', '.join(over)}. "
+            "Shorten the longest files, or raise boot.budget.",
+        )
+
+
+def _drift(agent: Agent) -> Iterator[Finding]:
+    changed = changed_since_accepted(agent.layout, agent.settings)
+    if changed is None:
+        advice = "Run `doctor --accept` to be told when a boot file changes."
+        yield Finding("note", "boot_files", advice)
+    elif changed:
+        yield Finding(
+            "warning",
+            "boot_files",
+            f"Changed since you accepted them: {', '.join(changed)}. "
+            "Read them, then run `doctor --accept`.",
+        )
+
+
+def _damage(agent: Agent) -> Iterator[Finding]:
+    for problem in agent.store.journal.problems():
+        yield Finding("error", "journal", problem)
+    for name in HeartbeatState(agent).set_aside():
+        yield Finding(
+            "warning",
+            "heartbeat_state",
+            f"heartbeat-state.json was damaged and started afresh. Delete memory/{name} "
+            "once you have what you need from it.",
+        )
+    if (drive := agent.layout.archive_drive) and not drive.is_dir():
+        yield Finding("warning", "archive", f"{drive} is absent, so old notes stay where they are.")
+
+
+async def _model(patient: Patient) -> list[Finding]:
+    if (llm := patient.agent.settings.llm) is None:
+        return []
+    try:
+        async with aclosing(client_for(llm)) as client, asyncio.timeout(_MODEL_WAIT):
+            await client.check()
+    except (ModelError, TimeoutError) as error:
+        cause = str(error) or f"no answer in {_MODEL_WAIT} seconds"
+        message = f"The model {llm.model} is unreachable, so rules do its work: {cause}."
+        return [Finding("warning", "model", message)]
+    return []
+
+
+async def _jobs(patient: Patient) -> list[Finding]:
+    agent, upkeep = patient
+    findings = [
+        Finding("warning", "jobs", f"The job {job['name']} failed: {job['last']['error']}")
+        for job in (await upkeep.status(agent))["jobs"]
+        if job["last"] and job["last"]["status"] == "failed"
+    ]
+    if agent.settings.heartbeat.enabled and (overdue := await upkeep.overdue(agent)):
+        advice = "Run `heartbeat`, or open Memory with heartbeat=True."
+        findings.append(Finding("warning", "jobs", f"Overdue: {', '.join(overdue)}. {advice}"))
+    return findings
+
+
+def _read(agent: Agent, path: Path) -> str:
+    with suppress(FileNotFoundError, IsADirectoryError):
+        return disk.read_text(path, agent.settings.boot.max_file_bytes)
+    return ""
+
+
+CHECKS: tuple[Check, ...] = (
+    *map(_blocking, (_owner, _instructions, _lessons, _working_memory, _budget, _drift, _damage)),
+    _model,
+    _jobs,
+)

@@ -1,0 +1,152 @@
+"""Maintain: tidies the facts, lists what a person should look at, and gives back disk space."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from itertools import islice
+
+from openclaw_memory.knowledge.gate import classify
+from openclaw_memory.knowledge.meaning import Meaning, contradicts, meaning_of
+from openclaw_memory.knowledge.notes import NoteLine
+from openclaw_memory.records.chat import AGENT_SCOPE
+from openclaw_memory.records.facts import OPEN_KINDS, Action, Fact
+from openclaw_memory.upkeep.grounding import supports
+from openclaw_memory.upkeep.handwritten import statements
+from openclaw_memory.upkeep.reading import about
+from openclaw_memory.upkeep.retention import prune
+from openclaw_memory.upkeep.run import BY, Job, Run
+from openclaw_memory.upkeep.signals import notify
+
+_UNVERIFIED, _STALE, _WEEK = timedelta(days=30), timedelta(days=90), timedelta(days=7)
+_UNIMPORTANT = 3
+_MAX_LISTED = 20
+_NOTABLE = 3
+_PAGE = "reports/maintenance"
+_SECTIONS = {
+    "merged": "Merged as duplicates",
+    "expired": "Expired",
+    "stale": "Archived as stale",
+    "cap": "Archived to stay within max_working_items",
+}
+_TOTALS = {
+    "merged": "Duplicates merged",
+    "expired": "Facts expired",
+    "archived": "Stale facts archived",
+    "unverified": "Facts not verified for 30 days",
+    "disagreements": "Disagreements between MEMORY.md and registers",
+    "erased": "Old journal entries erased",
+}
+
+
+async def _maintain(run: Run) -> None:
+    with_markdown = await run.scopes_with_markdown()
+    for scope in await run.scopes():
+        await run.call(_tidy, run, scope)
+        await run.call(prune, run, scope)
+        if scope != AGENT_SCOPE:
+            await run.call(_report, run, scope, scope in with_markdown)
+    totals = [f"{label}: {run.counts[name]}" for name, label in _TOTALS.items()]
+    lines = [NoteLine(text, section=f"{run.today}", key=f"{run.today} {text}") for text in totals]
+    await run.call(run.agent.knowledge.notes.add, AGENT_SCOPE, _PAGE, lines, by=BY, replace=True)
+
+
+async def _compact(run: Run) -> None:
+    store = run.agent.store
+    for step in (store.rescan, store.flush, store.database.compact):
+        await run.call(step)
+
+
+MAINTAIN = Job("maintain", shared=_maintain, local=_compact)
+
+
+def _tidy(run: Run, scope: str) -> None:
+    facts, changed = run.agent.knowledge.facts, []
+
+    def change(fact: Fact, action: Action, counted: str, into: Fact | None = None) -> None:
+        changed.append(facts.change(fact, action, by=BY, into=into))
+        run.counts[counted] += 1
+
+    for duplicate, original in _duplicates(facts.of(scope, "active")):
+        change(duplicate, "merge", "merged", original)
+    for fact in facts.of(scope, "active"):
+        if fact.expires and fact.expires <= run.now:
+            change(fact, "expire", "expired")
+        elif _is_stale(run, fact):
+            change(fact, "archive", "archived")
+    if len(changed) >= _NOTABLE and scope in run.agent.layout.owner_scopes:
+        text = f"I archived {len(changed)} stale, expired or duplicate facts. None was erased."
+        notify(run.agent, "maintenance", changed[-1], text)
+
+
+def _duplicates(facts: Sequence[Fact]) -> Iterator[tuple[Fact, Fact]]:
+    """Exact repeats never become two facts. These differ in wording, and each implies the other."""
+    by_word: dict[tuple[object, str], list[Fact]] = defaultdict(list)
+    for fact in facts:
+        keys = [((fact.subject, fact.due), word) for word in meaning_of(fact.content).words]
+        sharing = {other.id: other for key in keys for other in by_word[key][-20:]}
+        if original := next((f for f in sharing.values() if _say_the_same(f, fact)), None):
+            yield fact, original
+        else:
+            for key in keys:
+                by_word[key].append(fact)
+
+
+def _say_the_same(one: Fact, other: Fact) -> bool:
+    speaker, a, b = one.speaker or "", one.content, other.content
+    return (
+        one.expires == other.expires
+        and supports(a, speaker, b, names_speaker=True)
+        and supports(b, speaker, a, names_speaker=True)
+    )
+
+
+def _is_stale(run: Run, fact: Fact) -> bool:
+    if fact.pinned or fact.correction or max(fact.last_verified, fact.updated) > run.now - _STALE:
+        return False
+    if fact.kind in OPEN_KINDS:
+        return fact.due is not None and fact.due < run.now - _STALE
+    if fact.kind in ("preference", "rule"):
+        return fact.importance < _UNIMPORTANT
+    return fact.importance < _UNIMPORTANT or (fact.importance == _UNIMPORTANT and not fact.working)
+
+
+def _report(run: Run, scope: str, has_markdown: bool) -> None:
+    facts, week = run.agent.knowledge.facts.of(scope), run.week_of(run.now)
+    active = [fact for fact in facts if fact.status == "active"]
+    unverified = [fact for fact in active if fact.last_verified <= run.now - _UNVERIFIED]
+    unverified.sort(key=lambda fact: (-fact.importance, fact.last_verified))
+    disputed = list(_disagreements(run, scope, active)) if has_markdown else []
+    run.counts.update(unverified=len(unverified), disagreements=len(disputed))
+
+    lines = []
+    for reason, section in _SECTIONS.items():
+        ended = (f for f in facts if f.reason == reason and f.updated > run.now - _WEEK)
+        lines += [about(f, section=section, key=week) for f in islice(ended, _MAX_LISTED)]
+    for fact, place in disputed[:_MAX_LISTED]:
+        remark = f"a hand-written line of {place} says otherwise"
+        lines.append(about(fact, section="Disagreements", remark=remark, key=week))
+    for fact in unverified[:_MAX_LISTED]:
+        remark = f"last verified {run.local(fact.last_verified).date()}"
+        lines.append(about(fact, section="Not verified for 30 days", remark=remark, key=week))
+    run.agent.knowledge.notes.add(scope, _PAGE, lines, by=BY, replace=True)
+
+
+def _disagreements(run: Run, scope: str, active: Sequence[Fact]) -> Iterator[tuple[Fact, str]]:
+    """Our lines in both files come from the same facts, so only hand-written ones can differ."""
+    folder, settings = run.agent.layout.markdown(scope), run.agent.settings
+    paths = [folder / "MEMORY.md", *sorted((folder / "memory" / "registers").glob("*.md"))]
+    written = [(path.name, line.text) for path in paths for line in statements(path, settings)]
+    if not written:
+        return
+
+    def read(text: str) -> tuple[str | None, Meaning]:
+        return classify(text, run.now, settings.zone).slot, meaning_of(text)
+
+    theirs = [(name, *read(text)) for name, text in written]
+    for fact in active:
+        slot, ours = read(fact.content)
+        for name, their_slot, meaning in theirs:
+            another_value = slot and slot == their_slot and ours.about[-1] not in meaning.words
+            if another_value or contradicts(ours, meaning, correcting=False):
+                yield fact, name
+                break

@@ -1,0 +1,175 @@
+"""Synthesise: each week, decides what belongs in working memory."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta
+from typing import NamedTuple
+
+from openclaw_memory.errors import NotFound
+from openclaw_memory.knowledge.gate import findings
+from openclaw_memory.knowledge.meaning import meaning_of
+from openclaw_memory.records.chat import AGENT_SCOPE
+from openclaw_memory.records.events import Message
+from openclaw_memory.records.facts import OPEN_KINDS, Fact
+from openclaw_memory.upkeep.checks import HeartbeatState
+from openclaw_memory.upkeep.distil import batches, propose
+from openclaw_memory.upkeep.grounding import is_asserted
+from openclaw_memory.upkeep.handwritten import Statement, statements
+from openclaw_memory.upkeep.reading import said_between
+from openclaw_memory.upkeep.run import BY, Job, Run
+from openclaw_memory.upkeep.state import State
+from openclaw_memory.upkeep.themes import keywords
+
+MAX_LESSONS = 20
+
+_WEEK, _FORTNIGHT = timedelta(days=7), timedelta(days=14)
+_LONGEST_CATCH_UP = timedelta(days=60)
+_RECURS_ON_DAYS = 3
+_MAX_PROMOTED = 30
+_ESSENTIAL = 5
+_LASTING_HEADING = re.compile(r"(?i)(?:decisions?|preferences?|corrections?|(?:to )?remember)$")
+_LASTING_LINE = re.compile(
+    r"(?i)(?:important|preference|rule):"
+    r"|(?:[\w'’]{1,30} ){1,3}(?:prefers|always|never|is allergic|dislikes|decided)\b"
+)
+_TASK = (
+    "The messages are lines of someone's daily notes. Note only what will still be true in a year: "
+    "preferences, decisions and stable facts. Leave out what merely happened that day."
+)
+
+
+class _Written(NamedTuple):
+    day: date
+    statement: Statement
+
+
+async def _synthesise(run: Run) -> None:
+    last = (await run.call(State(run.agent.layout).read)).get("synthesise")
+    # After downtime, the one run that makes up for the others reads their notes too.
+    since = max(min(last.at if last else run.now, run.now - _WEEK), run.now - _LONGEST_CATCH_UP)
+    for scope in await run.scopes_with_markdown():
+        await _promote_notes(run, scope, run.local(since).date())
+    for scope in await run.scopes():
+        await run.call(_reweigh, run, scope)
+    await run.call(_cap_lessons, run)
+
+
+async def _note_the_time(run: Run) -> None:
+    await run.call(run.agent.store.flush)  # MEMORY.md is drawn within its caps.
+    if not run.agent.layout.host_markdown:
+        await run.call(HeartbeatState(run.agent).record_synthesis)
+
+
+SYNTHESISE = Job("synthesise", shared=_synthesise, local=_note_the_time)
+
+
+async def _promote_notes(run: Run, scope: str, since: date) -> None:
+    """Our own lines in daily notes are facts already, so only hand-written ones are read."""
+    written = await run.call(_daily_notes, run, scope, since - _WEEK)
+    if not (fresh := [line for line in written if line.day >= since]):
+        return
+    chosen = await run.call(lambda: list(_worth_keeping(run, written, since)))
+    if run.adviser.is_available(run.counts):
+        rest = [line for line in fresh if all(line is not known for known, _ in chosen)]
+        turns = [_as_message(run, scope, number, line) for number, line in enumerate(rest)]
+        for batch in await run.call(batches, turns):
+            # The model only chooses. What is kept is the line as it was written.
+            picked = (rest[line.source.seq] for line in await propose(run, batch, _TASK))
+            chosen += ((x, x.statement.text) for x in picked if is_asserted(x.statement.text))
+    for line, text in chosen[-_MAX_PROMOTED:]:
+        await run.call(_promote, run, scope, line.day, text)
+
+
+def _daily_notes(run: Run, scope: str, since: date) -> list[_Written]:
+    written: list[_Written] = []
+    for path in sorted((run.agent.layout.markdown(scope) / "memory").glob("*.md")):
+        try:
+            day = date.fromisoformat(path.name[:10])
+        except ValueError:
+            continue
+        if since <= day <= run.today:
+            written += (_Written(day, each) for each in statements(path, run.agent.settings))
+    return written
+
+
+def _worth_keeping(
+    run: Run, written: Sequence[_Written], since: date
+) -> Iterator[tuple[_Written, str]]:
+    days: dict[object, set[date]] = defaultdict(set)
+    for line in written:
+        text, heading = line.statement
+        seen_on = days[meaning_of(text).gist]
+        seen_on.add(line.day)
+        if line.day < since:
+            continue
+        found = findings(text, _noon(run, line.day), run.agent.settings.zone)
+        if lasting := [
+            x.text for x in found if x.kind in ("preference", "rule", "fact", "decision")
+        ]:
+            yield from ((line, each) for each in lasting)
+        elif is_asserted(text) and len(keywords(text)) >= 2:
+            is_lasting = _LASTING_HEADING.match(heading) or _LASTING_LINE.match(text)
+            if is_lasting or len(seen_on) >= _RECURS_ON_DAYS:
+                yield line, text
+
+
+def _promote(run: Run, scope: str, day: date, text: str) -> None:
+    facts = run.agent.knowledge.facts
+    before = {fact.id for fact in facts.of(scope)}
+    with suppress(NotFound):  # It was promoted once, and then forgotten.
+        fact = facts.remember(
+            scope, text, by=BY, key=f"note:{day}:{text}", at=min(_noon(run, day), run.now),
+            status="staged" if run.needs_librarian else "active",
+        )  # fmt: skip
+        run.counts["promoted"] += bool(fact and fact.id not in before)
+
+
+def _reweigh(run: Run, scope: str) -> None:
+    """Demote what has not come up for two weeks, and bring back what has come up again."""
+    facts, cutoff = run.agent.knowledge.facts, run.now - _FORTNIGHT
+    known = facts.of(scope)
+    run.counts["overflow"] += sum(f.reason == "cap" and f.updated > run.now - _WEEK for f in known)
+    if not (judged := [f for f in known if f.status == "active" and not _always_stays(f, cutoff)]):
+        return
+    said = said_between(run.agent.store, scope, cutoff, run.now)
+    mentions = [(turn.at, keywords(turn.text).keys()) for turn in said]
+    for fact in judged:
+        words = keywords(fact.content).keys()
+        enough = min(max(len(words) // 2, 1), 3)
+        last = max((at for at, used in mentions if len(words & used) >= enough), default=None)
+        if fact.working and not last and max(fact.last_verified, fact.updated) < cutoff:
+            facts.change(fact, "demote", by=BY)
+            run.counts["demoted"] += 1
+        elif not fact.working and last and last > fact.updated and _was_ours(run, fact):
+            facts.change(fact, "promote", by=BY)
+            run.counts["promoted"] += 1
+
+
+def _always_stays(fact: Fact, cutoff: datetime) -> bool:
+    is_standing = fact.kind in ("preference", "rule") or fact.importance >= _ESSENTIAL
+    is_pending = fact.kind in OPEN_KINDS and fact.due is not None and fact.due > cutoff
+    return fact.pinned or is_standing or is_pending
+
+
+def _was_ours(run: Run, fact: Fact) -> bool:
+    """What a person demoted stays demoted."""
+    steps = run.agent.knowledge.facts.history(fact)
+    return [step.by for step in steps if step.action == "demote"][-1:] == [BY]
+
+
+def _cap_lessons(run: Run) -> None:
+    notes = run.agent.knowledge.notes
+    if oldest := notes.of(AGENT_SCOPE, "lessons")[:-MAX_LESSONS]:
+        notes.archive(oldest)
+        run.counts["lessons_archived"] += len(oldest)
+
+
+def _as_message(run: Run, scope: str, number: int, line: _Written) -> Message:
+    at, text = _noon(run, line.day), line.statement.text
+    return Message(seq=number, id=str(number), scope=scope, at=at, role="user", text=text)
+
+
+def _noon(run: Run, day: date) -> datetime:
+    return datetime.combine(day, time(12), run.agent.settings.zone)

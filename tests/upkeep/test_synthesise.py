@@ -1,0 +1,124 @@
+from datetime import timedelta
+
+from openclaw_memory.knowledge.notes import NoteLine
+from tests.support import ANA, OWNER, everything_in
+from tests.upkeep.models import FakeModel, facts, knowledge, note, run_job, text_of
+
+NOTES = """\
+# Tuesday
+
+- I prefer window seats on trains
+- Went to the market and bought leeks
+- Should I prefer aisle seats?
+- [ ] I prefer to be reminded
+- make -j4
+> I prefer quoted things
+
+```sh
+I prefer code
+```
+
+## Decisions
+
+- Backups go to the attic server
+
+## Empty heading
+"""
+
+
+def write_note(workspace, day, text):
+    (workspace / "memory").mkdir(exist_ok=True)
+    (workspace / "memory" / f"{day}.md").write_text(text)
+
+
+async def contents(memory, status="active"):
+    return [fact.content for fact in await facts(memory, OWNER, status)]
+
+
+async def test_lasting_lines_of_a_hand_written_note_are_promoted_once(memory, workspace):
+    write_note(workspace, "2026-03-03-trip", NOTES)
+    assert (await run_job(memory, "synthesise"))["promoted"] == 2
+    promoted = await facts(memory, OWNER)
+    assert [fact.content for fact in promoted] == [
+        "I prefer window seats on trains",
+        "Backups go to the attic server",
+    ]
+    assert "window seats" in (workspace / "MEMORY.md").read_text()
+    assert "window seats" in text_of(workspace / "memory/registers", "*.md")
+    assert (workspace / "memory/2026-03-03-trip.md").read_text() == NOTES
+    assert "window" not in everything_in(await memory.context(ANA, "window seats on trains"))
+
+    assert await run_job(memory, "synthesise") == {}
+    assert await facts(memory, OWNER) == promoted
+
+
+async def test_a_line_that_recurs_is_promoted(memory, workspace):
+    for day in (1, 2, 3):
+        write_note(
+            workspace, f"2026-03-0{day}", f"- Standup moves to the annex\n- Ate {day} figs\n"
+        )
+    await run_job(memory, "synthesise")
+    assert await contents(memory) == ["Standup moves to the annex"]
+
+
+async def test_a_model_may_choose_lines_but_not_write_them(open_memory, workspace):
+    model = FakeModel(lambda lines: [note(lines[0], "The stopcock is"), note(lines[1], "I ski")])
+    memory = await open_memory(model=model, owners=["telegram:1"])
+    write_note(workspace, "2026-03-03", "- The stopcock is behind the fridge\n- Ate some figs\n")
+    assert (await run_job(memory, "synthesise"))["model_unsupported"] == 1
+    assert await contents(memory) == ["The stopcock is behind the fridge"]
+
+
+async def test_an_older_note_does_not_undo_a_correction(memory, workspace):
+    write_note(workspace, "2026-03-02", "- I live in Graz\n")
+    memory.record(OWNER, "Actually, I live in Porto")
+    await run_job(memory, "synthesise")
+    assert (await contents(memory), await contents(memory, "historical")) == (
+        ["I live in Porto"],
+        ["I live in Graz"],
+    )
+
+
+async def test_a_promoted_line_that_is_forgotten_is_not_promoted_again(memory, workspace):
+    write_note(workspace, "2026-03-03", "- I prefer window seats on trains\n")
+    await run_job(memory, "synthesise")
+    (fact,) = await facts(memory, OWNER)
+    await memory.forget(chat=OWNER, id=fact.id)
+    await run_job(memory, "synthesise")
+    assert await facts(memory, OWNER) == []
+
+
+async def test_with_a_librarian_elsewhere_promotions_wait_in_staging(open_memory, workspace):
+    agents = {"books": {"knowledge": {"role": "librarian"}}}
+    memory = await open_memory(owners=["telegram:1"], agents=agents)
+    write_note(workspace, "2026-03-03", "- I prefer window seats on trains\n")
+    await run_job(memory, "synthesise")
+    assert [fact.status for fact in await facts(memory, OWNER)] == ["staged"]
+
+
+async def test_what_stops_mattering_leaves_working_memory_and_can_return(memory, workspace, clock):
+    for text in ("I love jazz", "My boat is called Puffin", "My locker is 58", "My bike is teal"):
+        memory.record(OWNER, text)
+    knowledge(memory).facts.change((await facts(memory, OWNER))[2], "pin")
+    clock.advance(days=15)
+    memory.record(OWNER, "Where can a bike be serviced?")
+    assert await run_job(memory, "synthesise") == {"demoted": 1}
+    working = (workspace / "MEMORY.md").read_text()
+    assert "Puffin" not in working and all(word in working for word in ("jazz", "58", "teal"))
+    assert "Puffin" in (await memory.context(OWNER, "what is my boat called?")).recall
+
+    clock.advance(days=1)
+    memory.record(OWNER, "Can the boat take six people?")
+    assert await run_job(memory, "synthesise") == {"promoted": 1}
+    assert "Puffin" in (workspace / "MEMORY.md").read_text()
+
+
+async def test_twenty_of_our_lessons_stay_and_the_rest_are_archived(memory, workspace, clock):
+    (workspace / "lessons.md").write_text("- A lesson of my own\n")
+    lines = [NoteLine(f"Lesson {n:02}", at=clock.now + timedelta(seconds=n)) for n in range(23)]
+    knowledge(memory).notes.add("agent", "lessons", lines, by="command")
+    await run_job(memory, "synthesise")
+    kept = (workspace / "lessons.md").read_text()
+    assert kept.count("Lesson ") == 20 and "my own" in kept and "Lesson 02" not in kept
+    archived = [path for path in workspace.rglob("lessons.md") if path.parent.name == "archive"]
+    assert archived[0].read_text().count("Lesson ") == 3
