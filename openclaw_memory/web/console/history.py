@@ -1,0 +1,123 @@
+"""The series behind the health charts. Counters only ever grow, so they are sampled here."""
+
+import asyncio
+import time
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
+from itertools import accumulate
+from typing import Any
+
+from openclaw_memory import disk
+from openclaw_memory.agent import Agent
+from openclaw_memory.agents import Agents
+from openclaw_memory.errors import Unavailable
+
+SPANS = {"hour": (60, 60), "day": (1800, 48)}
+"""The seconds in one period of each span, and the periods that it keeps."""
+_SAMPLE_SECONDS = 10
+_WEIGH_SECONDS = 300
+"""Weighing a store visits each of its files, so it is done less often."""
+_DAYS = 30
+_QUARTER_HOUR = 900
+"""Every time zone's midnight falls on one."""
+
+
+@dataclass
+class _Period:
+    counts: Counter[str] = field(default_factory=Counter)
+    latencies: Counter[float] = field(default_factory=Counter)
+    bytes: int | None = None
+
+
+class History:
+    """One agent's last hour and last day, since this process started."""
+
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+        self._periods: dict[str, dict[int, _Period]] = {span: {} for span in SPANS}
+        self._total = _Period()
+        self._weighed_at = 0.0
+
+    async def sample(self, now: float, *, weigh: bool = False) -> None:
+        """Add what has happened since the last sample to the current period of each span."""
+        agent, stats = self._agent, self._agent.stats
+        if weigh or now - self._weighed_at >= _WEIGH_SECONDS:
+            self._weighed_at = now
+            with suppress(Unavailable):  # The overview reports a failing disk.
+                self._total.bytes = await agent.call(lambda: disk.folder_size(agent.layout.data))
+        counts = Counter(
+            {name: stats.counts[name] for name in ("recorded", "contexts", "degraded")}
+        )
+        counts["dropped"] = stats.dropped.copy().total()
+        before, self._total = (
+            self._total,
+            _Period(counts, stats.latencies.copy(), self._total.bytes),
+        )
+        for span, (seconds, length) in SPANS.items():
+            periods, current = self._periods[span], int(now // seconds)
+            period = periods.setdefault(current, _Period())
+            period.counts += self._total.counts - before.counts
+            period.latencies += self._total.latencies - before.latencies
+            period.bytes = self._total.bytes
+            self._periods[span] = {n: kept for n, kept in periods.items() if n > current - length}
+
+    def series(self, span: str, now: float) -> list[dict[str, Any]]:
+        """Oldest first. A period that was not sampled has nothing but its time."""
+        seconds, length = SPANS[span]
+        current = int(now // seconds)
+        return [
+            {"at": n * seconds, **_figures(self._periods[span].get(n))}
+            for n in range(current - length + 1, current + 1)
+        ]
+
+
+class Histories:
+    def __init__(self, agents: Agents) -> None:
+        self._agents = agents
+        self._histories: dict[str, History] = {}
+
+    def of(self, agent: Agent) -> History:
+        return self._histories.setdefault(agent.name, History(agent))
+
+    async def run(self) -> None:
+        """Sample every open agent until cancelled."""
+        while True:
+            for agent in self._agents.opened():
+                with self._agents.guard("console"):
+                    await self.of(agent).sample(time.time())
+            await asyncio.sleep(_SAMPLE_SECONDS)
+
+
+def messages_by_day(agent: Agent) -> list[dict[str, Any]]:
+    """The stored messages of each recent day, in the agent's time zone. Blocks."""
+    zone, now = agent.settings.zone, agent.clock()
+    since, until = (now - timedelta(days=_DAYS + 1)).timestamp(), now.timestamp() + 86_400
+    counts: Counter[date] = Counter()
+    with agent.store.database.read() as db:
+        for quarter, count in db.execute(
+            "SELECT CAST(at / ? AS INTEGER), count(*) FROM events "
+            "WHERE type = 'turn' AND at BETWEEN ? AND ? GROUP BY 1",
+            (_QUARTER_HOUR, since, until),
+        ):
+            counts[datetime.fromtimestamp(quarter * _QUARTER_HOUR, zone).date()] += count
+    days = (now.astimezone(zone).date() - timedelta(days=ago) for ago in reversed(range(_DAYS)))
+    return [{"day": day, "messages": counts[day]} for day in days]
+
+
+def _figures(period: _Period | None) -> dict[str, Any]:
+    if period is None:
+        return {}
+    return {
+        **{name: period.counts[name] for name in ("recorded", "contexts", "degraded", "dropped")},
+        "median_ms": _quantile_ms(period.latencies, 0.5),
+        "p95_ms": _quantile_ms(period.latencies, 0.95),
+        "bytes": period.bytes,
+    }
+
+
+def _quantile_ms(latencies: Counter[float], share: float) -> float | None:
+    times, wanted = sorted(latencies), share * latencies.total()
+    so_far = zip(times, accumulate(latencies[seconds] for seconds in times), strict=True)
+    return next((round(seconds * 1000, 3) for seconds, count in so_far if count >= wanted), None)

@@ -1,0 +1,216 @@
+"""The console's JSON routes. They are internal, and change with the page that calls them."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
+from typing import Annotated, Any, Literal, TypeVar
+
+from aiohttp import hdrs, web
+from msgspec import Meta, Struct
+
+from openclaw_memory.agent import Agent
+from openclaw_memory.errors import Unavailable
+from openclaw_memory.memory import Memory
+from openclaw_memory.records.facts import Action
+from openclaw_memory.tools.forgetting import forget_anywhere
+from openclaw_memory.web.access import add_routes
+from openclaw_memory.web.bodies import decode, json_response
+from openclaw_memory.web.console import browsing
+from openclaw_memory.web.console.history import Histories, messages_by_day
+from openclaw_memory.web.console.pages import page_routes
+from openclaw_memory.web.console.preview import chat_in, preview
+from openclaw_memory.web.console.sandbox import Line, Sandbox
+
+_Key = Annotated[str, Meta(min_length=1, max_length=20_000, pattern=r"^[^\ud800-\udfff]*$")]
+
+
+class _Ask(Struct, forbid_unknown_fields=True, kw_only=True):
+    agent: str = "main"
+
+
+class _Listing(_Ask, kw_only=True):
+    offset: Annotated[int, Meta(ge=0, le=2**31)] = 0
+
+
+class _Scopes(_Listing, kw_only=True):
+    containing: str = ""
+
+
+class _InScope(_Listing, kw_only=True):
+    scope: _Key
+
+
+class _Facts(_Listing, kw_only=True):
+    scope: _Key | None = None
+    shelf: browsing.Shelf = "active"
+
+
+class _Text(_Ask, kw_only=True):
+    text: str
+
+
+class _Preview(_Text, kw_only=True):
+    scope: _Key
+    sender: _Key | None = None
+
+
+class _Say(_Ask, kw_only=True):
+    line: Line
+
+
+class _One(_Ask, kw_only=True):
+    id: str
+
+
+class _Edit(_One, kw_only=True):
+    text: str
+
+
+class _Change(_One, kw_only=True):
+    action: Action
+
+
+class _Forget(_One, kw_only=True):
+    dry_run: bool
+
+
+class _Health(_Ask, kw_only=True):
+    span: Literal["hour", "day"] = "hour"
+
+
+_A = TypeVar("_A", bound=_Ask)
+_T = TypeVar("_T")
+
+
+def add_console(app: web.Application, memory: Memory) -> None:
+    """Serve the console at `/`."""
+    console = _Console(memory)
+    add_routes(app, page_routes(), opened_by="anyone")
+    routes = [
+        _route("agents", _Ask, console.agents),
+        _route("scopes", _Scopes, console.scopes),
+        _route("scope", _InScope, console.scope),
+        _route("messages", _InScope, console.messages),
+        _route("facts", _Facts, console.facts),
+        _route("search", _Text, console.search),
+        _route("fact", _One, console.fact),
+        _route("fact/edit", _Edit, console.edit),
+        _route("fact/change", _Change, console.change),
+        _route("forget", _Forget, console.forget),
+        _route("preview", _Preview, console.preview),
+        _route("sandbox", _Ask, console.sandbox),
+        _route("sandbox/say", _Say, console.say),
+        _route("sandbox/clear", _Ask, console.clear),
+        _route("health", _Health, console.health),
+    ]
+    add_routes(app, routes, opened_by="token")
+    app.cleanup_ctx.append(console.running)
+
+
+def _route(name: str, shape: type[_A], answer: Callable[[_A], Awaitable[object]]) -> web.RouteDef:
+    """Always a POST, so that no name or search is in an address that something might log."""
+
+    async def handle(request: web.Request) -> web.Response:
+        response = json_response(await answer(decode(await request.read() or b"{}", shape)))
+        response.headers[hdrs.CACHE_CONTROL] = "no-store"
+        return response
+
+    return web.post(f"/api/admin/console/{name}", handle)
+
+
+class _Console:
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
+        self._histories = Histories(memory._agents)
+        self._sandboxes: dict[str, Sandbox] = {}
+
+    async def running(self, app: web.Application) -> AsyncIterator[None]:
+        sampling = asyncio.create_task(self._histories.run())
+        yield
+        sampling.cancel()
+        await asyncio.wait([sampling])
+        await asyncio.gather(*(sandbox.clear() for sandbox in self._sandboxes.values()))
+
+    async def agents(self, ask: _Ask) -> object:
+        names = await self._memory._agents.names()
+        return [{"name": name, "enabled": self._memory.settings(name).enabled} for name in names]
+
+    async def scopes(self, ask: _Scopes) -> object:
+        return await self._call(ask, lambda a: browsing.scopes(a, ask.containing, ask.offset))
+
+    async def scope(self, ask: _InScope) -> object:
+        return await self._call(ask, lambda a: browsing.scope(a, ask.scope))
+
+    async def messages(self, ask: _InScope) -> object:
+        return await self._call(ask, lambda a: browsing.messages(a, ask.scope, ask.offset))
+
+    async def facts(self, ask: _Facts) -> object:
+        return await self._call(ask, lambda a: browsing.facts(a, ask.scope, ask.shelf, ask.offset))
+
+    async def search(self, ask: _Text) -> object:
+        hits = await self._memory._admin.search(ask.agent, ask.text, browsing.PAGE, explain=True)
+        return await self._call(ask, lambda a: [browsing.located(a, hit) for hit in hits])
+
+    async def fact(self, ask: _One) -> object:
+        return await self._call(
+            ask, lambda a: browsing.fact_in_full(a, a.knowledge.facts.get(ask.id))
+        )
+
+    async def edit(self, ask: _Edit) -> object:
+        def edit(agent: Agent) -> object:
+            facts = agent.knowledge.facts
+            return browsing.fact_in_full(agent, facts.edit(facts.get(ask.id), ask.text))
+
+        return await self._call(ask, edit)
+
+    async def change(self, ask: _Change) -> object:
+        def change(agent: Agent) -> object:
+            facts = agent.knowledge.facts
+            return browsing.fact_in_full(agent, facts.change(facts.get(ask.id), ask.action))
+
+        return await self._call(ask, change)
+
+    async def forget(self, ask: _Forget) -> object:
+        agent = await self._memory._admin.agent(ask.agent)
+        return await forget_anywhere(self._memory._agents, agent.name, ask.id, dry_run=ask.dry_run)
+
+    async def preview(self, ask: _Preview) -> object:
+        chat = await self._call(ask, lambda a: chat_in(a, ask.scope, ask.sender))
+        return await preview(self._memory, chat, ask.text)
+
+    async def sandbox(self, ask: _Ask) -> object:
+        return (await self._sandbox(ask)).turns
+
+    async def say(self, ask: _Say) -> object:
+        return await (await self._sandbox(ask)).say(ask.line)
+
+    async def clear(self, ask: _Ask) -> object:
+        await (await self._sandbox(ask)).clear()
+        return []
+
+    async def health(self, ask: _Health) -> object:
+        agent = await self._memory._admin.agent(ask.agent)
+        overview = await self._memory._admin.overview(agent.name)
+        history, now = self._histories.of(agent), time.time()
+        await history.sample(now, weigh=True)
+        answer: dict[str, Any] = {
+            "health": overview["health"],
+            "embeddings": overview["embeddings"],
+            "deadline_ms": agent.settings.recall.deadline_ms,
+            "series": history.series(ask.span, now),
+            **{name: [] for name in ("days", "jobs", "self_test")},
+        }
+        with suppress(Unavailable):  # The overview has named the problem.
+            answer["days"] = await agent.call(lambda: messages_by_day(agent))
+            answer |= await self._memory._upkeep.status(agent)
+        return answer
+
+    async def _call(self, ask: _Ask, work: Callable[[Agent], _T]) -> _T:
+        agent = await self._memory._admin.agent(ask.agent)
+        await agent.settle()
+        return await agent.call(lambda: work(agent))
+
+    async def _sandbox(self, ask: _Ask) -> Sandbox:
+        agent = await self._memory._admin.agent(ask.agent)
+        return self._sandboxes.setdefault(agent.name, Sandbox(agent))

@@ -1,0 +1,45 @@
+// Why a line was chosen: the ranking's signals, in words.
+
+import { h } from "./dom.js";
+import { label } from "./format.js";
+import { meter } from "./parts.js";
+
+const REASONS = {
+  words: "Has the same words",
+  several_words: "Has several of them",
+  about_oneself: "Said about oneself",
+  answers_question: "Answers a like question",
+  taken_up: "The next message matches",
+  lead_up: "Matches with its lead-up",
+  sitting: "Its conversation matches",
+  named_speaker: "By the person named",
+  implied_speaker: "By the person meant",
+  on_date: "Said on that date",
+  soon_after_date: "Said around that date",
+  tells_when: "Gives a time",
+  tells_name: "Gives a name",
+  standing: "Meant to last",
+  opens_sitting: "Opened a conversation",
+  wordy: "Very long",
+  meaning: "Close in meaning",
+  only_asks: "Only a question",
+  recent: "Recent",
+  kind: "Kind of memory",
+  source: "No longer current",
+};
+
+export function reasons(hit, open) {
+  const signals = Object.entries(hit.why).sort(([, a], [, b]) => b - a);
+  if (!signals.length) return h("p.hint", "Given whatever is asked: it is about the speaker.");
+  const largest = Math.max(...signals.map(([, worth]) => Math.abs(worth)));
+  const rows = signals.map(([name, worth]) =>
+    h(
+      worth < 0 ? "li.against" : "li",
+      h("span", { title: name }, REASONS[name] ?? label(name)),
+      meter(Math.abs(worth) / largest),
+      h("span.figure", `${worth < 0 ? "−" : "+"}${Math.abs(worth).toFixed(1)}`),
+    ),
+  );
+  const summary = h("summary", `Why it scored ${hit.score.toFixed(1)}`);
+  return h("details.reasons", { open }, summary, h("ul", rows));
+}
