@@ -1,6 +1,8 @@
 """The `openclaw-memory` command. A command's module is imported only when that command runs."""
 
+import io
 import logging
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -56,6 +58,8 @@ class _LazyGroup(click.Group):
 @click.version_option(package_name="openclaw-memory", prog_name="openclaw-memory")
 def main() -> None:
     """Memory for chat bots. Every command works while the service runs."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Not every terminal can show every script.
     logging.basicConfig(format="%(levelname)s %(name)s: %(message)s")
     # Its warning that upkeep is overdue is for hosts. Here, `doctor` reports that.
     logging.getLogger("openclaw_memory.upkeep.upkeep").setLevel(logging.ERROR)

@@ -1,6 +1,5 @@
 """`status`: what each agent has stored."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ from rich.filesize import decimal
 from openclaw_memory.cli.common import asynchronous, json_option, print_json, workspace_options
 from openclaw_memory.cli.display import print_table, say
 from openclaw_memory.cli.opening import existing_memory
+from openclaw_memory.disk import folder_size
 
 # The rest of an agent's health counts what one process has done, and this one has done nothing.
 _STORED = ("enabled", "messages", "scopes", "active_facts", "problems")
@@ -28,7 +28,7 @@ async def command(as_json: bool, workspace: Path, config: Path | None) -> None:
             agents[name] = {"scopes": 0, "problems": [], "embeddings": overview["embeddings"]}
             agents[name].update((k, v) for k, v in overview["health"].items() if k in _STORED)
     for name, status in agents.items():
-        status["bytes"] = _size(memory._agents.layout(name).data)
+        status["bytes"] = folder_size(memory._agents.layout(name).data)
 
     if as_json:
         print_json({"workspace": memory.workspace, "agents": agents})
@@ -47,11 +47,3 @@ def _row(name: str, status: dict[str, Any]) -> list[str]:
         *(counts if status["enabled"] else ["disabled", "", ""]),
         decimal(status["bytes"]),
     ]
-
-
-def _size(folder: Path) -> int:
-    total = 0
-    for path in folder.rglob("*"):
-        with suppress(FileNotFoundError):
-            total += path.stat().st_size if path.is_file() else 0
-    return total

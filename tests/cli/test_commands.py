@@ -1,5 +1,6 @@
 """Every command runs here beside an open `Memory`, as it would beside the service."""
 
+import os
 import subprocess
 import sys
 
@@ -59,6 +60,18 @@ async def test_stored_text_is_printed_as_text(cli, memory):
     assert "[bold]marker[/bold] :smile: [/oops]" in cli("search", "marker").stdout
     (cli.workspace / "AGENTS.md").write_text("Be \x1b]0;title\x07brief")
     assert "\x1b" not in cli("context", "hello").stdout
+
+
+async def test_a_terminal_without_unicode_still_gets_its_answer(cli, memory):
+    memory.record(ANA, "The kayak 🛶 is orange")
+    await memory.flush()
+    arguments = ["search", "kayak", "--workspace", cli.workspace]
+    result = subprocess.run(
+        [sys.executable, "-m", "openclaw_memory", *arguments],
+        env={**os.environ, "PYTHONIOENCODING": "ascii"},
+        capture_output=True,
+    )
+    assert b"The kayak ? is orange" in result.stdout
 
 
 def test_context_shows_what_that_chat_would_be_given(cli, running):

@@ -62,7 +62,7 @@ async def test_everything_round_trips(cli, lived_in, elsewhere, open_memory, tmp
 async def test_an_opt_out_travels_without_costing_what_came_before_it(
     cli, lived_in, elsewhere, open_memory, tmp_path
 ):
-    await lived_in.command(BEN, "/memory off")
+    await (await open_memory(commands={"enabled": True})).command(BEN, "/memory off")
     cli("export", tmp_path / "out")
     elsewhere("import", tmp_path / "out")
     copy = await open_memory(path=elsewhere.workspace)
@@ -84,6 +84,8 @@ async def test_summaries_travel_but_the_places_of_jobs_do_not(cli, open_memory, 
 async def test_an_old_export_does_not_revive_what_was_forgotten_since(cli, lived_in, tmp_path):
     cli("export", tmp_path / "out")
     await lived_in.forget(person="telegram:42")
+    for handwritten in files_holding(cli.workspace, "oboe"):
+        handwritten.unlink()
     cli("import", tmp_path / "out")
     for theirs in ("Graz", "oboe"):
         assert not files_holding(cli.workspace, theirs)

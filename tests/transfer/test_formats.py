@@ -101,7 +101,10 @@ def test_discord_channels(cli, tmp_path):
 
     report = cli.json("import", tmp_path / "discord")
 
-    assert report["skipped"] == {"service notice": 2}
+    assert report["skipped"] == {
+        "service notice (ChannelPinnedMessage)": 1,
+        "service notice (Call)": 1,
+    }
     assert report["scopes"] == {
         "room:discord:500": 2,
         "room:discord:502": 1,

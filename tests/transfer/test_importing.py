@@ -100,7 +100,8 @@ def test_the_config_decides_what_is_recorded(cli, bring):
     assert not (cli.workspace / "agents").exists()
 
 
-async def test_someone_who_opted_out_is_not_imported(bring, memory):
+async def test_someone_who_opted_out_is_not_imported(bring, open_memory):
+    memory = await open_memory(commands={"enabled": True})
     await memory.command(ANA, "/memory off")
     await memory.flush()
     assert bring(bot_chat(said(1, 42, "Hi")))["skipped"] == {"its sender has opted out": 1}

@@ -94,7 +94,7 @@ class _Conversation:
         if self._is_foreign:
             return common.OTHER_BOT
         if str(record.type) not in _SPEECH:
-            return common.NOTICE
+            return f"{common.NOTICE} ({record.type!s:.40})"
         forwarded = record.forwarded_message and record.forwarded_message.content
         if not (text := record.content or forwarded or "").strip():
             return common.NO_TEXT

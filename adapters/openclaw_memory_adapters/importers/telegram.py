@@ -107,7 +107,7 @@ class _Conversation:
         id = None if record.id is None else str(record.id)
         if record.action == "topic_created" and id:
             self._topics[id] = id
-        if self._refusal or record.type != "message":
+        if self._refusal or record.type == "service":
             return self._refusal or common.NOTICE
         answered = None if record.reply_to_peer_id else _text_or_none(record.reply_to_message_id)
         # A message in a forum is a reply to its topic's first, or to another in that topic.
