@@ -195,9 +195,10 @@ async def _send(port: int, texts: list[str], round: int) -> float:
         reader, writer = await asyncio.open_connection("127.0.0.1", port)
         for request in unsent:
             writer.write(request)
-            await asyncio.wait_for(reader.readuntil(b'."}'), 60)
+            await reader.readuntil(b'."}')
         writer.close()
 
     began = time.monotonic()
-    await asyncio.gather(*(connection() for _ in range(_CONNECTIONS)))
+    async with asyncio.timeout(300):
+        await asyncio.gather(*(connection() for _ in range(_CONNECTIONS)))
     return began

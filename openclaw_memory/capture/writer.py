@@ -73,7 +73,8 @@ class Writer:
         self._hurry.set()
         self._work.set()
         try:
-            await asyncio.wait_for(asyncio.wrap_future(waiter), timeout)
+            async with asyncio.timeout(timeout):
+                await asyncio.wrap_future(waiter)
         except TimeoutError:
             raise Busy(f"{len(self.queue)} messages still wait for the journal") from None
         finally:

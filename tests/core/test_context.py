@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from openclaw_memory import Chat
+from openclaw_memory import Chat, Memory
 from openclaw_memory.search.searcher import Searcher
 from openclaw_memory.tokens import estimate_tokens
 from tests.support import ANA, OWNER, direct, group
@@ -154,3 +154,11 @@ async def test_cancellation_passes_through(memory):
     asking.cancel()
     with pytest.raises(asyncio.CancelledError):
         await asking
+
+
+async def test_closing_at_once_never_hangs_on_the_heartbeat(workspace):
+    for n in range(30):
+        async with asyncio.timeout(60), Memory(workspace / str(n), heartbeat=True) as memory:
+            memory.record(ANA, "hello")
+            await asyncio.sleep(n / 3000)
+        assert not memory.is_open
