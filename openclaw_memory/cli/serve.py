@@ -8,6 +8,7 @@ import signal
 import socket
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import quote
 
 import click
 from aiohttp import web
@@ -15,6 +16,7 @@ from aiohttp import web
 from openclaw_memory.cli.common import asynchronous, workspace_options
 from openclaw_memory.memory import Memory
 from openclaw_memory.web import keys
+from openclaw_memory.web.console import add_console
 from openclaw_memory.web.proxy import add_proxy
 from openclaw_memory.web.service import create_service
 
@@ -56,6 +58,7 @@ async def command(
             token = keys.load_token(memory.workspace)
             proxy_key = keys.load_proxy_key(memory.workspace) if upstream else None
             app = create_service(memory, token=token, proxy_key=proxy_key)
+            add_console(app, memory)
             if upstream:
                 add_proxy(app, memory, upstream, single_user)
             runner = web.AppRunner(app, access_log=None, shutdown_timeout=_SHUTDOWN_SECONDS)
@@ -89,7 +92,7 @@ def _stop_signal() -> asyncio.Event:
 
 
 def _greet(url: str, workspace: Path, token: str, upstream: str | None) -> None:
-    lines = [f"Serving {workspace} at {url}"]
+    lines = [f"Serving {workspace} at {url}", f"Console: {url}/#token={quote(token, safe='')}"]
     if upstream:
         key = _in_shell(keys.PROXY_KEY_VARIABLE, keys.proxy_key_file(workspace))
         lines.append(f"Model clients: {url}/v1 (Ollama's: {url}), with the API key {key}")

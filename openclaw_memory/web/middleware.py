@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import warnings
 from collections.abc import AsyncIterator, Mapping
 from typing import Protocol
 
@@ -83,7 +84,7 @@ def get_message(request: web.Request) -> ChatMessage | None:
         return request[_EXCHANGE].message
     if _SET_UP not in request.config_dict:
         raise ConfigError("call openclaw_memory.setup(app, memory, routes={...}) first")
-    log.warning("a handler asked for memory on a route that is not in setup()'s routes")
+    warnings.warn("this route is not in setup()'s routes, so has no memory", stacklevel=2)
     return None
 
 

@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Coroutine
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from functools import partial
+from itertools import product
 from typing import Any
 
 from cachetools import LRUCache, TTLCache
@@ -130,7 +132,7 @@ class Bridge:
         if not self._is_wanted(said):
             # An edit may have taken the mention away, and the earlier text must not outlive it.
             if message.edited_at and message.id:
-                return self.take(Deleted([message.chat], [message.id]))
+                return self.take(Deleted([message.chat], [message.id], for_good=False))
             return None
         if message.edited_at and self.may_be_command(said):
             return None
@@ -159,21 +161,22 @@ class Bridge:
         return _FAILED
 
     async def _erase(self, deleted: Deleted) -> None:
-        ids = [id + part for id in deleted.ids for part in ("", _SHARED)]
         for pause in _ERASE_PAUSES:
             with suppress(Unavailable):
-                await self._forget(deleted.chats, ids)
+                await self._forget(deleted)
                 return
             await asyncio.sleep(pause)
-        await self._forget(deleted.chats, ids)
+        await self._forget(deleted)
 
-    async def _forget(self, chats: list[Chat], ids: list[str]) -> None:
+    async def _forget(self, deleted: Deleted) -> None:
         async with self._erasing:
-            for chat in chats:
-                for id in ids:
-                    # Much that is deleted was never recorded, or the agent is switched off.
-                    with suppress(NotFound, NotAllowed):
-                        await self.memory.forget(chat=chat, message_id=id)
+            for chat, id, part in product(deleted.chats, deleted.ids, ("", _SHARED)):
+                forget = partial(self.memory.forget, chat=chat, message_id=id + part)
+                # Forgetting leaves a tombstone even if it finds nothing, so guesses look first.
+                is_sure = deleted.for_good and chat is deleted.chats[0] and not part
+                with suppress(NotFound, NotAllowed):  # As when the agent is switched off.
+                    if is_sure or (await forget(dry_run=True)).erased:
+                        await forget()
 
 
 async def promptly(answer: Answer) -> str:

@@ -1,6 +1,7 @@
 """What a platform's wire format is translated into."""
 
 import json
+import re
 from typing import Any, Literal, TypeVar
 
 import msgspec
@@ -9,6 +10,7 @@ from msgspec import Struct
 from openclaw_memory import Chat, ChatMessage, InvalidInput
 
 _T = TypeVar("_T")
+_ABOUT_A_MEMBER = re.compile(r"/(memory (un)?block|forget user)\b", re.IGNORECASE)
 
 
 class Said(Struct):
@@ -27,8 +29,10 @@ class Said(Struct):
 
 class Deleted(Struct):
     chats: list[Chat]
-    """Every chat that the messages may have been recorded under."""
+    """Every chat that the messages may have been recorded under, the likeliest first."""
     ids: list[str]
+    for_good: bool = True
+    """Whether to refuse these ids from now on, in case a late delivery is still to come."""
 
 
 class Moved(Struct):
@@ -59,7 +63,13 @@ def key_part(chat: Chat, name: Literal["topic", "thread"]) -> str | None:
     return rest if found else None
 
 
-def as_command(text: str) -> str | None:
+def as_command(text: str, named: str | None = None) -> str | None:
+    """`named` is the id of the user whom the message points at.
+
+    It stands in for their name in a moderator's command, since anyone can take any name.
+    """
+    if named and (order := _ABOUT_A_MEMBER.match(text)):
+        return f"{order[0]} {named}"
     return text if text.startswith("/") else None
 
 

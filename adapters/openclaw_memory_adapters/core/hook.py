@@ -33,6 +33,11 @@ class ChatMemory:
         return self._said.message.chat if self._said else None
 
     @property
+    def to_bot(self) -> bool:
+        """Whether the message mentions the bot, answers it, or is in a chat with nobody else."""
+        return self._said is not None and self._said.to_bot
+
+    @property
     def text(self) -> str:
         """The message as readable text, with anything that it forwards as a quotation."""
         if (said := self._said) is None:

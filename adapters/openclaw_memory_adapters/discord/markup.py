@@ -22,5 +22,11 @@ def plain_text(text: str, names: Mapping[str, str]) -> str:
     return _BLOCK_QUOTE.sub(lambda match: as_quote(match[1]), text)
 
 
+def first_user(text: str, but: str | None = None) -> str | None:
+    """The id of the first person whom a text mentions."""
+    users = (match[2] for match in _MENTION.finditer(text) if match[1] in ("@", "@!"))
+    return next((user for user in users if user != but), None)
+
+
 def escaped(text: str) -> str:
     return _SPECIAL.sub(r"\\\g<0>", without_pings(text))

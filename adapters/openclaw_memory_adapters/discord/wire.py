@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from openclaw_memory import Chat, ChatMessage
 from openclaw_memory_adapters.core import text as texts
 from openclaw_memory_adapters.core.events import Deleted, Said, as_command, parse, session_key
-from openclaw_memory_adapters.discord.markup import escaped, plain_text
+from openclaw_memory_adapters.discord.markup import escaped, first_user, plain_text
 
 PLATFORM = "discord"
 MAX_TEXT = 2000
@@ -37,7 +37,7 @@ def _slash(name: str, description: str, hint: str, *, required: bool) -> dict[st
 SLASH_COMMANDS = [
     _slash("memory", "See or switch off what I remember", "off, on or help", required=False),
     _slash("remember", "Have me remember something", "What to remember", required=True),
-    _slash("forget", "Have me forget something", "An id from /memory, or: me", required=True),
+    _slash("forget", "Have me forget something", "An id from /memory, or: all", required=True),
 ]
 """The chat commands, as Discord's API registers them."""
 
@@ -181,7 +181,8 @@ class Discord:
             or any(user.id == me for user in message.mentions)
             or bool(answered and answered.author and answered.author.id == me)
         )
-        return Said(said, to_bot, shared if text else "", hidden, as_command(text))
+        command = as_command(text, first_user(message.content or "", but=me))
+        return Said(said, to_bot, shared if text else "", hidden, command)
 
     def interaction(self, payload: Any) -> Said | None:
         """A slash command, which its room sees only once it is answered there, or a button."""
@@ -201,8 +202,9 @@ class Discord:
             return Said(ChatMessage(chat, ""), hidden=chat.kind != "direct")
         text = " ".join(_arguments(data.options, data.resolved or _Resolved()))
         command = " ".join(filter(None, [f"/{data.name}", *_subcommands(data.options), text]))
+        named = first_user(" ".join(str(option.value) for option in data.options))
         message = ChatMessage(chat, text or command, id=interaction.id)
-        return Said(message, hidden=chat.kind != "direct", command=command)
+        return Said(message, hidden=chat.kind != "direct", command=as_command(command, named))
 
     def response(self, payload: Any, asked: Said) -> Said:
         """The `data` of an interaction's response."""

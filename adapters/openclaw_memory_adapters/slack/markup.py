@@ -26,6 +26,11 @@ def plain_text(text: str, names: Mapping[str, str]) -> str:
     return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 
 
+def first_user(text: str) -> str | None:
+    """The id of the first person whom a text mentions."""
+    return next((m[1][1:] for m in _REFERENCE.finditer(text) if m[1].startswith("@")), None)
+
+
 def blocks_text(node: Any) -> str:
     """The words of Block Kit blocks or a stream's chunks, still in Slack's markup."""
     if hasattr(node, "to_dict"):

@@ -19,7 +19,7 @@ from openclaw_memory_adapters.core.events import (
     parse,
     session_key,
 )
-from openclaw_memory_adapters.slack.markup import blocks_text, escaped, plain_text
+from openclaw_memory_adapters.slack.markup import blocks_text, escaped, first_user, plain_text
 
 PLATFORM = "slack"
 MAX_TEXT = 4000
@@ -254,7 +254,7 @@ class Slack:
             or event.channel_type in _PRIVATE
             or (bot is not None and (f"<@{bot}" in raw or message.parent_user_id == bot))
         )
-        command = as_command(text.lstrip()) if to_bot else None
+        command = as_command(text.lstrip(), first_user(own)) if to_bot else None
         return Said(said, to_bot, shared=shared if text else "", command=command)
 
     def _slash(self, command: _Command) -> Said:
@@ -262,13 +262,12 @@ class Slack:
         chat = replace(chat, sender_name=chat.sender_name or command.user_name)
         text = plain_text(command.text, self.names)
         message = ChatMessage(chat, text or command.command, id=command.trigger_id)
-        return Said(
-            message, hidden=chat.kind != "direct", command=f"{command.command} {text}".strip()
-        )
+        whole = as_command(f"{command.command} {text}".strip(), first_user(command.text))
+        return Said(message, hidden=chat.kind != "direct", command=whole)
 
     def _deleted(self, team: str, channel: str, ts: str) -> Deleted:
-        chats = {self._chat(team, channel, None), self._room(team, channel, None, None)}
-        return Deleted(list(chats), [f"{channel}:{ts}"])
+        chats = self._chat(team, channel, None), self._room(team, channel, None, None)
+        return Deleted(list(dict.fromkeys(chats)), [f"{channel}:{ts}"])
 
     def _chat(self, team: str, channel: str, user: str | None, thread: str | None = None) -> Chat:
         partner = self._partners.get((team, channel))

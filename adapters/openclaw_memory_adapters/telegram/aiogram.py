@@ -9,7 +9,7 @@ from aiogram.client.default import Default
 from aiogram.client.session.middlewares.base import NextRequestMiddlewareType
 from aiogram.exceptions import TelegramMigrateToChat
 from aiogram.methods import SendMessage, TelegramMethod
-from aiogram.types import LinkPreviewOptions, Message, TelegramObject
+from aiogram.types import LinkPreviewOptions, TelegramObject
 from cachetools import LRUCache
 from pydantic import BaseModel
 
@@ -94,7 +94,7 @@ class _AiogramHook(Hook):
             raise
         if self._returned.pop(id(method), None) is None:
             with self.memory.guard("telegram"):
-                sent = self._on_the_wire(result) if isinstance(result, Message) else None
+                sent = self._on_the_wire(result)
                 event = self._wire.call(name, self._on_the_wire(method), sent, self._asked)
                 self._sent(event, is_edit=name.startswith("edit"))
         return result
@@ -124,12 +124,15 @@ class _AiogramHook(Hook):
             except TelegramMigrateToChat as error:
                 await self._bot(message.model_copy(update={"chat_id": error.migrate_to_chat_id}))
 
-    def _on_the_wire(self, model: BaseModel) -> dict[str, Any]:
+    def _on_the_wire(self, model: object) -> Any:
         """aiogram's own JSON dump fails on its `Default` markers and on files."""
-        wire: dict[str, Any] = model.model_dump(
+        if isinstance(model, list):
+            return [self._on_the_wire(item) for item in model]
+        if not isinstance(model, BaseModel):
+            return model
+        return model.model_dump(
             mode="json", by_alias=True, exclude_none=True, fallback=self._default, warnings=False
         )
-        return wire
 
     def _default(self, value: object) -> object:
         return self._bot.default[value.name] if isinstance(value, Default) else None

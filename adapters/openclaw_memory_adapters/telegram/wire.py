@@ -16,6 +16,7 @@ from openclaw_memory_adapters.core.events import (
     Event,
     Moved,
     Said,
+    as_command,
     key_part,
     parse,
     session_key,
@@ -138,6 +139,8 @@ class Telegram:
             return Deleted([chat], [str(id) for id in ids])
         if method == "answerguestquery":
             return self.unconfirmed(method, params, asked)
+        if method == "sendmediagroup":  # An album shows one caption.
+            result = next((item for item in result if item.get("caption")), result[0])
         if method.startswith(("send", "editmessage")) and isinstance(result, dict):
             return self._reply(parse(result, _Message))
         return None
@@ -194,15 +197,20 @@ class Telegram:
             reply_to=_id(answered.message_id) if answered else None,
             quoted=bool(message.forward_origin or message.via_bot or (is_bot and message.sender)),
         )
-        to_bot = (
+        to_bot = bool(mentioned or command) or self._is_to_bot(message, answered)
+        # A guest chat takes no message from us but the one answer that is the bot's to give.
+        if command and not message.guest_query_id:
+            command = as_command(command, _named(message, answered, command))
+            return Said(said, hidden=_is_hidden(message, chat), command=command)
+        return Said(said, to_bot, hidden=_is_hidden(message, chat))
+
+    def _is_to_bot(self, message: _Message, answered: _Answered | None) -> bool:
+        return (
             message.chat.type == "private"
-            or bool(mentioned or command or message.guest_query_id)
+            or message.guest_query_id is not None
             or bool(answered and answered.sender and self._is_me(answered.sender))
             or any(self._is_me(parse(e.user, _User)) for e in message.entities if e.user)
         )
-        # A guest chat takes no message from us but the one answer that is the bot's to give.
-        command = None if message.guest_query_id else command
-        return Said(said, to_bot, hidden=_is_hidden(message, chat), command=command)
 
     def _reply(self, message: _Message) -> Said:
         chat = self._chat(replace(message, sender=None))
@@ -288,6 +296,14 @@ def _person(message: _Message) -> _User | None:
     if sender is None or sender.is_bot or message.sender_chat or sender.id in _PLACEHOLDERS:
         return None
     return sender
+
+
+def _named(message: _Message, answered: _Answered | None, command: str) -> str | None:
+    """Whom a command points at: by a mention with an id, or else by answering their message."""
+    users = [parse(entity.user, _User) for entity in message.entities if entity.user]
+    if answered and answered.sender and len(command.split()) == 2:
+        users.append(answered.sender)
+    return next((str(u.id) for u in users if not u.is_bot and u.id not in _PLACEHOLDERS), None)
 
 
 def _is_hidden(message: _Message, chat: Chat) -> bool:

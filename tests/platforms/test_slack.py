@@ -1,0 +1,154 @@
+import pytest
+from aiohttp import web
+from openclaw_memory_adapters.slack.markup import plain_text
+from openclaw_memory_adapters.slack.wire import Slack
+
+from tests.platforms.bots import REPLY, BoltHttp, BoltSocket, SlackRoute
+from tests.platforms.fakes import FakeSlack
+from tests.support import files_holding
+from tests.web.support import journal, turns, until
+
+fake = FakeSlack()
+CONNECT = {"is_ext_shared_channel": True, "team_id": "T2"}
+AS_A_USER = {"authorizations": [{"team_id": "T1", "user_id": "U43", "is_bot": False}]}
+WAYS = [SlackRoute, BoltHttp, BoltSocket]
+
+
+@pytest.mark.parametrize(
+    ("payload", "kind", "key", "sender"),
+    [
+        (fake.say("x"), "direct", "direct:u42", "T1:U42"),
+        (
+            fake.say("x", channel_type="app_home", thread_ts="1.5"),
+            "direct",
+            "direct:u42:thread:1.5",
+            "T1:U42",
+        ),
+        (fake.say("x", channel_type="mpim"), "group", "channel:D42", "T1:U42"),
+        (fake.say("x", type="app_mention", channel_type=None), "group", "channel:D42", "T1:U42"),
+        (fake.say("x", room=True, thread_ts="1.5"), "group", "channel:C01:thread:1.5", "T1:U42"),
+        (fake.say("x", user_team="T2") | CONNECT, "group", "channel:D42", "T2:U42"),
+        (fake.say("x", room=True, team="T1") | CONNECT, "group", "channel:C01", "T1:U42"),
+        (fake.say("x") | AS_A_USER, "group", "channel:D42", "T1:U42"),
+        (fake.say("x", room=True, bot_id="B2"), "group", "channel:C01", None),
+        (fake.slash("/ask x"), "group", "channel:D42", "T1:U42"),
+    ],
+)
+def test_who_is_talking_and_where(payload, kind, key, sender):
+    chat = Slack("main").inbound(payload).message.chat
+    assert (chat.kind, chat.session_key, chat.sender_id) == (
+        kind,
+        f"agent:main:slack:{key}",
+        sender,
+    )
+    assert chat.chat_id.startswith("T1:")
+
+
+def test_markup_becomes_readable():
+    text = "<@U1> <@U2> <#C1|food> <!here> <!subteam^S1|@ops> <http://a.example|a.example> &amp;lt;"
+    assert plain_text(text, {"U1": "Ana"}) == "@Ana @U2 #food @here @ops a.example &lt;"
+    spans = [{"type": "text", "text": "Hi "}, {"type": "user", "user_id": "U2"}]
+    blocks = [{"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": spans}]}]
+    assert Slack("main").inbound(fake.say(None, blocks=blocks)).message.text == "Hi @U2"
+    assert Slack("main").inbound(fake.say("joined", subtype="channel_join")) is None
+
+
+@pytest.mark.parametrize("kind", WAYS)
+async def test_a_mention_comes_twice_and_an_unfurl_changes_nothing(start, kind):
+    bot = await start(kind)
+    said = bot.say("<@UBOT> the picnic is at Elm Park", room=True)
+    await bot.ask(bot.fake.envelope(said["event"] | {"type": "app_mention", "channel_type": None}))
+    await bot.ask(said)
+    unfurled = said["event"] | {"attachments": [{"text": "A web page"}]}
+    await bot.push(bot.fake.change(said, "message_changed", message=unfurled))
+    heard = [event for event in await journal(bot.memory) if event.role == "user"]
+    assert [(event.text, event.edited_at) for event in heard] == [
+        ("the picnic is at Elm Park", None)
+    ]
+
+
+@pytest.mark.parametrize("kind", WAYS)
+async def test_a_share_is_kept_apart_and_goes_with_its_threads_parent(start, kind, workspace):
+    bot = await start(kind)
+    said = bot.say("Look at this", attachments=[{"is_share": True, "text": "I keep a zebra"}])
+    await bot.ask(said)
+    stored = [(event.text, event.quoted) for event in await journal(bot.memory)]
+    assert stored[:2] == [("Look at this", False), ("I keep a zebra", True)]
+    tombstone = {
+        "subtype": "tombstone",
+        "user": "USLACKBOT",
+        "ts": said["event"]["ts"],
+        "text": "Gone",
+    }
+    await bot.push(bot.fake.change(said, "message_changed", message=tombstone))
+
+    async def is_erased():
+        return not await journal(bot.memory)
+
+    await until(is_erased)
+    assert not files_holding(workspace, "zebra")
+
+
+@pytest.mark.parametrize("kind", WAYS)
+@pytest.mark.parametrize("audience", ["ephemeral", "in_channel"])
+async def test_a_room_remembers_a_slash_command_only_if_it_saw_it(start, kind, audience):
+    bot = await start(kind)
+    if kind is SlackRoute:
+        bot.answer = lambda _: web.json_response({"text": REPLY, "response_type": audience})
+    else:
+
+        @bot.app.command("/ask")
+        async def ask(ack, respond, chat_memory):
+            await ack("Wait", response_type=audience)
+            await respond(REPLY, response_type=audience)
+            bot.prompts.append(await chat_memory.messages())
+
+    await bot.ask(bot.fake.slash("/ask about my salary", room=True))
+    public = [("user", "about my salary"), ("assistant", REPLY)]
+    assert await turns(bot.memory) == (public if audience == "in_channel" else [])
+
+
+async def test_a_command_in_a_mention_is_answered_once_and_in_its_thread(start):
+    bot = await start(BoltSocket, commands={"enabled": True})
+    said = bot.say("<@UBOT> /memory", room=True, thread_ts="1.5")
+    await bot.push(said)
+    await bot.push(bot.fake.envelope(said["event"] | {"type": "app_mention"}))
+    await start.stop()
+    assert [(sent["channel"], sent["thread_ts"]) for sent in bot.fake.sent] == [("C01", "1.5")]
+    assert bot.prompts == []
+
+
+async def test_bolt_lazy_listeners_names_and_the_apps_own_client(start):
+    bot = await start(BoltHttp)
+
+    async def acknowledge(ack):
+        await ack()
+
+    async def later(say, chat_memory):
+        await say(
+            blocks=[{"type": "section", "text": {"type": "mrkdwn", "text": "A &amp; B"}}], text="n"
+        )
+        bot.prompts.append(await chat_memory.messages())
+
+    bot.app.command("/later")(ack=acknowledge, lazy=[later])
+    await bot.ask(bot.say("My locker is number 5871"))
+    assert "5871" in await bot.ask(bot.fake.slash("/later which locker?"))
+    await bot.api.chat_postMessage(channel="U43", text="Good morning")
+    await bot.ask(bot.say("Thanks"))
+    events = await journal(bot.memory)
+    assert [event.text for event in events][2:4] == ["which locker?", "A & B"]
+    assert (events[4].text, events[4].name) == ("Thanks", "Ana")
+    assert (events[-1].scope, events[-1].text) == ("person:slack:T1:U43", "Good morning")
+
+
+async def test_a_stream_that_is_never_stopped_is_kept_as_aborted(start):
+    async def answer(context):
+        started = await context.client.chat_startStream(
+            channel="D42", thread_ts="1.1", markdown_text="Half"
+        )
+        await context.client.chat_appendStream(channel="D42", ts=started["ts"], markdown_text=" of")
+
+    bot = await start(BoltHttp)
+    bot.answer = answer
+    await bot.ask(bot.say("Hello"))
+    assert [(e.kind, e.text) for e in await journal(bot.memory)][1:] == [("aborted", "Half of")]

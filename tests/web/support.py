@@ -1,0 +1,31 @@
+import asyncio
+import inspect
+
+from openclaw_memory.journal.protocol import read_all
+from openclaw_memory.records.events import Activity, Message
+
+
+async def journal(memory, agent="main"):
+    """Every message in its newest version, and every error, scope by scope."""
+    await memory.flush()
+    stored = memory._agents.get(agent).store.journal
+    events = (e for scope in sorted(stored.changes(None)[0]) for e in read_all(stored, scope))
+    kept = (
+        e
+        for e in events
+        if isinstance(e, Message) or (isinstance(e, Activity) and e.kind == "error")
+    )
+    return list({event.id: event for event in kept}.values())
+
+
+async def turns(memory):
+    return [(event.role, event.text) for event in await journal(memory)]
+
+
+async def until(condition, seconds=60):
+    async with asyncio.timeout(seconds):
+        while True:
+            value = condition()
+            if value := (await value if inspect.isawaitable(value) else value):
+                return value
+            await asyncio.sleep(0.01)

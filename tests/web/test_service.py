@@ -1,0 +1,224 @@
+import gzip
+import io
+import json
+
+import pytest
+from aiohttp import web
+
+from openclaw_memory import ConfigError, Unavailable
+from openclaw_memory.web import keys, service
+from openclaw_memory.web.access import add_routes
+from openclaw_memory.web.service import create_service
+from tests.support import files_holding
+from tests.web.support import journal
+
+AUTH = {"Authorization": "Bearer token"}
+CHAT = {"session_key": "s", "kind": "direct", "platform": "telegram", "sender_id": "42"}
+GOOD = {"chat": CHAT, "text": "My bike is a Brompton", "id": "17"}
+
+
+async def hello(request):
+    return web.Response(text="hello")
+
+
+@pytest.fixture
+async def client(open_memory, aiohttp_client):
+    signals = {"enabled": True, "quiet_hours": "off"}
+    memory = await open_memory(commands={"enabled": True}, signals=signals)
+    app = create_service(memory, token="token", proxy_key="key")
+    add_routes(app, [web.get("/model", hello)], opened_by="proxy_key")
+    add_routes(app, [web.get("/page", hello)], opened_by="anyone")
+    app.router.add_post("/page", hello)
+    client = await aiohttp_client(app)
+    client.memory = memory
+    return client
+
+
+@pytest.fixture
+def post(client):
+    async def post(route, body, status=200, **headers):
+        data = io.BytesIO(body if isinstance(body, bytes) else json.dumps(body).encode())
+        response = await client.post(f"/memory/v1/{route}", data=data, headers=AUTH | headers)
+        assert response.status == status, await response.text()
+        return await response.json()
+
+    return post
+
+
+async def test_record_recall_search_and_forget(post, client, workspace):
+    assert await post("record", {"messages": [GOOD]}, 202) == {"accepted": 1, "dropped": 0}
+    await post("flush", {})
+    context = await post("context", {"chat": CHAT, "text": "Which bike do I have?"})
+    assert set(context) == {"boot", "recall", "recent", "hits", "tokens", "degraded"}
+    assert "Brompton" in context["boot"] + context["recall"]
+    assert context["recent"][0]["at"] == "2026-03-04T12:00:00Z"
+
+    found = await post("search", {"chat": CHAT, "query": "brompton", "kinds": ["message"]})
+    (hit,) = found["hits"]
+    assert (found["mode"], hit["message_id"], hit["kind"]) == ("keywords", "17", "message")
+    assert set(hit) >= {"id", "text", "score", "at", "speaker", "source"}
+    overview = await (await client.get("/api/admin/memory/main", headers=AUTH)).json()
+    assert (overview["health"]["messages"], overview["health"]["dropped"]) == (1, 0)
+
+    assert (await post("forget", {"chat": CHAT, "id": hit["id"], "dry_run": True}))["erased"]
+    assert files_holding(workspace, "Brompton")
+    await post("forget", {"chat": CHAT, "id": hit["id"]})
+    assert not files_holding(workspace, "Brompton")
+    assert (await post("forget", {"chat": CHAT, "id": "00000000"}, 404))["error"]
+
+
+async def test_what_hosts_in_other_processes_need(post, client, clock):
+    tools = await (await client.get("/memory/v1/tools?style=openai", headers=AUTH)).json()
+    assert "memory_search" in [tool["function"]["name"] for tool in tools["tools"]]
+    assert (await client.get("/memory/v1/tools?style=other", headers=AUTH)).status == 400
+    await post(
+        "record", {"messages": [{**GOOD, "text": "I will send the report by tomorrow"}]}, 202
+    )
+    found = await post("tools/memory.search", {"chat": CHAT, "arguments": {"query": "report"}})
+    assert "send the report" in json.dumps(found)
+    await post("tools/no.such.tool", {"chat": CHAT}, 404)
+    assert "report" in (await post("command", {"chat": CHAT, "text": "/memory"}))["answer"]
+    assert await post("command", {"chat": CHAT, "text": "hello"}) == {"answer": None}
+    assert (await post("consolidate", {"chat": CHAT}))["status"] == "ok"
+
+    clock.advance(days=1)
+    (signal,) = (await post("signals", {}))["signals"]
+    assert "report" in signal["text"]
+    assert signal["chat"]["sender_id"] == "42"
+    assert await post("signals", b"") == {"signals": []}
+    assert (await post("heartbeat", {"force": True}))["main"]["compress"]["status"] == "ok"
+
+
+def batch(**changes):
+    return {"messages": [GOOD, {**GOOD, **changes}]}
+
+
+BAD = {
+    "cut off": ("record", json.dumps(batch()).encode()[:-2], 400, "not valid JSON"),
+    "not UTF-8": ("record", json.dumps(batch()).encode().replace(b"My", b"\xff"), 400, "UTF-8"),
+    "NaN": ("search", b'{"limit": NaN}', 400, "NaN"),
+    "no body": ("record", b"", 400, "messages"),
+    "a list": ("record", [GOOD], 400, "Expected `object`"),
+    "deep": ("tools/x", b'{"arguments": {"a": ' + b"[" * 200_000, 400, "nested too deeply"),
+    "number for text": ("record", batch(text=5), 400, "messages[1].text"),
+    "role": ("record", batch(role="system"), 400, "role"),
+    "kind": ("record", batch(kind="aborted"), 400, "kind"),
+    "time": ("record", batch(at="yesterday"), 400, "messages[1].at"),
+    "far time": ("record", batch(at="0001-01-01T00:00:00+14:00"), 400, "1900"),
+    "no session": ("record", batch(chat={"kind": "direct"}), 400, "session_key"),
+    "long key": ("record", batch(chat={"session_key": "k" * 5000}), 400, "longer than"),
+    "misspelt": ("record", batch(chat={**CHAT, "sender": "1"}), 400, "sender"),
+    "odd field": ("record", batch(**{"\ud800": 1}), 400, ""),
+    "many": ("record", {"messages": [GOOD] * 1001}, 400, "1000"),
+    "long text": ("record", batch(text="x" * 2_000_001), 413, "messages[1].text"),
+    "limit": ("search", {"chat": CHAT, "query": "q", "limit": 0}, 400, "limit"),
+    "true limit": ("search", {"chat": CHAT, "query": "q", "limit": True}, 400, "limit"),
+    "kinds": ("search", {"chat": CHAT, "query": "q", "kinds": "fact"}, 400, "kinds"),
+    "budget": ("context", {"chat": CHAT, "text": "q", "budget": -1}, 400, "budget"),
+    "forget nothing": ("forget", {"chat": CHAT}, 400, "id"),
+    "force": ("heartbeat", {"force": "yes"}, 400, "force"),
+    "route": ("nothing", {}, 404, "no route"),
+    "method": ("tools", {}, 405, "GET"),
+}
+
+
+@pytest.mark.parametrize(("route", "body", "status", "cause"), BAD.values(), ids=BAD)
+async def test_bad_input_is_explained_and_stores_nothing(post, client, route, body, status, cause):
+    assert cause in (await post(route, body, status))["error"]
+    assert await journal(client.memory) == []
+
+
+async def test_bodies_past_the_limit_are_refused_however_they_come(post, client):
+    body = json.dumps(batch()).encode() + b" " * service.MAX_BODY_BYTES
+    zipped = {"Content-Encoding": "gzip"}
+    assert "too large" in (await post("record", body, 413))["error"]
+    assert "size" in (await post("record", gzip.compress(body, 1), 413, **zipped))["error"]
+    assert "Content-Encoding" in (await post("record", b"not zipped", 400, **zipped))["error"]
+    assert await journal(client.memory) == []
+
+
+async def test_large_and_odd_input_is_accepted(post, client):
+    chat = {**CHAT, "session_key": "../\0\ud800", "sender_name": "A\udc00"}
+    odd = {"chat": chat, "text": "walrus \0 \ud83d", "id": "\udfff"}
+    messages = [{**GOOD, "id": str(n), "text": f"note {n}"} for n in range(998)]
+    messages += [odd, {**GOOD, "id": "big", "text": "word " * 210_000}]
+    assert await post("record", {"messages": messages}, 202) == {"accepted": 1000, "dropped": 0}
+    assert len(await journal(client.memory)) == 1000
+    assert (await post("search", {"chat": chat, "query": "walrus\0 \ud800"}))["hits"]
+    assert (
+        "walrus" in (await post("context", {"chat": chat, "text": "the walrus?\ud800"}))["recall"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "headers", "status"),
+    [
+        ("GET", "/healthz", {}, 200),
+        ("HEAD", "/healthz", {}, 200),
+        ("GET", "/page", {}, 200),
+        ("POST", "/page", {}, 401),
+        ("GET", "/nothing", {}, 401),
+        ("GET", "/api/admin/memory/main", {"Authorization": "bearer token"}, 200),
+        ("GET", "/api/admin/memory/nobody", AUTH, 404),
+        ("GET", "/api/admin/memory/main", {"Authorization": "Bearer tökén"}, 401),
+        ("GET", "/api/admin/memory/main", {"Authorization": "Bearer key"}, 401),
+        ("GET", "/api/admin/memory/main", {"x-api-key": "key"}, 401),
+        ("GET", "/model", {}, 401),
+        ("GET", "/model", AUTH, 200),
+        ("GET", "/model", {"Authorization": "Bearer key"}, 200),
+        ("GET", "/model", {"x-api-key": "key"}, 200),
+        ("GET", "/nothing", {"x-api-key": "key"}, 404),
+        ("GET", "/model", {**AUTH, "Host": "localhost:1"}, 200),
+        ("GET", "/model", {**AUTH, "Host": "[::1]:1", "Origin": "http://127.0.0.1:1"}, 200),
+        ("GET", "/healthz", {"Host": "rebound.example"}, 403),
+        ("GET", "/model", {**AUTH, "Host": "127.0.0.1.example"}, 403),
+        ("GET", "/model", {**AUTH, "Origin": "https://localhost.example"}, 403),
+        ("GET", "/model", {**AUTH, "Origin": "null"}, 403),
+        ("GET", "/model", {**AUTH, "Origin": "http://["}, 403),
+    ],
+)
+async def test_who_may_call_what(client, method, path, headers, status):
+    response = await client.request(method, path, headers=headers)
+    assert response.status == status
+    if status != 200:
+        assert (await response.json())["error"]
+
+
+async def test_every_route_but_the_health_check_needs_the_token(memory, aiohttp_client):
+    app = create_service(memory, token="token")
+    routes = [(route.method, route.resource.canonical) for route in app.router.routes()]
+    client = await aiohttp_client(app)
+    statuses = {path: (await client.request(method, path)).status for method, path in routes}
+    assert {path for path, status in statuses.items() if status != 401} == {"/healthz"}
+
+
+@pytest.mark.parametrize(
+    ("error", "status", "cause"),
+    [
+        (Unavailable("the disk is full"), 503, "the disk is full"),
+        (KeyError("said"), 500, "KeyError;"),
+    ],
+)
+async def test_faults_are_errors_in_json(post, client, monkeypatch, faults, error, status, cause):
+    async def fail():
+        raise error
+
+    monkeypatch.setattr(client.memory, "flush", fail)
+    assert (await post("flush", {}, status))["error"].startswith(cause)
+
+
+async def test_secrets_are_made_once_and_kept_private(memory, workspace, monkeypatch):
+    for variable in (keys.TOKEN_VARIABLE, keys.PROXY_KEY_VARIABLE):
+        monkeypatch.delenv(variable, raising=False)
+    token = keys.load_token(workspace)
+    await memory._admin.rebuild("main")
+    assert token == keys.load_token(workspace) != keys.load_proxy_key(workspace)
+    assert keys.token_file(workspace).stat().st_mode & 0o077 == 0
+    with pytest.raises(ConfigError, match="must differ"):
+        create_service(memory, token=token, proxy_key=token)
+
+    keys.token_file(workspace).write_bytes("chosen\r\n".encode("utf-8-sig"))
+    assert keys.load_token(workspace) == "chosen"
+    assert len(keys.load_token(keys.token_file(workspace))) > 40, "a folder that cannot be written"
+    monkeypatch.setenv(keys.TOKEN_VARIABLE, "given")
+    assert keys.load_token(workspace) == "given"
