@@ -30,12 +30,18 @@ async def measure(data: Path, **config: Any) -> None:
         for person in people:
             chat = bench.asker(person)
             for question in person.questions:
-                hits = (await context(chat, question.text)).hits
-                reminded.append(any(hit.message_id in question.evidence for hit in hits))
+                prompt = await context(chat, question.text)
+                (told,) = (line.text for line in person.lines if line.id in question.evidence)
+                shown = question.evidence.intersection(hit.message_id for hit in prompt.hits)
+                reminded.append(bool(shown) or told[:40] in prompt.boot + prompt.recall)
     rows = [
         ("Unrelated requests that get an empty block", len(silent), percent(silent)),
         ("LoCoMo's questions that get a block", len(answered), percent(answered)),
-        ("Requests whose block has the preference they bear on", len(reminded), percent(reminded)),
+        (
+            "Requests whose context has the preference they bear on",
+            len(reminded),
+            percent(reminded),
+        ),
     ]
     table("Silence" + " with embeddings" * bool(config), ["", "Cases", "%"], rows)
 

@@ -8,10 +8,9 @@ English one, and the endings of its other languages are matched at query time (s
 import re
 import threading
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import chain
 from operator import add
-from typing import TypeVar
 
 import Stemmer
 
@@ -21,8 +20,7 @@ from openclaw_memory.search.languages import (
     KANA_GRAMMAR,
     STOP_WORDS,
 )
-
-T = TypeVar("T")
+from openclaw_memory.search.memo import memo
 
 _HAN = "\u3005\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0003134f"
 _KANA = "\u3041-\u3096\u30a1-\u30fa\u30fc"
@@ -61,21 +59,6 @@ _LONGEST_WORD = 64
 _stemmers = threading.local()
 
 
-class WordCache(dict[str, T]):
-    """A bounded memo of a function of one word. A hit runs no Python code, which is the point."""
-
-    def __init__(self, compute: Callable[[str], T], size: int = 60_000) -> None:
-        self._compute, self._size = compute, size
-
-    def __missing__(self, word: str) -> T:
-        value = self._compute(word)
-        if len(word) <= 24:
-            if len(self) >= self._size:
-                self.clear()
-            self[word] = value
-        return value
-
-
 def terms(text: str) -> list[str]:
     """The folded, stemmed content words of `text`, in order."""
     return list(chain.from_iterable(map(terms_of_chunk, text.split())))
@@ -102,7 +85,8 @@ def stem(word: str, language: str) -> str:
     return str(stemmers[language].stemWord(word))
 
 
-def _analyse(chunk: str) -> tuple[str, ...]:
+@memo(longest=24, chars=1_500_000)
+def terms_of_chunk(chunk: str) -> tuple[str, ...]:
     """The terms of a run of text without white space."""
     found: list[str] = []
     for match in _RUN.finditer(fold(_CAMEL_HUMP.sub("_", chunk))):
@@ -157,6 +141,3 @@ def _character_grams(run: str) -> Iterator[str]:
 
 def _is_hangul(character: str) -> bool:
     return "\uac00" <= character <= "\ud7a3"
-
-
-terms_of_chunk = WordCache(_analyse).__getitem__

@@ -1,109 +1,111 @@
 """The hundred or so texts worth a close look, with all that the signals ask about them."""
 
-from functools import cached_property
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from openclaw_memory.search import cues
 from openclaw_memory.search.documents import BOT
-from openclaw_memory.search.matching import Flags, Floats, Found, Indexes, Matches, written_by
-from openclaw_memory.search.postings import IN_QUESTION
+from openclaw_memory.search.matching import (
+    Flags,
+    Floats,
+    Found,
+    Indexes,
+    Matches,
+    Readable,
+    written_by,
+)
+from openclaw_memory.search.postings import ABOUT_SELF, IN_QUESTION, Entries
 from openclaw_memory.search.query import Query
 
 TOLD_WITHIN = 7 * 86_400
 """People tell of a day for about this many seconds afterwards."""
 
+_OWN, _BEFORE, _TWO_BEFORE, _AFTER, _TWO_AFTER = range(5)
+
+
+class _Part(NamedTuple):
+    """One corpus's share. Every field has the candidates, or the occurrences, on its last axis."""
+
+    windows: Indexes
+    """The positions of each candidate, of the two messages before it, and of the two after."""
+    columns: Indexes
+    traits: Indexes
+    authors: Indexes
+    at: Floats
+    previous_at: Floats
+    length: Indexes
+    sitting: Indexes
+    is_by_subject: Flags
+    source_weight: Floats
+    term: Indexes
+    column: Indexes
+    entry: Entries
+    worth: Floats
+    score: Floats
+
 
 class Candidates:
-    """The best matches of one corpus and the messages around them.
+    """The best matches of every corpus and the messages around them, side by side.
 
-    Arrays are by candidate. Tables have a row for each query term and a column for each candidate
-    or neighbour of one. `own`, `before` and `after` are column numbers, and column 0 is empty.
+    An array has an element for each candidate. A table has a row for each term of the query.
     """
 
-    def __init__(self, query: Query, matches: Matches, found: Found, seeds: Indexes) -> None:
-        self.query, self.matches, self.found = query, matches, found
-        self.corpus = corpus = found.readable.corpus
-        self.best = 1.0
-        """The highest `match` in any corpus. The ranking sets this and the two below."""
+    def __init__(
+        self, query: Query, matches: Matches, chosen: Sequence[tuple[Found, Indexes]]
+    ) -> None:
+        self.query, self.matches = query, matches
+        self.spans: list[tuple[Readable, slice]] = []
+        parts, start, width = [], 0, 1
+        for found, seeds in chosen:
+            part, width = _part(query, matches, found, seeds, width)
+            parts.append(part)
+            self.spans.append((found.readable, slice(start, start := start + len(part.at))))
+        whole = parts[0] if len(parts) == 1 else _joined(parts)
+
+        self.positions, self.previous = whole.windows[_OWN], whole.windows[_BEFORE]
+        self.traits, self.previous_traits, _, self.next_traits = whole.traits
+        self.at, self.previous_at, self.length = whole.at, whole.previous_at, whole.length
+        self.sitting, self.source_weight = whole.sitting, whole.source_weight
+        self.is_by_subject = whole.is_by_subject
+        """Written by whom the query is about: someone named, the bot, or the asker."""
+        _, self.is_reply, _, self.is_answered = whole.authors != whole.authors[_OWN]
+        """Whether the message before, and the one after, are someone else's."""
+        self.is_on_date = within(query, self.at)
+        self.is_soon_after_date = within(query, self.at, TOLD_WITHIN)
         self.measured: Floats | None = None
-        """The embeddings' similarity, and 0 where there is no vector."""
+        """The embeddings' similarity, and 0 where there is no vector. The ranking sets it."""
         self.similarity: Floats | None = None
         """The same, but estimated where there is no vector."""
-
-        self.positions = positions = _distinct(self._windows(seeds))
-        self.traits, self.at = corpus.traits[positions], corpus.at[positions]
-        self.length = corpus.length[positions]
-        windows = self._windows(positions)
-        self.previous, self.following = windows[1], windows[3]
-
-        tabled = _distinct(windows)
-        columns = np.zeros(len(found.readable.visible), np.int32)
-        columns[tabled] = np.arange(1, len(tabled) + 1)
-        self.window = columns[windows].astype(np.intp)
-        """The columns of each candidate, of the two messages before it, and of the two after."""
-        self.own, self.before, _, self.after, _ = self.window
-
-        everywhere = found.occurrences
-        column_of = columns[everywhere.position]
-        (near,) = column_of.nonzero()
-        self._shape = len(query.terms), len(tabled) + 1
-        self._cells = everywhere.term[near] * self._shape[1] + column_of[near]
-        self._entries, self._worths = everywhere.entry[near], everywhere.worth[near]
-        self.scores = self._table(everywhere.score[near])
-        self.covered = self._table(self._worths)
-        self.match: Floats = self.scores.sum(axis=0)
-        """By column: BM25, as a share of the query."""
+        self._tabulate(whole, width)
 
     def has(self, trait: int) -> Flags:
         return (self.traits & trait).astype(bool)
 
-    @cached_property
-    def asked(self) -> Floats:
-        return self.used(IN_QUESTION)
-
-    def used(self, use: int) -> Floats:
-        """By column, the share of the query whose words are used in this way."""
-        shares: Floats = self._table(self._worths * (self._entries & use > 0)).sum(axis=0)
-        return shares
-
-    @cached_property
-    def lead_up(self) -> Floats:
-        """By term, what each candidate covers together with the two messages before it."""
-        covered: Floats = self.covered.take(self.window[:3], axis=1).max(axis=1)
-        return covered
-
-    @cached_property
-    def is_reply(self) -> Flags:
-        """Whether the message before is someone else's."""
-        authors = self.corpus.author
-        differ: Flags = authors[self.previous] != authors[self.positions]
-        return differ
-
-    @cached_property
-    def is_by_subject(self) -> Flags:
-        return _by_subject(self.query, self.found, self.positions)
-
-    @cached_property
-    def is_soon_after_date(self) -> Flags:
-        return within(self.query, self.at, TOLD_WITHIN)
-
-    def _table(self, values: Floats) -> Floats:
-        """For each term and column, the greatest of its occurrences' values."""
-        table = np.zeros(self._shape[0] * self._shape[1])
-        np.maximum.at(table, self._cells, values)
-        return table.reshape(self._shape)
-
-    def _windows(self, positions: Indexes) -> Indexes:
-        readable = self.found.readable
-        windows = np.zeros((5, len(positions)), np.intp)
-        windows[0] = positions
-        if readable.has_neighbours:
-            for row, links in ((1, self.corpus.before), (3, self.corpus.after)):
-                windows[row] = links[positions]
-                windows[row + 1] = links[windows[row]]
-            windows *= readable.visible[windows]
-        return windows
+    def _tabulate(self, whole: _Part, width: int) -> None:
+        """Where several forms of a term occur in one text, the best counts."""
+        size, own = len(self.query.terms) * width, whole.columns[_OWN]
+        cells = whole.term * width + whole.column
+        tables = np.zeros((4, size))
+        np.maximum.at(tables[0], cells, whole.score)
+        np.maximum.at(tables[1], cells, whole.worth)
+        np.maximum.at(tables[2], cells, whole.worth * (whole.entry & IN_QUESTION > 0))
+        np.maximum.at(tables[3], cells, whole.worth * (whole.entry & ABOUT_SELF > 0))
+        tables = tables.reshape(4, -1, width)
+        match, _, asked, of_self = tables.sum(axis=1)
+        self.best: float = match.max() or 1.0
+        self.match, self.previous_match, _, self.next_match, _ = match[whole.columns]
+        """BM25, as a share of the query."""
+        self.best_word: Floats = tables[0].max(axis=0, initial=0)[own]
+        self.asked, self.of_self = asked[own], of_self[own]
+        """The share of the query that comes in questions, and in first-person statements."""
+        self.previous_asked = asked[whole.columns[_BEFORE]] * self.is_reply
+        around = tables[1].take(whole.columns, axis=1)
+        self.covered: Floats = around[:, _OWN]
+        """A table of what each has of each term. The next two count its neighbours in."""
+        self.lead_up: Floats = around[:, :_AFTER].max(axis=1)
+        self.surroundings: Floats = around.max(axis=1)
 
 
 def within(query: Query, at: Floats, grace: float = 0) -> Flags:
@@ -119,38 +121,90 @@ def seeds(query: Query, matches: Matches, found: Found, count: int) -> Indexes:
     rough = np.bincount(occurrences.position, occurrences.score, len(readable.visible))
     rough = rough.astype(float, copy=False)
     if query.periods:
-        (dated,) = (
-            within(query, corpus.at[: len(rough)], TOLD_WITHIN) & readable.visible
-        ).nonzero()
+        soon_after = within(query, corpus.at[: len(rough)], TOLD_WITHIN)
+        (dated,) = (soon_after & readable.visible).nonzero()
         substance = np.minimum(corpus.length[dated], 50) / 1000
         rough[dated] = rough[dated] * 2 + substance + within(query, corpus.at[dated]) / 10 + 0.05
-    elif found.named is not None and not matches.is_subject.any():
+    elif found.named is not None and not matches.has_subject:
         rough[found.named.nonzero()[0][-count:]] += 1
     (positions,) = (rough > 0).nonzero()
     if len(positions) <= count:
         return positions
     scores = rough[positions] + corpus.at[positions] * 1e-15  # The newer of two equals.
-    scores *= 1 + 0.5 * _by_subject(query, found, positions)
+    scores *= _by_subject(query, matches, found, positions) + 2.0
     if not query.about_bot:
-        scores *= 1 - 0.5 * (corpus.traits[positions] & BOT > 0)
-    return positions[np.argpartition(scores, -count)[-count:]]
+        scores /= (corpus.traits[positions] & BOT > 0) + 1.0
+    return positions[scores.argpartition(-count)[-count:]]
 
 
-def _by_subject(query: Query, found: Found, positions: Indexes) -> Flags:
-    """Whether each was written by whom the query is about: someone named, the bot, or the asker."""
+def _part(
+    query: Query, matches: Matches, found: Found, seeds: Indexes, first_column: int
+) -> tuple[_Part, int]:
+    """Each text in a window gets a column, from `first_column` on. Also gives the next free one."""
+    readable, corpus, occurrences = found.readable, found.readable.corpus, found.occurrences
+    positions = _distinct(_windows(readable, seeds)[[_OWN, _BEFORE, _AFTER, _TWO_AFTER]])
+    windows = _windows(readable, positions)
+    tabled = _distinct(windows) if readable.has_neighbours else positions
+    column_at = np.zeros(len(readable.visible), np.int32)
+    column_at[tabled] = np.arange(first_column, first_column + len(tabled))
+    columns, column = column_at[windows].astype(np.intp), column_at[occurrences.position]
+    (near,) = column.nonzero()
+    sitting = columns[_OWN]
+    if readable.has_neighbours:
+        # A sitting goes by the column of one of its candidates, which no other corpus uses.
+        numbers = corpus.sitting[positions]
+        columns_by_number = np.empty(numbers.max() + 1, np.intp)
+        columns_by_number[numbers] = sitting
+        sitting = np.where(numbers, columns_by_number[numbers], sitting)
+    at = corpus.at[positions]
+    part = _Part(
+        windows=windows,
+        columns=columns,
+        traits=corpus.traits[windows[:_TWO_AFTER]],
+        authors=corpus.author[windows[:_TWO_AFTER]],
+        at=at,
+        previous_at=corpus.at[corpus.before[positions]] if readable.has_neighbours else at,
+        length=corpus.length[positions],
+        sitting=sitting,
+        is_by_subject=_by_subject(query, matches, found, positions),
+        source_weight=corpus.weights(positions),
+        term=occurrences.term[near],
+        column=column[near],
+        entry=occurrences.entry[near],
+        worth=occurrences.worth[near],
+        score=occurrences.score[near],
+    )
+    return part, first_column + len(tabled)
+
+
+def _joined(parts: list[_Part]) -> _Part:
+    return _Part._make(np.concatenate(field, axis=-1) for field in zip(*parts, strict=True))
+
+
+def _windows(readable: Readable, positions: Indexes) -> Indexes:
+    windows = np.zeros((5, len(positions)), np.intp)
+    windows[_OWN] = positions
+    if readable.has_neighbours:
+        for row, links in ((_BEFORE, readable.corpus.before), (_AFTER, readable.corpus.after)):
+            windows[row] = links[positions]
+            windows[row + 1] = links[windows[row]]
+        windows *= readable.visible[windows]
+    return windows
+
+
+def _by_subject(query: Query, matches: Matches, found: Found, positions: Indexes) -> Flags:
     corpus = found.readable.corpus
-    if found.named is not None:
-        return found.named[positions]
+    if matches.names_speaker:
+        return np.zeros(len(positions), bool) if found.named is None else found.named[positions]
     if query.about_bot:
         return (corpus.traits[positions] & BOT).astype(bool)
-    if query.cues & cues.SELF:
-        return written_by(query.asker, corpus.author[positions])
-    return np.zeros(len(positions), bool)
+    return written_by(query.asker if query.cues & cues.SELF else (), corpus.author[positions])
 
 
 def _distinct(positions: Indexes) -> Indexes:
     """Sorted, and without 0."""
-    ordered = np.concatenate((positions.ravel(), [0]))
+    ordered = np.zeros(positions.size + 1, np.intp)
+    ordered[1:] = positions.ravel()
     ordered.sort()
     distinct: Indexes = ordered[1:][ordered[1:] != ordered[:-1]]
     return distinct

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from openclaw_memory.search.documents import MESSAGE, ROW, Batch, Document, Rows, analyse
 from openclaw_memory.search.postings import Postings, due_for_merge
+from openclaw_memory.search.request import Passage
 
 _DAY_SECONDS = 86_400
 _NIGHT_ENDS = 4 * 3600
@@ -52,6 +53,9 @@ class Corpus:
         columns = sum(getattr(self, name).nbytes for name in _COLUMNS)
         tables = 120 * (len(self._sittings) + len(self._newest))
         return int(4000 + columns + tables + sum(part.nbytes for part in self.postings))
+
+    def weights(self, positions: NDArray[np.intp]) -> NDArray[np.float64]:
+        return np.ones(len(positions))
 
     def append(self, batch: Batch) -> None:
         """Take in documents that come after all those here."""
@@ -143,9 +147,13 @@ class Shelf(Corpus):
     def nbytes(self) -> int:
         return super().nbytes + 1500 * len(self.documents) + 20 * int(self.length.sum())
 
+    def weights(self, positions: NDArray[np.intp]) -> NDArray[np.float64]:
+        held = map(self.documents.__getitem__, positions.tolist())
+        return np.array([max(it.weight, 0.01) if isinstance(it, Passage) else 1.0 for it in held])
+
     def stock(self, documents: Sequence[Document]) -> bool:
         """Hold exactly these, analysing only what is new. True if that took any work."""
-        if documents is self._stocked:
+        if documents is self._stocked or documents == self._stocked:
             return False
         wanted = {(document.id, document.text): document for document in documents}
         gone = []

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from functools import reduce
 from operator import or_
 
-from openclaw_memory.search.analysis import UNSPACED, WordCache, fold, words
+from openclaw_memory.search.analysis import UNSPACED, fold, words
 from openclaw_memory.search.languages import word_set
+from openclaw_memory.search.memo import memo
 
 # Plain ints, because enum flags are too slow to combine once per word.
 ASKS, SELF, YOU, TIME, NUMBER, NAME, STANDING = (1 << bit for bit in range(7))
@@ -78,7 +79,8 @@ def cues_in(text: str) -> int:
     return reduce(or_, (cues for _, cues in sentences(text)), 0)
 
 
-def _find_cues(chunk: str) -> int:
+@memo(longest=24, chars=1_500_000)
+def _cues_of(chunk: str) -> int:
     parts = words(chunk)
     cues = sum(cue for cue, known in _WORDS.items() if not known.isdisjoint(parts))
     if chunk.rstrip("!\"')*_”").endswith(("?", "？", "؟")):
@@ -90,6 +92,3 @@ def _find_cues(chunk: str) -> int:
     if _HAS_UNSPACED.search(chunk):
         cues |= sum(cue for cue, pattern in _WITHOUT_SPACES.items() if pattern.search(chunk))
     return cues
-
-
-_cues_of = WordCache(_find_cues).__getitem__

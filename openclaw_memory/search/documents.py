@@ -16,7 +16,6 @@ from openclaw_memory.search.analysis import terms, terms_of_chunk
 from openclaw_memory.search.postings import (
     ABOUT_SELF,
     IN_QUESTION,
-    IN_STATEMENT,
     POSITION_SHIFT,
     Postings,
 )
@@ -32,6 +31,8 @@ KIND_TRAITS: dict[HitKind, int] = {
     "fact": FACT,
     "note": NOTE,
 }
+
+_PLAIN_QUESTION_WORDS = 15
 
 SPEAKER_MARK = "@"
 """Starts the terms of a speaker's name, which are indexed with all that they say."""
@@ -82,8 +83,12 @@ def analyse(documents: Iterable[tuple[int, Document]]) -> Batch:
         for chunks, last in cues.sentences(_searchable_text(document)):
             found += chain.from_iterable(map(terms_of_chunk, chunks))
             ends.append(len(found))
-            uses.append(position << POSITION_SHIFT | _use(last))
-            traits |= cues.ASKS if last & cues.ASKS else last
+            asks = last & cues.ASKS
+            # A long question tells something too: "I'm moving to Porto in May, so what should…?"
+            told = last if not asks or len(chunks) > _PLAIN_QUESTION_WORDS else 0
+            use = (IN_QUESTION if asks else 0) | (ABOUT_SELF if told & cues.SELF else 0)
+            uses.append(position << POSITION_SHIFT | use)
+            traits |= told | asks
         if last & cues.ASKS:
             traits |= ENDS_ASKING
         rows.append(_row(position, document, len(found) - start, traits))
@@ -93,12 +98,6 @@ def analyse(documents: Iterable[tuple[int, Document]]) -> Batch:
             uses.append(position << POSITION_SHIFT)
     entries = np.repeat(np.array(uses, np.uint32), np.diff(ends))
     return Batch(np.array(rows, ROW), Postings.of(found, entries))
-
-
-def _use(sentence: int) -> int:
-    if sentence & cues.ASKS:
-        return IN_QUESTION
-    return IN_STATEMENT | ABOUT_SELF if sentence & cues.SELF else IN_STATEMENT
 
 
 def _row(position: int, document: Document, length: int, traits: int) -> tuple[float, ...]:

@@ -1,9 +1,11 @@
 """Cuts a long text down to the passage that matters."""
 
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from openclaw_memory.search.analysis import terms
 from openclaw_memory.search.cues import split_sentences
+from openclaw_memory.search.memo import memo
 from openclaw_memory.search.postings import KEY
 from openclaw_memory.tokens import cut_to_tokens, estimate_tokens
 
@@ -30,43 +32,68 @@ def pieces(text: str, size: int = _PIECE_CHARS) -> Iterator[str]:
 
 def excerpt(text: str, forms: Forms, budget: int) -> str:
     """The sentences that cover most of the query, then those around them, within `budget`."""
-    if len(text) <= budget * 4 and estimate_tokens(text) <= budget:
-        return text
-    size = min(_PIECE_CHARS, budget * 3 if text.isascii() else budget * 2 // 3)
-    parts = list(pieces(_near_matches(text, forms), max(size, 10)))
+    parts = _parts(_near_matches(text, forms))
     if not parts:
         return ""
     core = _covering([_worths(part, forms) for part in parts]) or [0]
+    if parts[core[0]].tokens > budget - 3:
+        return _around_best_word(parts[core[0]].text, forms, budget)
     nearby = [index + step for step in (1, -1, 2, 3, 4, 5) for index in core]
     chosen: set[int] = set()
     left = budget - 2
     for index in dict.fromkeys(core + nearby):
         touches = index in core or not chosen.isdisjoint((index - 1, index + 1))
         if 0 <= index < len(parts) and touches:
-            cost = estimate_tokens(parts[index]) + (index in core)
+            cost = parts[index].tokens + (index in core)
             if cost <= left:
                 chosen.add(index)
                 left -= cost
-    if not chosen:
-        return cut_to_tokens(parts[core[0]], budget - 1) + GAP
     joined = [
-        f"{GAP} {parts[index]}" if index and index - 1 not in chosen else parts[index]
+        f"{GAP} {parts[index].text}" if index and index - 1 not in chosen else parts[index].text
         for index in sorted(chosen)
     ]
     return " ".join(joined if len(parts) - 1 in chosen else [*joined, GAP])
 
 
-def _worths(part: str, forms: Forms) -> dict[int, float]:
+class _Part(NamedTuple):
+    text: str
+    tokens: int
+    terms: frozenset[str]
+
+
+@memo(longest=_MOST_CHARS, chars=500_000)
+def _parts(text: str) -> list[_Part]:
+    return [_Part(part, estimate_tokens(part), _indexed_terms(part)) for part in pieces(text)]
+
+
+def _indexed_terms(text: str) -> frozenset[str]:
+    found = frozenset(terms(text))
+    if max(map(len, found), default=0) * (1 if text.isascii() else 4) <= KEY.itemsize:
+        return found
+    return frozenset(term.encode()[: KEY.itemsize].decode(errors="ignore") for term in found)
+
+
+def _worths(part: _Part, forms: Forms) -> dict[int, float]:
     """By query term, the worth of its best form here."""
-    found = terms(part)
-    if not part.isascii() or any(len(term) > KEY.itemsize for term in found):
-        found = [term.encode()[: KEY.itemsize].decode(errors="ignore") for term in found]
-    return dict(sorted(forms[term] for term in forms.keys() & found))
+    return dict(sorted(map(forms.__getitem__, part.terms & forms.keys())))
+
+
+def _around_best_word(sentence: str, forms: Forms, budget: int) -> str:
+    steps = list(pieces(sentence, 30 if sentence.isascii() else 12))
+    worths = [sum(forms[term][1] for term in _indexed_terms(step) & forms.keys()) for step in steps]
+    best = start = worths.index(max(worths))
+    while start and estimate_tokens(" ".join(steps[start - 1 : best + 1])) < budget * 2 // 3:
+        start -= 1
+    rest = sentence[sentence.index(steps[start]) :] if start else sentence
+    cut = cut_to_tokens(rest, budget - 4)
+    return f"{GAP} " * bool(start) + cut + f" {GAP}" * (cut != rest)
 
 
 def _covering(worths: list[dict[int, float]]) -> list[int]:
     """Up to three parts, each adding most to what those before it cover."""
     left = {index: worth for index, worth in enumerate(worths) if worth}
+    if len(left) < 2:
+        return list(left)
     chosen: list[int] = []
     covered: dict[int, float] = {}
 

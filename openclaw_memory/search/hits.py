@@ -1,14 +1,19 @@
 """Results as callers see them."""
 
 from collections.abc import Sequence
-from datetime import tzinfo
+from datetime import datetime, tzinfo
+from functools import lru_cache
 
 from openclaw_memory.records.base import short_id
 from openclaw_memory.records.events import Message, Summary
 from openclaw_memory.records.results import Hit
+from openclaw_memory.search.analysis import terms
 from openclaw_memory.search.documents import Document, kind_of
+from openclaw_memory.search.memo import memo
 from openclaw_memory.search.ranking import Result
 from openclaw_memory.search.request import Passage
+
+_LONGEST_COMPARED = 4000
 
 
 def as_hit(result: Result, zone: tzinfo, text: str | None = None) -> Hit:
@@ -27,19 +32,53 @@ def as_hit(result: Result, zone: tzinfo, text: str | None = None) -> Hit:
     )
 
 
-def without_restatements(results: Sequence[Result]) -> list[Result]:
-    """A summary is left out where a message that it stands for was found itself."""
-    found = {result.document.id for result in results}
-    return [
-        result
-        for result in results
-        if not isinstance(result.document, Summary) or found.isdisjoint(result.document.cites)
-    ]
+def restatements_last(results: Sequence[Result]) -> tuple[list[Result], list[Result]]:
+    """The results that say something of their own, and those that only restate one of them.
+
+    A message stands in for the facts and notes drawn from it, at the best of their places. A fact
+    that no longer holds stands in for its message instead. A summary of what was found is dropped.
+    """
+    messages = {r.document.id: r for r in results if isinstance(r.document, Message)}
+    by_time = {r.document.at: r for r in messages.values()}
+    first: dict[str, Result] = {}
+    rest, outdated = [], set()
+    for result in results:
+        it = result.document
+        if isinstance(it, Summary) and not messages.keys().isdisjoint(it.cites):
+            continue
+        if isinstance(it, Passage) and it.cites:
+            sources = [messages[id] for id in it.cites if id in messages]
+            if it.kind == "fact" and it.weight < 1:
+                outdated.update(s.document.id for s in sources if _restates(s.document, it))
+            elif origin := (sources[0] if sources else by_time.get(it.at)):
+                if _restates(it, origin.document):
+                    rest.append(result)
+                    result = origin._replace(score=result.score, why=result.why)
+        first.setdefault(result.document.id, result)
+    rest += [first.pop(id) for id in sorted(outdated) if id in first]
+    return list(first.values()), rest
+
+
+def _restates(document: Document, other: Document) -> bool:
+    if len(document.text) > _LONGEST_COMPARED or len(other.text) > _LONGEST_COMPARED:
+        return False
+    return _terms_of(document.text) - _terms_of(other.text) <= _terms_of(other.speaker or "")
+
+
+@memo(longest=_LONGEST_COMPARED, chars=300_000)
+def _terms_of(text: str) -> frozenset[str]:
+    return frozenset(terms(text))
+
+
+@lru_cache(maxsize=4096)
+def local_minute(at: datetime, zone: tzinfo) -> str:
+    """`2026-03-04 12:00`"""
+    return at.astimezone(zone).isoformat(" ")[:16]
 
 
 def _citation(document: Document, zone: tzinfo) -> str:
     if isinstance(document, Passage):
         return document.source
     if isinstance(document, Message):
-        return f"{document.scope}, {document.at.astimezone(zone).isoformat(' ')[:16]}"
+        return f"{document.scope}, {local_minute(document.at, zone)}"
     return f"{document.scope}, summary of {document.week}"

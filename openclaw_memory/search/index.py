@@ -11,6 +11,7 @@ from sqlite3 import Connection
 
 import numpy as np
 
+from openclaw_memory.records.events import Message, Summary
 from openclaw_memory.search.corpus import Corpus
 from openclaw_memory.search.documents import ROW, Batch, analyse, is_searchable
 from openclaw_memory.search.embeddings.vectors import Signs
@@ -20,7 +21,7 @@ from openclaw_memory.storage.views import Change
 
 # The comment is part of the schema. Raise its number when analysis changes, to force a rebuild.
 SCHEMA = """
-CREATE TABLE search_scopes ( -- analysis 1
+CREATE TABLE search_scopes ( -- analysis 2
     scope TEXT PRIMARY KEY, sealed INTEGER NOT NULL, unsealed_chars INTEGER NOT NULL,
     revision INTEGER NOT NULL
 ) WITHOUT ROWID;
@@ -36,6 +37,7 @@ CREATE INDEX search_segments_by_scope ON search_segments (scope, first, last, si
 SEAL_EVENTS = 256
 SEAL_CHARS = 60_000
 _EVENTS_PER_STEP = 2048
+_MOST_AT_HAND, _LONGEST_AT_HAND = 1000, 600
 
 
 def apply(db: Connection, change: Change) -> None:
@@ -66,13 +68,28 @@ class ScopeIndex(Corpus):
         super().__init__(zone)
         self.scope = scope
         self._signs: Signs | None = None
+        self._at_hand: dict[int, Message | Summary] = {}
         self._cursor = 0
         self._revision = -1
         self._segments: dict[int, Postings] = {}
 
     @property
     def nbytes(self) -> int:
-        return super().nbytes + (self._signs.nbytes if self._signs else 0)
+        at_hand = min(self.size, _MOST_AT_HAND) * 2 * _LONGEST_AT_HAND
+        return super().nbytes + at_hand + (self._signs.nbytes if self._signs else 0)
+
+    def events(self, db: Connection, positions: list[int]) -> dict[int, Message | Summary]:
+        """The events at these positions. The short ones that were fetched lately are at hand."""
+        found = {seq: self._at_hand[seq] for seq in positions if seq in self._at_hand}
+        if missing := [seq for seq in positions if seq not in found]:
+            if len(self._at_hand) > _MOST_AT_HAND:
+                self._at_hand.clear()
+            for seq, event in ledger.by_seq(db, self.scope, missing).items():
+                if is_searchable(event):
+                    found[seq] = event
+                    if len(event.text) <= _LONGEST_AT_HAND:
+                        self._at_hand[seq] = event
+        return found
 
     def signs(self, db: Connection, space: str) -> Signs:
         if not self._signs or self._signs.space != space:
@@ -83,8 +100,8 @@ class ScopeIndex(Corpus):
     def catch_up(self, db: Connection) -> bool:
         """Take in what is new; True if anything was.
 
-        Another thread may have brought it past this snapshot. That does no harm, since a hit's
-        text always comes from the snapshot's ledger.
+        Another thread may have brought it past this snapshot. That does no harm: what the
+        snapshot lacks is left out of the results, and what has been erased since stays out.
         """
         state = db.execute(
             "SELECT cursor, sealed, revision FROM scopes JOIN search_scopes USING (scope) "
@@ -102,6 +119,7 @@ class ScopeIndex(Corpus):
         return True
 
     def _reload(self, db: Connection, sealed: int, cursor: int) -> None:
+        self._at_hand.clear()
         segments, new_rows, start = {}, [], 1
         for id, first, last, _ in _list_segments(db, self.scope):
             self.keep_only(np.empty(0, np.uint32), start, first)

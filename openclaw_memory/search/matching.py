@@ -1,6 +1,6 @@
 """Where a query's terms occur in what an audience may read, and what each occurrence is worth."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from openclaw_memory.audience import Source
 from openclaw_memory.search.corpus import Corpus
-from openclaw_memory.search.documents import NOTE, SPEAKER_MARK, fingerprint
+from openclaw_memory.search.documents import SPEAKER_MARK, fingerprint
 from openclaw_memory.search.lexicon import related_terms
+from openclaw_memory.search.notes import Notes
 from openclaw_memory.search.postings import (
     COUNT_MASK,
     COUNTS,
@@ -53,7 +54,8 @@ class Readable:
             self.visible &= corpus.session[: corpus.size] == fingerprint(source.session)
         if source and source.senders is not None:
             self.visible &= written_by(source.senders, corpus.author[: corpus.size])
-        self.visible[[position for position in hidden if position < corpus.size]] = False
+        if hidden:
+            self.visible[[position for position in hidden if position < corpus.size]] = False
         self.count = np.count_nonzero(self.visible)
         total = (corpus.length[: corpus.size] * self.visible).sum(dtype=np.uint32)
         self.mean_length = (int(total) + 10) / (self.count + 1)
@@ -95,6 +97,8 @@ class Matches:
     shares: Floats
     is_subject: Flags
     """By term: it neither frames the question nor names a speaker."""
+    has_subject: bool
+    names_speaker: bool
     forms: dict[str, tuple[int, float]]
     """Each form that was found, with its term and its worth."""
     found: list[Found]
@@ -122,6 +126,8 @@ class _Forms:
         self.is_same_word = self.strength == 1
         self.found = [readable.find(self.keys) for readable in readables]
         self._count()
+        self.spellings = [term.text for term in query.terms]
+        """Each term, or what was likeliest meant by it."""
         self._add_misspellings(query)
 
     def _count(self) -> None:
@@ -149,14 +155,17 @@ class _Forms:
         self.strength = np.concatenate((self.strength, np.full(len(keys), _TYPO)))
         self.is_same_word = np.concatenate((self.is_same_word, np.ones(len(keys), bool)))
         self._count()
+        (guessed,) = self.frequency[-len(keys) :].nonzero()
+        for form in sorted(guessed - len(keys), key=self.frequency.__getitem__):
+            self.spellings[self.term[form]] = self.keys[form].decode(errors="ignore")
 
 
 def match(query: Query, readables: Sequence[Readable]) -> Matches:
     """Rarity is counted over all that is readable, so scores compare across sources."""
     forms = _Forms(query, readables)
     total = sum(readable.count for readable in readables) + _UNSEEN_MESSAGES
-    is_name, named = _speakers(query, readables, forms.term_frequency)
-    weights = np.array([term.weight for term in query.terms])
+    is_name, named = _speakers(forms.spellings, readables, forms.term_frequency)
+    weights = np.array([term.weight for term in query.terms], float)
     is_subject = (weights > LIGHT) & ~is_name
     weights[is_name] = LIGHT
     term_rarity = _rarity(forms.term_frequency, total)
@@ -171,21 +180,28 @@ def match(query: Query, readables: Sequence[Readable]) -> Matches:
         counts, worth = COUNTS.take(entries & COUNT_MASK), worths[which]
         lengths = corpus.length[positions] * np.float32(K1 * B / readable.mean_length)
         score = worth * (counts * (K1 + 1) / (counts + lengths + K1 * (1 - B)))
-        if not readable.source and is_name.any():
+        if isinstance(corpus, Notes) and is_name.any():
             # A note has no speaker. One that mentions the person is as much about them.
-            theirs = np.zeros(len(readable.visible), bool) if theirs is None else theirs
-            theirs[positions[is_name[terms] & (corpus.traits[positions] & NOTE > 0)]] = True
+            theirs = np.zeros(len(readable.visible), bool)
+            theirs[positions[is_name[terms]]] = True
         found.append(Found(readable, Occurrences(terms, positions, entries, worth, score), theirs))
 
     (seen,) = forms.frequency.nonzero()
     seen = seen[worths[seen].argsort()]
     meanings = zip(forms.term[seen].tolist(), worths[seen].tolist(), strict=True)
     spelled = (key.decode(errors="ignore") for key in forms.keys[seen].tolist())
-    shares = weights * term_rarity / mass
-    return Matches(mass, shares, is_subject, dict(zip(spelled, meanings, strict=True)), found)
+    return Matches(
+        mass=mass,
+        shares=weights * term_rarity / mass,
+        is_subject=is_subject,
+        has_subject=bool(is_subject.any()),
+        names_speaker=any(theirs is not None for theirs in named),
+        forms=dict(zip(spelled, meanings, strict=True)),
+        found=found,
+    )
 
 
-def written_by(senders: frozenset[str], authors: NDArray[np.int64]) -> Flags:
+def written_by(senders: Iterable[str], authors: NDArray[np.int64]) -> Flags:
     written = np.zeros(len(authors), bool)
     for sender in senders:
         written |= authors == fingerprint(sender)
@@ -197,10 +213,10 @@ def _rarity(frequencies: NDArray[np.number], total: int) -> Floats:
 
 
 def _speakers(
-    query: Query, readables: Sequence[Readable], mentions: NDArray[np.number]
+    terms: list[str], readables: Sequence[Readable], mentions: NDArray[np.number]
 ) -> tuple[Flags, list[Flags | None]]:
     """Which terms name a speaker, and what those speakers wrote."""
-    keys = as_keys(SPEAKER_MARK + term.text for term in query.terms)
+    keys = as_keys(SPEAKER_MARK + term for term in terms)
     written = np.zeros(len(keys))
     named: list[Flags | None] = []
     for readable in readables:
@@ -212,6 +228,6 @@ def _speakers(
                 positions = (entries >> POSITION_SHIFT).astype(np.intp)
                 theirs[positions] = visible = readable.visible[positions]
                 written[index] += np.count_nonzero(visible)
-        named.append(theirs)
+        named.append(theirs if theirs is not None and theirs.any() else None)
     # Someone who calls themselves Pizza does not stop "pizza" from being a word.
     return written * 2 > mentions, named

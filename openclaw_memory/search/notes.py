@@ -2,12 +2,14 @@
 
 import os
 import time
-from collections.abc import Iterator
 from datetime import tzinfo
+from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from openclaw_memory import disk
+from openclaw_memory.audience import Reader
 from openclaw_memory.layout import Layout
 from openclaw_memory.search.corpus import Shelf
 from openclaw_memory.search.request import Passage, Request
@@ -20,36 +22,47 @@ _MOST_FILE_BYTES = 2_000_000
 _MOST_BYTES = 32_000_000
 _MOST_ENTRIES = 20_000
 _DEEPEST = 6
-_CHECKED_EVERY_TIME = 200
-"""A folder with more entries than this is looked over once a second, not for every search."""
+_WATCHED, _WATCHED_EMPTY, _SMALL_FOLDER = 48, 2, 1000
+_LOOK_SECONDS = 1.0
 _NOT_NOTES = frozenset({"node_modules", "site-packages", "__pycache__"})
 
 
 class Folder(NamedTuple):
-    path: Path
+    path: str
     cited_as: str
     only: tuple[str, ...] | None = None
-    """If set, just these files, with our generated lines: their facts come no other way."""
+    """If set, just these files."""
+    with_generated: bool = False
+    """Whether our generated lines count, because this audience gets their facts no other way."""
 
 
-def folders(request: Request, layout: Layout) -> list[Folder]:
+def folders(request: Request, layout: Layout) -> tuple[Folder, ...]:
+    """In order of path."""
     audience = request.audience
-    found = [Folder(path, "shared/") for path in layout.shared]
-    if audience.reader == "subagent":
-        found.append(Folder(layout.runbooks, "runbooks/"))
-        if request.granted_registers:
+    scopes = audience.scopes if audience.only_session is None else None
+    return _folders(layout, audience.reader, scopes, request.granted_registers)
+
+
+@lru_cache(maxsize=1024)
+def _folders(
+    layout: Layout, reader: Reader, scopes: tuple[str, ...] | None, registers: tuple[str, ...]
+) -> tuple[Folder, ...]:
+    own, *main = layout.shared
+    found = {Folder(str(own), "shared/"), *(Folder(str(it), "shared/", None, True) for it in main)}
+    if reader == "subagent":
+        found.add(Folder(str(layout.runbooks), "runbooks/"))
+        if registers:
             owner = min(layout.owner_scopes, default=None)
             home = layout.markdown(owner) if owner else layout.workspace
-            names = tuple(f"{topic.removesuffix('.md')}.md" for topic in request.granted_registers)
-            found.append(Folder(home / "memory" / "registers", "memory/registers/", names))
-    elif audience.only_session is None:
-        if audience.reader == "owner":
-            found.append(Folder(layout.workspace, ""))
-        for scope in audience.scopes:
-            found.append(Folder(layout.markdown(scope), ""))
-            if layout.archive_drive:
-                found.append(Folder(layout.archive(scope), "memory/archive/"))
-    return list(dict.fromkeys(found))
+            names = tuple(f"{topic.removesuffix('.md')}.md" for topic in registers)
+            found.add(Folder(str(home / "memory" / "registers"), "memory/registers/", names, True))
+    elif scopes is not None:
+        if reader == "owner":
+            found.add(Folder(str(layout.workspace), ""))
+        found.update(Folder(str(layout.markdown(scope)), "") for scope in scopes)
+        if layout.archive_drive:
+            found.update(Folder(str(layout.archive(scope)), "memory/archive/") for scope in scopes)
+    return tuple(sorted(found, key=lambda folder: folder[:2]))
 
 
 class Notes(Shelf):
@@ -61,82 +74,100 @@ class Notes(Shelf):
         others = (layout.root / "agents", layout.archive_drive, *layout.shared)
         self._fenced_off = {str(path) for path in others if path}
         self._files: dict[str, tuple[disk.Stamp, list[Passage]]] = {}
-        self._next_look = 0.0
+        self._watched: dict[str, disk.Stamp] = {}
+        self._entries, self._next_look = 0, 0.0
 
-    def refresh(self) -> bool:
-        """Read what changed; True if anything did."""
-        if time.monotonic() < self._next_look:
+    def refresh(self, thorough: bool = False) -> bool:
+        """Read what changed; True if anything did.
+
+        A look at every file is taken once a second, or when `thorough` and they are not too many.
+        Between looks, only the folders and the likeliest files are checked.
+        """
+        is_due = time.monotonic() >= self._next_look or (thorough and self._entries < _SMALL_FOLDER)
+        if not is_due and list(map(_stamp, self._watched)) == list(self._watched.values()):
             return False
-        stamps, entries = self._look()
-        self._next_look = time.monotonic() + 1 if entries > _CHECKED_EVERY_TIME else 0
-        if stamps == {name: stamp for name, (stamp, _) in self._files.items()}:
-            return False
+        folders, stamps = self._look()
         known = self._files
         self._files = {
             name: known[name] if known.get(name, [None])[0] == stamp else (stamp, self._read(name))
             for name, stamp in stamps.items()
         }
+        self._watched = dict(islice(folders.items(), _WATCHED)) | self._likeliest_to_change()
+        self._next_look = time.monotonic() + _LOOK_SECONDS
         return self.stock([passage for _, found in self._files.values() for passage in found])
 
     def is_current(self, passage: Passage) -> bool:
         """False if its file has changed since the last look, so that erased text is never shown."""
-        if not self._next_look:
-            return True
         name = passage.source.partition(" › ")[0].removeprefix(self._folder.cited_as)
-        if name in self._files and self._files[name][0] == disk.stamp(self._folder.path / name):
+        path = f"{self._folder.path}/{name}"
+        if path in self._watched or name not in self._files or self._files[name][0] == _stamp(path):
             return True
-        self._next_look = -1
+        self._next_look = 0
         return False
 
-    def _look(self) -> tuple[dict[str, disk.Stamp], int]:
-        stamps: dict[str, disk.Stamp] = {}
-        entries = size = 0
-        for name, entry in self._walk():
-            if (entries := entries + 1) > _MOST_ENTRIES or size > _MOST_BYTES:
-                break
-            if self._folder.only is not None and name not in self._folder.only:
-                continue
-            if name.lower().endswith((".md", ".markdown")) and entry.is_file(follow_symlinks=False):
-                try:
-                    status = entry.stat()
-                except OSError:
-                    continue
-                stamps[name] = entry.inode(), status.st_size, status.st_mtime_ns
-                size += min(status.st_size, _MOST_FILE_BYTES)
-        return stamps, entries
+    def _likeliest_to_change(self) -> dict[str, disk.Stamp]:
+        """The newest files that people have written in, and the very newest of the rest."""
+        files = sorted(self._files.items(), key=lambda file: (file[1][0] or (0,))[-1], reverse=True)
+        written = [(name, stamp) for name, (stamp, found) in files if found or "/" not in name]
+        ours = [(name, stamp) for name, (stamp, found) in files if not found and "/" in name]
+        watched = written[:_WATCHED] + ours[:_WATCHED_EMPTY]
+        return {f"{self._folder.path}/{name}": stamp for name, stamp in watched}
 
-    def _walk(self) -> Iterator[tuple[str, os.DirEntry[str]]]:
-        """memory/ comes first, in case a limit is reached. Links are not followed."""
-        waiting = [("", str(self._folder.path))]
-        while waiting:
+    def _look(self) -> tuple[dict[str, disk.Stamp], dict[str, disk.Stamp]]:
+        """The folders by path and the files by name. memory/ is first, should a limit be met."""
+        folders: dict[str, disk.Stamp] = {}
+        files: dict[str, disk.Stamp] = {}
+        waiting, only = [("", self._folder.path)], self._folder.only
+        self._entries = size = 0
+        while waiting and self._entries < _MOST_ENTRIES:
             prefix, path = waiting.pop()
-            try:
-                with os.scandir(path) as listing:
-                    entries = sorted(
-                        listing, key=lambda entry: (entry.name == "memory", entry.name)
-                    )
-            except OSError:
-                continue
-            if prefix and any(entry.name == ".openclaw" for entry in entries):
-                continue  # Another agent's workspace.
-            for entry in entries:
-                if entry.name.startswith("."):
-                    continue
-                yield prefix + entry.name, entry
-                is_open = entry.name not in _NOT_NOTES and entry.path not in self._fenced_off
-                if entry.is_dir(follow_symlinks=False) and is_open and prefix.count("/") < _DEEPEST:
-                    waiting.append((f"{prefix}{entry.name}/", entry.path))
+            folders[path] = _stamp(path)
+            for entry in _listing(path, is_top=not prefix):
+                self._entries += 1
+                name = prefix + entry.name
+                if entry.is_dir(follow_symlinks=False):
+                    if entry.path not in self._fenced_off and prefix.count("/") < _DEEPEST:
+                        waiting.append((f"{name}/", entry.path))
+                elif _is_markdown(entry) and (only is None or name in only) and size < _MOST_BYTES:
+                    files[name] = stamp = _stamp(entry.path)
+                    size += min(stamp[1], _MOST_FILE_BYTES) if stamp else 0
+        return folders, files
 
     def _read(self, name: str) -> list[Passage]:
         try:
-            text = disk.read_text(self._folder.path / name, _MOST_FILE_BYTES)
+            text = disk.read_text(Path(self._folder.path, name), _MOST_FILE_BYTES)
         except OSError:
             return []
         cited = (self._folder.cited_as + name).encode(errors="replace").decode()
-        weight = _weight(cited)
-        if self._folder.only is None and weight != ARCHIVE:
+        if not self._folder.with_generated:
             text = without_generated_lines(text)
-        return passages(cited, text, self._zone, weight)
+        return passages(cited, text, self._zone, _weight(cited))
+
+
+def _listing(path: str, is_top: bool) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(path) as listing:
+            entries = sorted(listing, key=lambda entry: (entry.name == "memory", entry.name))
+    except OSError:
+        return []
+    if not is_top and any(entry.name == ".openclaw" for entry in entries):
+        return []  # Another agent's workspace.
+    return [entry for entry in entries if entry.name[0] != "." and entry.name not in _NOT_NOTES]
+
+
+def _is_markdown(entry: os.DirEntry[str]) -> bool:
+    """A link is not: it could lead to someone else's."""
+    is_named_so = entry.name.lower().endswith((".md", ".markdown"))
+    return is_named_so and entry.is_file(follow_symlinks=False)
+
+
+def _stamp(path: str) -> disk.Stamp:
+    """`disk.stamp` without a `Path`, which costs more to make than the system call does."""
+    try:
+        status = os.stat(path)  # noqa: PTH116
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def _weight(name: str) -> float:

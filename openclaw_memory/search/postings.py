@@ -10,8 +10,8 @@ KEY = np.dtype("S24")
 """Terms are kept as UTF-8 of one width, so that numpy can search and merge them."""
 
 # An entry is a position, then how the term was used there, then a two-bit count.
-POSITION_SHIFT = 5
-IN_QUESTION, IN_STATEMENT, ABOUT_SELF = 4, 8, 16
+POSITION_SHIFT = 4
+IN_QUESTION, ABOUT_SELF = 4, 8
 COUNT_MASK = 3
 COUNTS = np.array([1, 2, 3.5, 7], np.float32)
 _COUNT_CODES = np.array([0, 0, 1, 2, 2, 3], np.uint32)

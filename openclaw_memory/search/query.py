@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import timedelta, tzinfo
 from functools import cache
+from typing import NamedTuple
 
 from openclaw_memory.records.events import Message
 from openclaw_memory.search import cues
@@ -12,6 +12,7 @@ from openclaw_memory.search.analysis import fold, terms, terms_of_chunk, words
 from openclaw_memory.search.dates import find_dates
 from openclaw_memory.search.embeddings.protocol import Embedding
 from openclaw_memory.search.languages import FUNCTION_WORDS, likely_languages, word_set
+from openclaw_memory.search.memo import memo
 from openclaw_memory.search.request import Request
 
 LIGHT = 0.3
@@ -27,7 +28,7 @@ _FRAMING = """
     please help give show explain list provide need want get make take go use try let
     kind type sort thing stuff way one first second third last next many often long time
     like likely probably maybe recently lately earlier currently now still usually exactly
-    call name good best new well regarding according based
+    call name good better best new well regarding according based
     recuerdas dije dime llama lembra disse chama souviens dit appelle ricordi detto chiama
     erinnerst gesagt heisst помнишь напомни говорил сказал скажи зовут 记得 告诉 叫 说 覚え 教え
 """
@@ -35,7 +36,7 @@ _SMALL_TALK = """
     hi hello hey hiya howdy yo sup morning afternoon evening night good day thanks thank thx ty
     cheers ok okay k kk yes yeah yep yup sure nope nah cool nice great awesome perfect fine alright
     right lol lmao haha hahaha hehe hmm oh ah wow bye goodbye see later soon cya welcome please
-    sorry got sounds makes sense going lot well today worries problem np care take appreciate
+    sorry got sounds makes sense going lot well today worries problem np care take appreciate continue
     hola gracias buenos buenas dias tardes noches adios vale tal  ola oi obrigado obrigada bom boa
     dia tudo bem tchau  bonjour salut merci beaucoup bonsoir oui ca va revoir  ciao grazie
     buongiorno stai  hallo danke guten morgen tag tschuss geht gehts nein  hoi bedankt  hej tack
@@ -53,10 +54,6 @@ _WANTS = {
         r"\b(when|how long|(what|which) (day|date|time|month|year|week)|cuando|quando|quand|wann"
         r"|wanneer|kiedy|когда)\b|什么时候|哪天|いつ|언제|เมื่อไ"
     ),
-    cues.NUMBER: re.compile(
-        r"\b(how (many|much|old)|number|price|cost|cuant[oa]s?|quant[oaie]s?|combien|wie ?viele?"
-        r"|hoeveel|сколько)\b|多少|几|いくら|いくつ|얼마|몇|เท่าไ"
-    ),
     cues.NAME: re.compile(
         r"\b(where|who|which|named?|called|donde|quien|llama|onde|quem|chama|appelle|dove|wo|wer"
         r"|waar|gdzie|где|куда|кто|зовут)\b"
@@ -70,24 +67,20 @@ _ASKS_WHAT_BOT_SAID = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Term:
+class Term(NamedTuple):
     text: str
     word: str
     """As it was typed, folded."""
     weight: float
-    borrowed: bool = False
-    """Taken from the turns before, to complete a follow-up."""
 
 
-@dataclass(frozen=True, slots=True)
-class Query:
+class Query(NamedTuple):
     terms: list[Term]
     languages: list[str]
     periods: list[tuple[float, float]]
     cues: int
     wants: int
-    """The cues that an answer would have: a time for "when", a number for "how many"."""
+    """The cues that an answer would have: a time for "when", a name for "who"."""
     about_bot: bool
     is_small_talk: bool
     asker: frozenset[str]
@@ -133,13 +126,18 @@ def _weighed(text: str, light: frozenset[str], skip: frozenset[str] | tuple[()])
     found: dict[str, Term] = {}
     for chunk in text.split():
         if chunk_terms := terms_of_chunk(chunk):
-            typed = max(words(chunk), key=len) if len(chunk_terms) == 1 else ""
+            typed = _longest_word(chunk) if len(chunk_terms) == 1 else ""
             for term in chunk_terms:
                 weight = LIGHT if term in light or typed in skip else 1
                 found.setdefault(term, Term(term, typed or term, weight))
     kept = list(found)
     del kept[_MOST_TERMS // 2 : -_MOST_TERMS // 2]
     return {term: found[term] for term in kept}
+
+
+@memo(longest=24, chars=200_000)
+def _longest_word(chunk: str) -> str:
+    return max(words(chunk), key=len, default="")
 
 
 def _borrowed(request: Request, weight: float) -> dict[str, Term]:
@@ -149,7 +147,7 @@ def _borrowed(request: Request, weight: float) -> dict[str, Term]:
     for turn in _last_exchange(request):
         subject = [term for term in dict.fromkeys(terms(gist(turn.text))) if term not in framing]
         share = weight if turn.role == "user" else weight * LIGHT
-        borrowed |= {term: Term(term, term, share, True) for term in subject[:_MOST_BORROWED]}
+        borrowed |= {term: Term(term, term, share) for term in subject[:_MOST_BORROWED]}
     return borrowed
 
 

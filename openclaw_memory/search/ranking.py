@@ -1,18 +1,17 @@
 """Scores the candidates of every readable corpus on one scale."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from openclaw_memory.search import cues
-from openclaw_memory.search.candidates import Candidates, seeds, within
+from openclaw_memory.search.candidates import Candidates, seeds
 from openclaw_memory.search.corpus import Shelf
 from openclaw_memory.search.documents import BOT, ENDS_ASKING, FACT, Document
-from openclaw_memory.search.matching import Flags, Floats, Indexes, Matches, Readable, match
+from openclaw_memory.search.matching import Flags, Floats, Indexes, Readable, match
 from openclaw_memory.search.query import Query
-from openclaw_memory.search.request import Passage
 from openclaw_memory.search.signals import SIGNALS
 
 _SEEDS = 32
@@ -32,27 +31,15 @@ class Meanings(Protocol):
         """About 0 for the unrelated, 1 for the same, and NaN for what has no vector yet."""
 
 
-class Place(NamedTuple):
-    """Where a result is, and how it did."""
-
+class Result(NamedTuple):
+    document: Document
     score: float
     support: float
     """How much of the query's subject it accounts for, from 0 to 1. Silence rests on this."""
     is_lasting: bool
     """A fact, or a statement of what someone always does or prefers."""
-    readable: Readable
-    position: int
-    question: int
-    """The position of a question that it needs beside it to be understood, or 0."""
-    why: dict[str, float]
-
-
-class Result(NamedTuple):
-    document: Document
-    score: float
-    support: float
-    is_lasting: bool
     question: Document | None
+    """The question that it needs beside it to be understood."""
     why: dict[str, float]
 
 
@@ -65,7 +52,7 @@ class Ranking:
     is_hybrid: bool = False
 
 
-Fetch = Callable[[Readable, list[int]], dict[int, Document]]
+Fetch = Callable[[Readable, list[int]], Mapping[int, Document]]
 
 
 def rank(
@@ -81,125 +68,105 @@ def rank(
     if not readables:
         return Ranking(query, [], {})
     matches = match(query, readables)
-    groups = _candidates(query, matches, max(limit, _SEEDS), meanings)
-    is_hybrid = meanings is not None and _add_similarities(groups, meanings)
-    places = [place for group in groups for place in _score(group, limit, is_hybrid, explain)]
-    places.sort(key=lambda place: -place.score)
-    return Ranking(query, _resolve(places[:limit], fetch), matches.forms, is_hybrid)
+    chosen = []
+    for found in matches.found:
+        positions = seeds(query, matches, found, max(limit, _SEEDS))
+        if meanings:
+            positions = np.concatenate((positions, meanings.nearest(found.readable, _SEEDS)))
+        if len(positions):
+            chosen.append((found, positions))
+    if not chosen:
+        return Ranking(query, [], {})
+    candidates = Candidates(query, matches, chosen)
+    if meanings:
+        _add_similarities(candidates, meanings)
+    results = _best(candidates, limit, fetch, explain)
+    return Ranking(query, results, matches.forms, candidates.similarity is not None)
 
 
-def from_shelf(readable: Readable, positions: list[int]) -> dict[int, Document]:
+def from_shelf(readable: Readable, positions: list[int]) -> Mapping[int, Document]:
     assert isinstance(readable.corpus, Shelf)
     return readable.corpus.documents
 
 
-def _candidates(
-    query: Query, matches: Matches, count: int, meanings: Meanings | None
-) -> list[Candidates]:
-    groups = []
-    for found in matches.found:
-        chosen = seeds(query, matches, found, count)
-        if meanings:
-            chosen = np.concatenate((chosen, meanings.nearest(found.readable, count)))
-        if len(chosen):
-            groups.append(Candidates(query, matches, found, chosen))
-    best = max((group.match.max() for group in groups), default=0)
-    for group in groups:
-        group.best = best or 1
-    return groups
-
-
-def _add_similarities(groups: list[Candidates], meanings: Meanings) -> bool:
+def _add_similarities(c: Candidates, meanings: Meanings) -> None:
     """What has no vector yet gets the similarity usual for texts that match as well as it does."""
-    measured = [meanings.similarities(group.found.readable, group.positions) for group in groups]
-    values = np.concatenate([np.empty(0), *measured])
-    if not (known := ~np.isnan(values)).any():
-        return False
-    match = np.concatenate([group.match[group.own] for group in groups])[known]
-    spread, values = match - match.mean(), values[known]
-    slope = max(spread @ values / (spread @ spread + 1e-3), 0)
-    for group, similarity in zip(groups, measured, strict=True):
-        usual = values.mean() + slope * (group.match[group.own] - match.mean())
-        group.measured = np.nan_to_num(similarity)
-        group.similarity = np.where(np.isnan(similarity), usual, similarity)
-    return True
+    values = np.concatenate([meanings.similarities(it, c.positions[span]) for it, span in c.spans])
+    if (known := ~np.isnan(values)).any():
+        spread = c.match - c.match[known].mean()
+        slope = spread[known] @ values[known] / (spread[known] @ spread[known] + 1e-3)
+        c.similarity = np.where(known, values, values[known].mean() + max(slope, 0) * spread)
+        c.measured = np.where(known, values, 0)
 
 
-def _score(c: Candidates, limit: int, is_hybrid: bool, explain: bool) -> list[Place]:
-    parts = {
-        signal.measure.__name__: values * (signal.hybrid if is_hybrid else signal.keywords)
-        for signal in SIGNALS
-        if (values := signal.measure(c)) is not None
-    }
-    if isinstance(c.corpus, Shelf):
-        parts["source"] = 2 * np.log(_passage_weights(c.corpus, c.positions))
-    scores = sum(parts.values(), np.zeros(len(c.positions)))
-    asked = c.asked[c.before] * c.is_reply
-    (kept,) = _has_grounds(c, asked).nonzero()
-    kept = kept[np.lexsort((-c.positions[kept], -c.at[kept], -scores[kept]))[:limit]]
+def _best(c: Candidates, limit: int, fetch: Fetch, explain: bool) -> list[Result]:
+    spoken = [(signal, values) for signal in SIGNALS if (values := signal.measure(c)) is not None]
+    weights = [s.keywords if c.similarity is None else s.hybrid for s, _ in spoken]
+    parts = np.array([values for _, values in spoken]) * np.array(weights)[:, None]
+    scores = parts.sum(axis=0)
+    order = np.lexsort((c.positions, c.at, scores))[::-1]
+    best = order[_has_grounds(c)[order]][:limit]
 
-    follows_question = c.is_reply & (c.corpus.traits[c.previous] & ENDS_ASKING > 0)
-    needs_question = (asked > c.match[c.own] / 2) | follows_question & (c.length <= _SHORT_ANSWER)
-    is_lasting = c.has(FACT) | (c.traits & (_PREFERENCE | BOT) == _PREFERENCE) & (
-        c.match[c.own] > 0
-    )
-    columns = (scores, _support(c), is_lasting, c.positions, c.previous * needs_question)
-    rows = zip(kept.tolist(), *(column[kept].tolist() for column in columns), strict=True)
-    return [
-        Place(
-            score, support, lasting, c.found.readable, position, question, _why(parts, i, explain)
-        )
-        for i, score, support, lasting, position, question in rows
-    ]
+    questions = c.previous * _needs_question(c)
+    indexes = best.tolist()
+    found: dict[int, tuple[Document | None, Document | None]] = {}
+    for readable, span in c.spans:
+        if here := [index for index in indexes if span.start <= index < span.stop]:
+            own, asked = c.positions[here].tolist(), questions[here].tolist()
+            get = fetch(readable, [*own, *filter(None, asked)]).get
+            found.update(zip(here, zip(map(get, own), map(get, asked), strict=True), strict=True))
+
+    names = [signal.measure.__name__ for signal, _ in spoken] if explain else []
+    columns = (column[best].tolist() for column in (scores, _support(c), _is_lasting(c)))
+    results = []
+    for index, score, support, is_lasting in zip(indexes, *columns, strict=True):
+        document, question = found[index]
+        if document:
+            why = _why(names, parts[:, index]) if explain else {}
+            results.append(Result(document, score, support, is_lasting, question, why))
+    return results
 
 
-def _has_grounds(c: Candidates, asked: Floats) -> Flags:
-    """Being next to a match is not enough for "Noted!" to be a result."""
-    grounds: Flags = (c.match[c.own] > 0) | (asked > 0) | (c.length > _SHORT_ANSWER)
+def _has_grounds(c: Candidates) -> Flags:
+    """A text without the words must be the other half of an exchange, and more than "Noted!"."""
+    in_exchange = c.previous_match * c.is_reply + c.next_match * c.is_answered
+    grounds: Flags = c.match + c.previous_asked + in_exchange * (c.length > _SHORT_ANSWER) > 0
     if c.query.periods:
         grounds |= c.is_soon_after_date & (c.length > 0)
-    if c.found.named is not None and not c.matches.is_subject.any():
+    if c.matches.names_speaker and not c.matches.has_subject:
         grounds |= c.is_by_subject
     if c.measured is not None:
         grounds |= c.measured >= _SIMILAR
     return grounds
 
 
+def _needs_question(c: Candidates) -> Flags:
+    follows_question = c.is_reply & (c.previous_traits & ENDS_ASKING > 0)
+    needs: Flags = (c.previous_asked > c.match) | follows_question & (c.length <= _SHORT_ANSWER)
+    return needs
+
+
+def _is_lasting(c: Candidates) -> Flags:
+    is_preference = c.traits & (_PREFERENCE | BOT) == _PREFERENCE
+    lasting: Flags = c.has(FACT) | is_preference & (c.match > 0)
+    return lasting
+
+
 def _support(c: Candidates) -> Floats:
-    subject = c.matches.is_subject
-    covered = np.maximum(c.lead_up, c.covered.take(c.after, axis=1))
-    if subject.any():
-        support: Floats = subject @ covered / (subject @ c.matches.shares)
-    elif c.query.periods or c.found.named is None:
-        support = covered.sum(axis=0) * (not c.query.periods)
-    else:
+    subject, covered = c.matches.is_subject, c.covered + c.lead_up
+    if c.matches.has_subject:
+        support: Floats = covered[subject].sum(axis=0) / (2 * c.matches.shares[subject].sum())
+        if c.query.periods:
+            support += _DATE_SUPPORT * (c.is_on_date | c.is_soon_after_date & (support > 0))
+    elif c.query.periods:
+        support = c.is_on_date.astype(float)
+    elif c.matches.names_speaker:
         support = c.is_by_subject.astype(float)
-    if c.query.periods:
-        worth = _DATE_SUPPORT if subject.any() else 1
-        support = support + worth * (within(c.query, c.at) | c.is_soon_after_date & (support > 0))
-    if c.measured is not None:
-        support = np.maximum(support, c.measured - _SIMILAR / 2)
-    return support
+    else:
+        # With no subject, "what's my name?" still asks for something. "Do better" does not.
+        support = covered.sum(axis=0) / 2 * bool(c.query.cues & (cues.ASKS | cues.SELF))
+    return support if c.measured is None else np.maximum(support, c.measured - _SIMILAR / 2)
 
 
-def _passage_weights(shelf: Shelf, positions: Indexes) -> list[float]:
-    documents = map(shelf.documents.__getitem__, positions.tolist())
-    return [max(item.weight, 0.01) if isinstance(item, Passage) else 1 for item in documents]
-
-
-def _why(parts: dict[str, Floats], index: int, explain: bool) -> dict[str, float]:
-    if not explain:
-        return {}
-    return {name: round(float(part[index]), 4) for name, part in parts.items() if part[index]}
-
-
-def _resolve(places: list[Place], fetch: Fetch) -> list[Result]:
-    wanted: dict[Readable, list[int]] = {}
-    for place in places:
-        wanted.setdefault(place.readable, []).extend((place.position, place.question))
-    documents = {readable: fetch(readable, positions) for readable, positions in wanted.items()}
-    return [
-        Result(document, score, support, lasting, documents[readable].get(question), why)
-        for score, support, lasting, readable, position, question, why in places
-        if (document := documents[readable].get(position))
-    ]
+def _why(names: list[str], parts: Floats) -> dict[str, float]:
+    return {name: round(part, 4) for name, part in zip(names, parts.tolist(), strict=True) if part}

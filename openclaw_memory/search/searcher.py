@@ -1,7 +1,8 @@
 """Finds what an audience may read that bears on a request."""
 
+import os
 import threading
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import ExitStack
 from datetime import tzinfo
 from functools import partial
@@ -29,7 +30,7 @@ from openclaw_memory.search.documents import (
 )
 from openclaw_memory.search.embeddings import vectors
 from openclaw_memory.search.embeddings.worker import EmbeddingWorker, embedder_for
-from openclaw_memory.search.hits import as_hit, without_restatements
+from openclaw_memory.search.hits import as_hit, restatements_last
 from openclaw_memory.search.matching import Readable
 from openclaw_memory.search.query import Query, gist, parse
 from openclaw_memory.search.ranking import Ranking, from_shelf, rank
@@ -68,20 +69,25 @@ class Searcher:
             self._embedding.has_news = True
 
     def search(self, request: Request, limit: int) -> Hits:
-        ranking = self.rank(request, parse(request, self.zone), limit + limit // 2 + 2)
-        results = without_restatements(ranking.results)[:limit]
+        ranking = self.rank(request, parse(request, self.zone), limit * 2, thorough=True)
+        first, rest = restatements_last(ranking.results)
+        floor = first[-1].score if first else 0
+        results = [*first, *(it._replace(score=min(it.score, floor)) for it in rest)][:limit]
         hits = Hits(as_hit(result, self.zone) for result in results)
         hits.mode = "hybrid" if ranking.is_hybrid else "keywords"
         return hits
 
-    def rank(self, request: Request, query: Query, limit: int) -> Ranking:
+    def rank(
+        self, request: Request, query: Query, limit: int, *, thorough: bool = False
+    ) -> Ranking:
+        """`thorough` spends a little longer to be sure that no note has just been edited."""
         kinds = _kind_traits(request)
         with self._database.read() as db, ExitStack() as locks:
             readables = []
             if kinds & (MESSAGE | SUMMARY):
                 readables += self._scopes(db, request, kinds, locks)
             if kinds & (FACT | NOTE):
-                readables += self._shelves(request, kinds, locks)
+                readables += self._shelves(request, kinds, thorough, locks)
             meanings = None
             if embedding := request.embedding:
                 indexes = (r.corpus for r in readables if isinstance(r.corpus, index.ScopeIndex))
@@ -126,17 +132,20 @@ class Searcher:
             readables.append(Readable(corpus, source, kinds, hidden))
         return readables
 
-    def _shelves(self, request: Request, kinds: int, locks: ExitStack) -> list[Readable]:
+    def _shelves(
+        self, request: Request, kinds: int, thorough: bool, locks: ExitStack
+    ) -> list[Readable]:
         shelves: list[Shelf] = []
         if request.facts:
             key = ("facts", request.audience.home, request.audience.reader)
             create = partial(Shelf, self.zone)
             shelves.append(self._open(key, create, lambda shelf: shelf.stock(request.facts), locks))
         if kinds & NOTE:
-            for folder in sorted(notes.folders(request, self._layout), key=lambda f: str(f.path)):
-                if folder.path.is_dir():
+            refresh = partial(notes.Notes.refresh, thorough=thorough)
+            for folder in notes.folders(request, self._layout):
+                if os.access(folder.path, os.F_OK):
                     read = partial(notes.Notes, folder, self._layout, self.zone)
-                    shelves.append(self._open(folder, read, notes.Notes.refresh, locks))
+                    shelves.append(self._open(folder, read, refresh, locks))
         return [Readable(shelf, None, kinds) for shelf in shelves if shelf.documents]
 
     def _open(
@@ -177,14 +186,13 @@ def _kind_traits(request: Request) -> int:
     return sum(KIND_TRAITS[kind] for kind in kinds)
 
 
-def _fetch(db: Connection, readable: Readable, positions: list[int]) -> dict[int, Document]:
-    if source := readable.source:
+def _fetch(db: Connection, readable: Readable, positions: list[int]) -> Mapping[int, Document]:
+    if (source := readable.source) and isinstance(readable.corpus, index.ScopeIndex):
+        events = readable.corpus.events(db, positions)
+        if source.senders is None and source.session is None:
+            return events
         # The index has already obeyed the source. This does so again, from the events themselves.
-        return {
-            seq: event
-            for seq, event in ledger.by_seq(db, source.scope, positions).items()
-            if is_searchable(event) and source.admits(event.session, _author(event))
-        }
+        return {seq: e for seq, e in events.items() if source.admits(e.session, _author(e))}
     documents = from_shelf(readable, positions)
     if not isinstance(shelf := readable.corpus, notes.Notes):
         return documents

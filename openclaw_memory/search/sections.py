@@ -47,7 +47,7 @@ def without_generated_lines(text: str) -> str:
         return text
     kept, inside = [], False
     for line in text.split("\n"):
-        inside = line.startswith(_BLOCK_BEGINS) or (inside and not line.startswith(_BLOCK_ENDS))
+        inside = _BLOCK_BEGINS in line or (inside and _BLOCK_ENDS not in line)
         if not (inside and line.rstrip().endswith("-->")):
             kept.append(line)
     return "\n".join(kept)

@@ -1,6 +1,6 @@
 """Why one text outranks another. A score is the weighted sum of these signals.
 
-`python -m benchmarks ablation` refits the weights and shows what each signal is worth.
+`python -m benchmarks DATA ablation` refits the weights and shows what each signal is worth.
 A signal gives None when the query leaves it nothing to say.
 """
 
@@ -11,40 +11,47 @@ import numpy as np
 from numpy.typing import NDArray
 
 from openclaw_memory.search import cues
-from openclaw_memory.search.candidates import Candidates, within
+from openclaw_memory.search.candidates import Candidates
 from openclaw_memory.search.documents import BOT, ENDS_ASKING, FACT, MESSAGE, NOTE, SUMMARY
-from openclaw_memory.search.postings import ABOUT_SELF
 
 Values = NDArray[Any] | None
 
 _PAUSE = 3 * 3600
 _MONTH = 30 * 86_400
 _WORDY = 40
+_BARE_QUESTION = 6
+_BY_KIND = np.zeros(NOTE // MESSAGE + 1)
+_BY_KIND[[FACT // MESSAGE, NOTE // MESSAGE, SUMMARY // MESSAGE]] = 1, 1, -2
 
 
 def words(c: Candidates) -> Values:
     """BM25 over the query's words, their inflections, related words and likely typos."""
-    return np.log1p(c.match[c.own] * c.matches.mass)
+    return np.log1p(c.match * c.matches.mass)
 
 
 def several_words(c: Candidates) -> Values:
     """What matches besides the best word: one rare word alone is often chance."""
-    return np.divide((c.match - c.scores.max(axis=0, initial=0))[c.own], c.best)
+    return (c.match - c.best_word) / c.best
 
 
 def about_oneself(c: Candidates) -> Values:
     """The words come in a first-person statement."""
-    return c.used(ABOUT_SELF)[c.own] / c.best
+    return c.of_self / c.best
 
 
 def answers_question(c: Candidates) -> Values:
     """Someone else had just asked with these words. An answer rarely repeats them."""
-    return c.asked[c.before] * c.is_reply / c.best
+    return c.previous_asked / c.best
 
 
 def taken_up(c: Candidates) -> Values:
     """The next message has the words: a reply often names what the message only implied."""
-    return c.match[c.after] / c.best
+    return c.next_match / c.best
+
+
+def bot_took_up(c: Candidates) -> Values:
+    """More so when the reply is the bot's, which spells out what the message was about."""
+    return c.next_match * (c.next_traits & BOT) / (BOT * c.best)
 
 
 def lead_up(c: Candidates) -> Values:
@@ -52,30 +59,31 @@ def lead_up(c: Candidates) -> Values:
     return np.divide(c.lead_up.sum(axis=0), c.best)
 
 
+def surroundings(c: Candidates) -> Values:
+    """The same with the two after it as well."""
+    return np.divide(c.surroundings.sum(axis=0), c.best)
+
+
 def sitting(c: Candidates) -> Values:
     """The best match in the same day of the same session."""
-    own = c.match[c.own]
-    if not c.found.readable.has_neighbours:
-        return own / c.best
-    sittings = c.corpus.sitting[c.positions]
-    best = np.zeros(sittings.max() + 1)
-    np.maximum.at(best, sittings, own)
-    return np.divide(np.where(sittings, best[sittings], own), c.best)
+    best = np.zeros(c.sitting.max() + 1)
+    np.maximum.at(best, c.sitting, c.match)
+    return best[c.sitting] / c.best
 
 
 def named_speaker(c: Candidates) -> Values:
     """The query names who said it."""
-    return None if c.found.named is None else c.is_by_subject
+    return c.is_by_subject if c.matches.names_speaker else None
 
 
 def implied_speaker(c: Candidates) -> Values:
     """The asker said it and the query says "I", or the bot did and it asks what "you" said."""
-    return c.is_by_subject if c.found.named is None else None
+    return None if c.matches.names_speaker else c.is_by_subject
 
 
 def on_date(c: Candidates) -> Values:
     """Said in the days that the query names."""
-    return within(c.query, c.at) if c.query.periods else None
+    return c.is_on_date if c.query.periods else None
 
 
 def soon_after_date(c: Candidates) -> Values:
@@ -93,21 +101,24 @@ def tells_name(c: Candidates) -> Values:
     return c.has(cues.NAME) if c.query.wants & cues.NAME else None
 
 
+def first_person(c: Candidates) -> Values:
+    """The speaker tells something about themselves."""
+    return c.has(cues.SELF)
+
+
 def standing(c: Candidates) -> Values:
-    """It says "always", "never" or "prefer", so it is meant to last."""
-    return c.has(cues.STANDING)
+    """A match that says "always", "never" or "prefer" bears on what one asks for oneself."""
+    return c.has(cues.STANDING) & (c.match > 0) if c.query.cues & cues.SELF else None
 
 
 def opens_sitting(c: Candidates) -> Values:
     """The first message after a pause, which is when people bring their news."""
-    if not c.found.readable.has_neighbours:
-        return None
-    return (c.at - c.corpus.at[c.corpus.before[c.positions]] > _PAUSE) & c.has(MESSAGE)
+    return (c.at - c.previous_at > _PAUSE) & c.has(MESSAGE)
 
 
 def wordy(c: Candidates) -> Values:
     """A very long text has most words by chance. The bot's are spared when they are asked for."""
-    excess = np.log(c.length.clip(_WORDY, 8 * _WORDY) / _WORDY)
+    excess = np.log(np.minimum(np.maximum(c.length / _WORDY, 1), 8))
     return excess * ~c.has(BOT) if c.query.about_bot else excess
 
 
@@ -117,9 +128,9 @@ def meaning(c: Candidates) -> Values:
 
 
 def only_asks(c: Candidates) -> Values:
-    """It asks about the words and states nothing, as when this question was put before."""
-    asks = c.traits & (ENDS_ASKING | cues.SELF | cues.TIME | cues.NUMBER) == ENDS_ASKING
-    return np.multiply(asks, c.asked[c.own])
+    """It asks about the words and tells nothing, as when this question was put before."""
+    asks = c.traits & (ENDS_ASKING | cues.SELF) == ENDS_ASKING
+    return np.multiply(asks & (c.length <= _BARE_QUESTION), c.asked)
 
 
 def recent(c: Candidates) -> Values:
@@ -128,13 +139,13 @@ def recent(c: Candidates) -> Values:
 
 
 def kind(c: Candidates) -> Values:
-    """Facts and notes were kept on purpose and have no neighbours to vouch for them.
+    """Facts and notes have no neighbours to vouch for them. A summary is only a stand-in."""
+    return _BY_KIND.take(c.traits // MESSAGE)
 
-    A summary only stands in for its messages.
-    """
-    if c.found.readable.source:
-        return c.has(SUMMARY) * -2.0
-    return c.has(FACT) * 2.0 + c.has(NOTE) * 1.0 - c.has(SUMMARY) * 2.0
+
+def source(c: Candidates) -> Values:
+    """Working memory comes before registers and archives, and a current fact before a past one."""
+    return np.log(c.source_weight)
 
 
 class Signal(NamedTuple):
@@ -145,24 +156,32 @@ class Signal(NamedTuple):
 
 
 FITTED = (
-    Signal(words, 0.9, 0.6),
-    Signal(several_words, 1.3, 1.3),
-    Signal(about_oneself, 0.6, 0.6),
-    Signal(answers_question, 2.0, 2.0),
-    Signal(taken_up, 0.8, 0.8),
-    Signal(lead_up, 1.8, 1.8),
-    Signal(sitting, 2.2, 2.2),
+    Signal(words, 0.72, 0.6),
+    Signal(several_words, 1.08, 1.3),
+    Signal(about_oneself, 0.72, 0.6),
+    Signal(answers_question, 1.95, 2.0),
+    Signal(taken_up, 0.56, 0.8),
+    Signal(bot_took_up, 1.23, 1),
+    Signal(lead_up, 1.43, 1.8),
+    Signal(surroundings, 0.47, 0.4),
+    Signal(sitting, 2.39, 2.2),
     Signal(named_speaker, 2.5, 2.5),
-    Signal(implied_speaker, 1.2, 1.2),
-    Signal(on_date, 1.3, 1.3),
-    Signal(soon_after_date, 2.0, 2.0),
-    Signal(tells_when, 1.2, 1.2),
-    Signal(tells_name, 0.7, 0.7),
-    Signal(standing, 0.3, 0.3),
+    Signal(implied_speaker, 0.47, 1.2),
+    Signal(on_date, 1.34, 1.3),
+    Signal(soon_after_date, 1.97, 2.0),
+    Signal(tells_when, 1.55, 1.2),
+    Signal(tells_name, 0.92, 0.7),
+    Signal(first_person, 0.54, 0.5),
+    Signal(standing, 0.78, 0.3),
     Signal(opens_sitting, 0.5, 0.5),
-    Signal(wordy, -1.0, -1.0),
+    Signal(wordy, -0.91, -1.0),
     Signal(meaning, 0, 5.0),
 )
-# The public sets have no repeated questions, facts or notes to fit these on.
-CHOSEN = (Signal(only_asks, -2, -2), Signal(recent, 0.1, 0.1), Signal(kind, 1, 1))
+# The public sets have no repeated questions, notes or changes of mind to fit these on.
+CHOSEN = (
+    Signal(only_asks, -2, -2),
+    Signal(recent, 0.05, 0.05),
+    Signal(kind, 1, 1),
+    Signal(source, 4, 4),
+)
 SIGNALS = FITTED + CHOSEN

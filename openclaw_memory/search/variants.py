@@ -69,6 +69,7 @@ def _slips(word: str) -> Iterator[str]:
         if at and (len(word) > 4 or letter == word[at - 1]):
             yield head + tail
         if at and len(word) > 4:
+            yield from (head + vowel + letter + tail for vowel in "aeiou" * word.isascii())
             yield from (head + other + tail for other in _mistaken_for(letter))
 
 
