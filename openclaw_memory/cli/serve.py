@@ -17,6 +17,7 @@ from openclaw_memory.cli.common import asynchronous, workspace_options
 from openclaw_memory.memory import Memory
 from openclaw_memory.web import keys
 from openclaw_memory.web.console import add_console
+from openclaw_memory.web.metrics import add_metrics
 from openclaw_memory.web.proxy import add_proxy
 from openclaw_memory.web.service import create_service
 
@@ -59,6 +60,7 @@ async def command(
             proxy_key = keys.load_proxy_key(memory.workspace) if upstream else None
             app = create_service(memory, token=token, proxy_key=proxy_key)
             add_console(app, memory)
+            add_metrics(app, memory)
             if upstream:
                 add_proxy(app, memory, upstream, single_user)
             runner = web.AppRunner(app, access_log=None, shutdown_timeout=_SHUTDOWN_SECONDS)

@@ -1,3 +1,4 @@
+import ssl
 from contextlib import AsyncExitStack
 
 import discord
@@ -6,6 +7,14 @@ from aiohttp.test_utils import TestServer
 from yarl import URL
 
 from openclaw_memory import Memory
+
+
+@pytest.fixture(autouse=True)
+def _no_certificates(monkeypatch):
+    """Every bot library loads them as it starts, which is most of a test's time."""
+    monkeypatch.setattr(
+        ssl, "create_default_context", lambda **_: ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    )
 
 
 @pytest.fixture

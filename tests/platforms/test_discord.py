@@ -1,13 +1,17 @@
+import asyncio
+
 import discord
 import pytest
 from aiohttp import web
+from discord.ext import commands
 from openclaw_memory_adapters.discord import DiscordInteractions
+from openclaw_memory_adapters.discord.discordpy import install
 from openclaw_memory_adapters.discord.wire import EPHEMERAL, Discord
 
 from openclaw_memory import ConfigError
 from tests.platforms.bots import REPLY, DiscordPy, DiscordRoute
 from tests.platforms.fakes import FakeDiscord
-from tests.web.support import journal, turns, until
+from tests.web.support import journal, turns, turns_are, until
 
 fake = FakeDiscord()
 
@@ -89,11 +93,7 @@ async def test_a_channel_of_unknown_kind_is_a_room_until_it_is_looked_up(start):
     await bot.push(
         ("MESSAGE_DELETE_BULK", {"channel_id": "742", "ids": [first[1]["id"], second[1]["id"]]})
     )
-
-    async def is_erased():
-        return not await journal(bot.memory)
-
-    await until(is_erased)
+    await until(lambda: turns_are(bot.memory))
 
 
 @pytest.mark.parametrize("kind", [DiscordRoute, DiscordPy])
@@ -126,6 +126,25 @@ async def test_chat_commands_join_the_command_tree(start):
     assert all(bot.fake.is_inert(sent) and sent["flags"] & EPHEMERAL for sent in bot.fake.sent)
     await bot.ask(bot.say("Hello"))
     assert await turns(bot.memory) == [("user", "Hello"), ("assistant", REPLY)]
+
+
+async def test_a_bot_with_prefix_commands_keeps_them_and_gains_ours(serve_fake, open_memory):
+    fake, memory = await serve_fake(FakeDiscord()), await open_memory(commands={"enabled": True})
+    bot = commands.Bot("/", intents=discord.Intents.all(), chunk_guilds_at_startup=False)
+    hook = install(bot, memory)
+
+    @bot.command()
+    async def echo(ctx):
+        await ctx.reply(hook.chat_memory(ctx.message).text)
+
+    async with bot:
+        running = asyncio.create_task(bot.start(fake.TOKEN, reconnect=False))
+        await fake.push(fake.say("/echo hello"))
+        await until(
+            lambda: turns_are(memory, ("user", "/echo hello"), ("assistant", "/echo hello"))
+        )
+    await running
+    assert len(bot.tree.get_commands()) == 3
 
 
 async def test_a_ping_is_the_handlers_to_answer(start):

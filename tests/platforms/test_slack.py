@@ -6,7 +6,7 @@ from openclaw_memory_adapters.slack.wire import Slack
 from tests.platforms.bots import REPLY, BoltHttp, BoltSocket, SlackRoute
 from tests.platforms.fakes import FakeSlack
 from tests.support import files_holding
-from tests.web.support import journal, turns, until
+from tests.web.support import journal, turns, turns_are, until
 
 fake = FakeSlack()
 CONNECT = {"is_ext_shared_channel": True, "team_id": "T2"}
@@ -81,11 +81,8 @@ async def test_a_share_is_kept_apart_and_goes_with_its_threads_parent(start, kin
         "text": "Gone",
     }
     await bot.push(bot.fake.change(said, "message_changed", message=tombstone))
-
-    async def is_erased():
-        return not await journal(bot.memory)
-
-    await until(is_erased)
+    await until(lambda: turns_are(bot.memory))
+    await start.stop()
     assert not files_holding(workspace, "zebra")
 
 

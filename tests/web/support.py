@@ -22,6 +22,10 @@ async def turns(memory):
     return [(event.role, event.text) for event in await journal(memory)]
 
 
+async def turns_are(memory, *expected):
+    return await turns(memory) == list(expected)
+
+
 async def until(condition, seconds=60):
     async with asyncio.timeout(seconds):
         while True:

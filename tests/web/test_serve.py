@@ -55,6 +55,7 @@ async def test_serve_shows_how_to_try_it_and_saves_its_queue_on_sigterm(server, 
         assert client.get("/").headers["Content-Type"].startswith("text/html")
         assert client.get("/v1/models", headers={"x-api-key": key}).status_code == 502
         client.headers["Authorization"] = f"Bearer {token}"
+        assert client.get("/metrics").status_code == 200
         messages = [{"chat": {"session_key": "s"}, "text": f"note {n}"} for n in range(1000)]
         assert client.post("/memory/v1/record", json={"messages": messages}).status_code == 202
         server.send_signal(signal.SIGTERM)
