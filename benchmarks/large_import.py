@@ -17,6 +17,7 @@ from tempfile import TemporaryDirectory
 from typing import IO
 
 _WORDS, _PEOPLE, _START = 50_000, 200, 1_600_000_000
+_FACT_SHARE = 0.02
 
 
 def write_export(file: IO[str], size: int) -> int:
@@ -31,6 +32,8 @@ def write_export(file: IO[str], size: int) -> int:
     while written < size:
         count += 1
         text = " ".join(rng.choices(words, cum_weights=zipf, k=rng.randint(3, 40)))
+        if rng.random() < _FACT_SHARE:
+            text = f"I {rng.choice(('love', 'live in', 'work at'))} {rng.choice(words)}"
         sender, at = rng.randrange(1, _PEOPLE), _START + 60 * count
         message = {
             "id": count,

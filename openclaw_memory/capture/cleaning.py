@@ -128,7 +128,7 @@ def _unwrap(text: str) -> str:
             text = wrapper.sub("", text).strip()
     if "<" in text or "INST]" in text:
         text = _CONTROL_TOKEN.sub(_disarm, text).strip()
-    if "_" in text:
+    if "_REPLY" in text or "_OK" in text or "_SKIP" in text:
         text = _SILENCE_TOKEN.sub("", text).strip()
     return text
 

@@ -27,13 +27,15 @@ _QUOTED = r""""[^"\n]{1,200}+"|'[^'\n]{1,200}+'|`[^`\n]{1,200}+`|[“„«「][^
 # Scripts that are written without spaces end a value as a space does.
 _BARE = r"(?:(?!&\w{1,40}=|;\w{1,40}=)[^\s\u2e80-\ud7af\uff00-\uffef])++"
 
+_NAME = re.compile(rf"{_PASSWORD}|{_PHRASE}|{_KEY}|pin(?![a-bd-mo-z])|cv[vc]|_pass|pwd|_key|key=")
+"""Finds in lower-case text where the two patterns below, which are much slower, might match."""
 _ASSIGNMENT = re.compile(
     r"(?:(?P<password>(?i:pass(?:word|wd|phrase)|(?<=_)(?:pass|pwd)|(?<=;)pwd))"
     rf"|(?P<variable>_KEY|TOKEN|SECRET)|(?i:{_KEY}|(?<=[?&])key))"
     rf"""(?:["']?[ \t]{{0,8}}=(?!=)|["'][ \t]?:)[ \t]{{0,8}}(?P<value>{_QUOTED}|{_BARE})"""
 )
 _STATEMENT = re.compile(
-    rf"(?<![a-z])(?:(?P<password>{_PASSWORD})|(?P<phrase>{_PHRASE})|(?P<pin>{_PIN})|{_KEY})(?![a-z])"
+    rf"(?<![a-z\d])(?:(?P<password>{_PASSWORD})|(?P<phrase>{_PHRASE})|(?P<pin>{_PIN})|{_KEY})(?![a-z])"
     # "… for the office wifi"
     r"(?:(?: (?:for|of|to|on|at|de|del|do|da|du|di|para|pour|per|für|vom|voor|от|для|к)"
     r"(?: [\w.@'’-]{1,40}+){1,4}?| mijn| saya| của tôi| שלי| الخاصة بي)??"
@@ -45,11 +47,11 @@ _STATEMENT = re.compile(
     r"(?=(?P<rest>(?: [^\W\d_]{1,20}\b){0,23}))",
     re.IGNORECASE,
 )
-_REFERENCE = re.compile(
-    r"\$\{?[A-Z_]+\}?\Z|\$[({]|\{\{|[<{%][\w .-]+[>}%]\Z"
-    r"|[A-Za-z_.]+[(\[](?:[\"')]|[A-Za-z_]+[)\]]?\Z)"
-    r"|(?:process\.env|os|self|settings|config|args)\.[A-Za-z_.]+\Z|https?://|~?/\w+/"
-    r"|(?i:true|false|null|none|str|string)\Z|[*x.…•]+\Z"
+_STAND_IN = re.compile(
+    r"\$\{?[A-Z_]+\}?\Z|\$[({]|\{\{|[<{%][\w .-]+[>}%]?\Z|\[[A-Za-z ]+\]?\Z|</"  # A placeholder.
+    r"|[A-Za-z_][\w.]*\((?:[\"']|[A-Za-z_][\w.]*+[(=,]|[a-z_.]+\Z|\Z)|[A-Za-z_.]+\[[\"']"  # A call.
+    r"|(?:process\.env|os|self|settings|config|args)\.[A-Za-z_.]+\Z|[a-z_]+_password\Z"
+    r"|https?://|~?/\w+/|(?i:true|false|null|none|str|string)\Z|[*x.…•\"']+\Z"
 )
 _PLAIN_WORD = re.compile(r"[^\W\d_]+(?:['’-][^\W\d_]+)*")
 _INFLECTED = re.compile(r"...(?:ed|ing|ly|ble|ad[ao]|id[ao]|ée?)\Z")
@@ -91,7 +93,9 @@ def redact_named_secrets(text: str, lowered: str) -> str:
             break
     else:
         return text
-    if "=" in text or ":" in text:
+    if not _NAME.search(lowered):
+        return text
+    if "=" in text or '":' in text or "':" in text or " :" in text:
         text = _ASSIGNMENT.sub(_hide_assigned, text)
     return _hide_stated(text)
 
@@ -108,7 +112,11 @@ def _hide_assigned(match: re.Match[str]) -> str:
 
 def _hide_stated(text: str) -> str:
     parts, kept, position = [], 0, 0
-    while match := _STATEMENT.search(text, position):
+    lowered = text.replace("İ", "i").lower()  # The one letter that would change the offsets.
+    while name := _NAME.search(lowered, position):
+        if not (match := _STATEMENT.match(text, name.start())):
+            position = name.start() + 1
+            continue
         start, end = _value_span(match)
         position = match.end()
         if length := _secret_length(match, text[start:end]):
@@ -141,6 +149,8 @@ def _secret_length(match: re.Match[str], value: str) -> int:
         return 0
     if not _PLAIN_WORD.fullmatch(value):
         return len(value)
+    if "*" in match["verb"] and match["rest"]:
+        return 0  # A heading in a list: "**Master password**: Choose a long one".
     return _words_length(value, match["rest"] if value == match["value"] else "")
 
 
@@ -166,4 +176,4 @@ def _value_span(match: re.Match[str]) -> tuple[int, int]:
 
 def _is_stand_in(value: str) -> bool:
     """Whether this only says where the secret is: `$TOKEN`, `<your key>`, `getenv("KEY")`."""
-    return REDACTED in value or bool(_REFERENCE.match(value))
+    return REDACTED in value or bool(_STAND_IN.match(value))

@@ -125,3 +125,5 @@ def _print_report(report: Report, export: _Export, dry_run: bool) -> None:
         print_table(("", ""), [(f"{n:,}", reason) for reason, n in report.skipped.most_common()])
     if export.ignored:
         say(f"Left {len(export.ignored):,} other files alone, such as {export.ignored[0]}")
+    if report.taken["messages"] and not dry_run:
+        say("It can be recalled now. `openclaw-memory bootstrap` distils more from it.", "dim")

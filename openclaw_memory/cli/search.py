@@ -47,21 +47,23 @@ async def command(
 
 
 def print_hits(hits: Sequence[Hit], zone: tzinfo) -> None:
-    headings = ["id", "kind", "date", "speaker", "text", "source"]
-    rows = [
-        [
-            h.id,
-            h.kind,
-            h.at and h.at.astimezone(zone).date(),
-            h.speaker,
-            shortened(h.text),
-            h.source,
-        ]
-        for h in hits
-    ]
-    if any(hit.why for hit in hits):
-        headings.append("why")
-        for row, hit in zip(rows, hits, strict=True):
-            signals = ", ".join(f"{name} {value:+.2f}" for name, value in hit.why.items())
-            row.append(f"{hit.score:.2f}: {signals}")
-    print_table(headings, rows)
+    """A table or, where the hits explain themselves, a paragraph for each."""
+    if not any(hit.why for hit in hits):
+        rows = (
+            (
+                h.id,
+                h.kind,
+                h.at and h.at.astimezone(zone).date(),
+                h.speaker,
+                shortened(h.text),
+                h.source,
+            )
+            for h in hits
+        )
+        print_table(("id", "kind", "date", "speaker", "text", "source"), rows)
+        return
+    for hit in hits:
+        signals = sorted(hit.why.items(), key=lambda signal: -abs(signal[1]))
+        say(f"{hit.id}  {hit.speaker or hit.kind}: {shortened(hit.text)}", "bold")
+        say(f"{hit.kind} from {hit.source}", "dim")
+        say(f"score {hit.score:.2f}: {', '.join(f'{k} {v:+.2f}' for k, v in signals)}\n")

@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import tzinfo
 from pathlib import Path
 from typing import IO
@@ -101,12 +101,16 @@ class _Writer:
         return merged, (e for e in events if e.id not in ids and not _is_bookkeeping(e))
 
     def _events(self, scope: str, events: Iterator[Event]) -> None:
-        path = self._folder / disk.folder_name(scope) / "conversation.md"
-        with _Transcript(path, scope, self._zone) as transcript:
+        folder = self._folder / disk.folder_name(scope)
+        with (
+            closing(_Transcript(folder / "conversation.md", scope, self._zone)) as said,
+            closing(_Transcript(folder / "derived.md", scope, self._zone)) as derived,
+        ):
             for event in events:
                 self._write(replace(event, seq=0))
-                self._counts["messages" if isinstance(event, Message) else "other records"] += 1
-                transcript.add(event)
+                is_message = isinstance(event, Message)
+                self._counts["messages" if is_message else "other records"] += 1
+                (said if is_message else derived).add(event)
 
     def _pages(self, scope: str | None) -> None:
         folder = self._folder / (disk.folder_name(scope) if scope else "workspace")
@@ -147,17 +151,14 @@ def _concerning(events: Iterator[Event], addresses: Collection[str]) -> Iterator
 
 
 class _Transcript:
-    """A scope's events in the order they were stored. A scope with no text gets no file."""
+    """A scope's events in the order they were stored. With no text there is no file."""
 
     def __init__(self, path: Path, scope: str, zone: tzinfo) -> None:
         self._path, self._scope, self._zone = path, scope, zone
         self._file: IO[bytes] | None = None
         self._day = ""
 
-    def __enter__(self) -> "_Transcript":
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         if self._file:
             self._file.close()
 

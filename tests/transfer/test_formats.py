@@ -75,6 +75,12 @@ async def test_a_slack_export(cli, memory, tmp_path):
     assert set(await texts(memory, ana, "kayak")) == {"My kayak is orange", "Nice kayak"}
 
 
+def test_a_slack_chat_that_lists_one_member_does_not_give_them_the_others_words(cli, tmp_path):
+    folder = exports.slack_export(tmp_path / "slack")
+    write(folder / "dms.json", [{"id": "D2", "members": ["U7"]}])
+    assert "person:slack:T1:U7" not in cli.json("import", folder)["scopes"]
+
+
 def test_a_slack_export_that_names_no_workspace_asks_for_it(cli, tmp_path):
     folder = exports.slack_export(tmp_path / "slack")
     (folder / "users.json").unlink()
@@ -222,8 +228,12 @@ async def test_nanobots_sessions_and_history(cli, memory, tmp_path):
         ("assistant", "", {"tool_calls": [{}]}),
         ("tool", "ferry timetable", {}),
         ("user", "/status ferry", {"_command": True}),
+        ("user", "Check the ferry", {"_automation_turn": {"kind": "cron"}}),
+        ("assistant", "The ferry is late", {}),
     )
-    session("telegram:-100500", ("user", "Ferry tickets are booked", {}))
+    session(
+        "telegram:-100500", ("user", "[Reply to @ben: Which ferry?]\nFerry tickets are booked", {})
+    )
     session("cron:7", ("user", "Check the ferry", {}))
     summary = {"cursor": 1, "timestamp": "2026-02-01 09:30", "content": "Planned a ferry trip"}
     write_lines(tmp_path / "nanobot/memory/history.jsonl", [summary])

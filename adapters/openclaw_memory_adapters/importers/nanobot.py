@@ -12,6 +12,8 @@ from openclaw_memory_adapters.importers import common
 from openclaw_memory_adapters.importers.common import Entry, File, Found, Hints, time_of
 
 _MACHINES = ("cron", "heartbeat", "dream", "system")
+_MACHINE_MARKS = ("automation", "command", "cron", "hidden", "injected_event")
+_ANSWERED = re.compile(r"\A\[Reply to[^\n:]{0,80}: .{0,5000}?\]\n", re.DOTALL)
 _CONSOLES = ("cli", "websocket", "unified")
 _ROOM = re.compile(r"telegram:-|slack:[CG]|whatsapp:[^:]*@g\.us")
 _CLI_USER = "cli:user"
@@ -31,6 +33,8 @@ class _Record(Struct):
     injected_event: Any = None
     command: Any = field(name="_command", default=None)
     hidden: Any = field(name="_hidden_history", default=None)
+    automation: Any = field(name="_automation_turn", default=None)
+    cron: Any = field(name="_cron_turn", default=None)
     runtime_context: dict[str, Any] | None = field(name="_runtime_context", default=None)
 
 
@@ -56,7 +60,7 @@ def read(files: Sequence[File], hints: Hints) -> Iterator[Entry]:
             elif record.role not in ("user", "assistant"):
                 yield common.TOOL_OUTPUT
             else:
-                is_machine = bool(record.command or record.hidden or record.injected_event)
+                is_machine = any(getattr(record, mark) for mark in _MACHINE_MARKS)
                 if record.role == "user":
                     answering_machine = is_machine
                 skip = is_machine or answering_machine
@@ -83,11 +87,12 @@ def _entry(record: _Record, session: str, hints: Hints) -> Entry:
 
 
 def _said(record: _Record) -> str:
-    """The text without the context that nanobot appended, which it notes exactly."""
+    """The text without the quoted message before it, or the context that nanobot appended."""
     content, appended = record.content, record.runtime_context or {}
     if isinstance(content, list) and isinstance(blocks := appended.get("blocks"), list):
         content = [part for part in content if part not in blocks]
-    return common.text_of(content).removesuffix(str(appended.get("suffix") or ""))
+    text = common.text_of(content).removesuffix(str(appended.get("suffix") or ""))
+    return _ANSWERED.sub("", text).strip()
 
 
 def _chat(session: str, record: _Record, hints: Hints) -> Chat:

@@ -13,6 +13,7 @@ from openclaw_memory import Chat, ChatMessage
 from openclaw_memory_adapters.importers import common
 from openclaw_memory_adapters.importers.common import Entry, File, Found, Hints, time_of
 
+_DATABASE = "openclaw-agent.sqlite"
 _TABLES = "SELECT 1 FROM sqlite_master WHERE name = 'transcript_events'"
 _EVENTS = """
 SELECT session_id, session_key, chat_type, channel, event_json, {compressed}
@@ -86,7 +87,10 @@ class _Event(Struct):
 
 
 def claim(files: Sequence[File]) -> list[File]:
-    return [file for file in files if _is_transcript(file)]
+    # The host has other databases, which it uses as locks. They are opened only if named.
+    others = (f for f in files if f.path.suffix == ".sqlite" and f.path.name != _DATABASE)
+    skipped = set(others) if len(files) > 1 else set()
+    return [file for file in files if file not in skipped and _is_transcript(file)]
 
 
 def _is_transcript(file: File) -> bool:
@@ -201,7 +205,7 @@ def _chat(session: _Session, rest: str, origin: _Origin, agent: str, hints: Hint
         return Chat(session.key, "group", agent, channel, None, sender, name)
     if direct := _DIRECT.fullmatch(rest):
         channel, sender = direct[1] or channel, sender or direct[2]
-    if not sender and (rest == "main" or rest.startswith("dashboard:")):
+    if not sender and (rest == "main" or rest.startswith(("dashboard:", "explicit:"))):
         operator = _OPERATOR if origin.sender_is_owner else None
         return common.on_console(session.key, hints.sender or operator, agent)
     return Chat(session.key, "direct", agent, channel, None, sender, name)

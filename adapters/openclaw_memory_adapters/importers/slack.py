@@ -173,7 +173,9 @@ class _Workspace:
         self, listing: _Listing, sender: str | None, name: str | None, thread: str | None
     ) -> Chat:
         agent, room = self._hints.agent, f"{self._team}:{listing.id}"
-        if person := self._sides(listing)[0]:
+        person = self._sides(listing)[0]
+        # A member who has left may be missing from the list, and their words are not the other's.
+        if person and sender in (None, self._sender_id(person)):
             key = session_key(agent, "slack", "direct", person, thread=thread)
             return Chat(key, "direct", agent, "slack", room, self._sender_id(person), name)
         if listing.id in self._direct:
