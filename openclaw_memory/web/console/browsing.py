@@ -41,13 +41,13 @@ class Scope(Struct, frozen=True, kw_only=True):
 
 def scopes(agent: Agent, containing: str, offset: int) -> dict[str, Any]:
     """People and rooms, the most lately active first."""
-    wanted, with_facts = containing.casefold(), set(agent.knowledge.facts.scopes())
+    wanted = containing.casefold()
     with agent.store.database.read() as db:
         rows = db.execute("SELECT scope, messages FROM scopes").fetchall()
         found = [
             _described(agent, db, scope, messages)
             for scope, messages in rows
-            if scope != CONSENT_SCOPE and (messages or scope in with_facts)
+            if scope != CONSENT_SCOPE and (messages or agent.knowledge.facts.of(scope))
         ]
     found = [scope for scope in found if wanted in f"{scope.name}\n{scope.address}".casefold()]
     found.sort(key=lambda scope: -scope.last_at.timestamp() if scope.last_at else 0)
@@ -65,13 +65,15 @@ def messages(agent: Agent, scope: str, offset: int) -> dict[str, Any]:
         return _page(map(_shown, turns), _count_messages(db, scope))
 
 
-def facts(agent: Agent, scope: str | None, shelf: Shelf, offset: int) -> dict[str, Any]:
+def facts(agent: Agent, only: str | None, shelf: Shelf, offset: int) -> dict[str, Any]:
     """One scope's facts, or everyone's."""
     known = agent.knowledge.facts
-    every = (fact for name in ([scope] if scope else known.scopes()) for fact in known.of(name))
+    every = (fact for name in ([only] if only else known.scopes()) for fact in known.of(name))
     found = sorted((f for f in every if f.status in _STATUSES[shelf]), key=lambda f: f.updated)
-    ordered = by_priority(found) if scope and shelf == "active" else found[::-1]
-    return _page(ordered[offset : offset + PAGE], len(ordered))
+    ordered = by_priority(found) if only and shelf == "active" else found[::-1]
+    shown = ordered[offset : offset + PAGE]
+    places = {name: scope(agent, name) for name in {fact.scope for fact in shown}}
+    return _page(({**asdict(fact), "scope": places[fact.scope]} for fact in shown), len(ordered))
 
 
 def fact_in_full(agent: Agent, fact: Fact) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """What the bot would be given for a message, with its cost. Nothing is recorded."""
 
 import time
+from typing import Literal
 from urllib.parse import unquote
 
 from msgspec import Struct
@@ -17,7 +18,8 @@ from openclaw_memory.web.console.browsing import newest_turns
 
 class Given(Struct, frozen=True, kw_only=True):
     context: Context
-    reader: Reader
+    rule: Reader | Literal["session"]
+    """Which part of the audience rule applied."""
     tokens: dict[str, int]
     """The estimated cost of `boot`, `recall` and `recent`."""
     budget: int
@@ -28,9 +30,10 @@ async def preview(memory: Memory, chat: Chat, text: str) -> Given:
     settings, start = memory.settings(chat.agent), time.perf_counter()
     context = await memory.context(chat, text, explain=True)
     elapsed = time.perf_counter() - start
+    audience = audience_of(chat, settings)
     return Given(
         context=context,
-        reader=audience_of(chat, settings).reader,
+        rule="session" if audience.only_session else audience.reader,
         tokens={
             "boot": estimate_tokens(context.boot),
             "recall": estimate_tokens(context.recall),

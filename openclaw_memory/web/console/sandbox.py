@@ -13,6 +13,7 @@ from openclaw_memory import disk
 from openclaw_memory.agent import Agent
 from openclaw_memory.audience import audience_of
 from openclaw_memory.capture.intake import sanitise
+from openclaw_memory.config.settings import Settings
 from openclaw_memory.errors import InvalidInput
 from openclaw_memory.memory import Memory
 from openclaw_memory.records.chat import ROOM, Chat, scope_of
@@ -91,9 +92,9 @@ class Sandbox:
     async def _open(self) -> Memory:
         folder = await self._original.call(lambda: TemporaryDirectory(prefix="openclaw-sandbox-"))
         self._cleanup.push_async_callback(asyncio.to_thread, folder.cleanup)
-        config = self._original.settings.model_dump(include=_COPIED_SETTINGS)
-        config |= {"owners": [f"{_PLATFORM}:owner"], "heartbeat": {"enabled": False}}
-        memory = Memory(folder.name, config, clock=self._original.clock)
+        memory = Memory(
+            folder.name, config_like(self._original.settings), clock=self._original.clock
+        )
         return await self._cleanup.enter_async_context(memory)
 
     def _copy_boot_files(self) -> None:
@@ -102,7 +103,7 @@ class Sandbox:
         boot, root = self._original.settings.boot, self._memory.workspace.resolve()
         for name in {*boot.owner, *boot.person, *boot.room}:
             source, copy = self._original.layout.workspace / name, Path(root, name).resolve()
-            if copy.is_relative_to(root):
+            if copy.is_relative_to(root):  # An absolute name is read where it is.
                 copy.unlink(missing_ok=True)
                 with suppress(FileNotFoundError, IsADirectoryError):
                     disk.replace(copy, disk.read_text(source, boot.max_file_bytes).encode())
@@ -137,6 +138,11 @@ class Sandbox:
             f"{place}:{self._sessions[place]}", "group" if room else "direct",
             platform=_PLATFORM, chat_id=room, sender_id=name.casefold(), sender_name=name,
         )  # fmt: skip
+
+
+def config_like(settings: Settings) -> dict[str, Any]:
+    copied = settings.model_dump(include=_COPIED_SETTINGS)
+    return {**copied, "owners": [f"{_PLATFORM}:owner"], "heartbeat": {"enabled": False}}
 
 
 def _withheld(agent: Agent, chat: Chat, matches: list[Hit]) -> list[Withheld]:

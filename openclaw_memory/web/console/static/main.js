@@ -75,7 +75,11 @@ function askForToken(wasRefused) {
   shown = null;
   closeDialogs();
   fill(main);
-  load(app, () => null, () => signIn(wasRefused, start));
+  load(
+    app,
+    () => null,
+    () => signIn(wasRefused, start),
+  );
 }
 
 function closeDialogs() {

@@ -9,12 +9,22 @@ const root = document.documentElement;
 root.style.colorScheme = localStorage.getItem(THEME) ?? "";
 
 export function brand() {
-  return h("span.brand", h("img", { src: "console/icon.svg", alt: "" }), "OpenClaw", h("span", "Memory"));
+  return h(
+    "span.brand",
+    h("img", { src: "console/icon.svg", alt: "" }),
+    "OpenClaw",
+    h("span", "Memory"),
+  );
 }
 
 export function topBar(screens, current, agents, { skip, signOut }) {
   const links = Object.entries(screens).map(([name, { title }]) =>
-    h("a", { href: link(name), "aria-current": name === current && "page", "data-key": name }, icon(name), title),
+    h(
+      "a",
+      { href: link(name), "aria-current": name === current && "page", "data-key": name },
+      icon(name),
+      title,
+    ),
   );
   return [
     h("button.skip", { onclick: skip }, "Skip to content"),
@@ -28,10 +38,18 @@ export function topBar(screens, current, agents, { skip, signOut }) {
 
 function agentPicker(agents, screen) {
   const options = agents.map(({ name, enabled }) =>
-    h("option", { value: name, selected: name === currentAgent() }, enabled ? name : `${name} (off)`),
+    h(
+      "option",
+      { value: name, selected: name === currentAgent() },
+      enabled ? name : `${name} (off)`,
+    ),
   );
   const onchange = ({ target }) => go(screen, { agent: target.value });
-  return h("label.agent", h("span", "Agent"), h("select", { onchange, "aria-label": "Agent", "data-key": "agent" }, options));
+  return h(
+    "label.agent",
+    h("span", "Agent"),
+    h("select", { onchange, "aria-label": "Agent", "data-key": "agent" }, options),
+  );
 }
 
 function tool(name, title, onclick) {

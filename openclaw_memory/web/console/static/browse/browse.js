@@ -8,8 +8,17 @@ import { directory } from "./directory.js";
 import { showPane } from "./panes.js";
 
 export function browse() {
-  const query = h("input", { type: "search", placeholder: "Search everything", "aria-label": "Search everything" });
-  const search = form(".search", () => go("browse", { search: query.value.trim() }), icon("search"), query);
+  const query = h("input", {
+    type: "search",
+    placeholder: "Search everything",
+    "aria-label": "Search everything",
+  });
+  const search = form(
+    ".search",
+    () => go("browse", { search: query.value.trim() }),
+    icon("search"),
+    query,
+  );
   search.role = "search";
   const people = directory();
   const pane = h("section.card.pane", { tabindex: -1, "aria-label": "Memories" });
@@ -17,13 +26,19 @@ export function browse() {
   const split = h("div.split", people.node, h("div.detail", back, pane));
   let current = {};
 
-  const changed = () => keepingFocus(() => Promise.all([people.reload(), showPane(pane, current, changed, true)]), pane);
+  const changed = () =>
+    keepingFocus(
+      () => Promise.all([people.reload(), showPane(pane, current, changed, true)]),
+      pane,
+    );
   const show = (params) => {
     const staysPut = Boolean(params.scope) && params.scope === current.scope;
     current = params;
     query.value = params.search ?? "";
     split.classList.toggle("opened", Boolean(params.scope || params.shelf || params.search));
     people.mark(params);
+    // Otherwise the keyboard would have to pass everyone else in the list first.
+    if (document.activeElement.matches(".entry")) pane.focus({ preventScroll: true });
     if (!staysPut) scrollTo(0, 0);
     return showPane(pane, params, changed, staysPut);
   };

@@ -16,7 +16,12 @@ export function directory() {
     clearTimeout(typing);
     typing = setTimeout(reload, TYPING_MS);
   };
-  const filter = h("input", { type: "search", placeholder: "Filter by name or id", "aria-label": "Filter people and rooms", oninput });
+  const filter = h("input", {
+    type: "search",
+    placeholder: "Filter by name or id",
+    "aria-label": "Filter people and rooms",
+    oninput,
+  });
   const list = h("div.people");
 
   function entry(params, picture, name, about, count) {
@@ -32,9 +37,21 @@ export function directory() {
 
   function reload(quietly = true) {
     const containing = filter.value.trim();
-    const row = ({ scope, kind, name, address, messages }) => entry({ scope }, avatar(name, kind), name, address, messages);
-    const nobody = h("p.hint.nobody", containing ? "Nobody matches that." : "Nobody has written yet.");
-    return loadList(list, (offset) => ask("scopes", { containing, offset }), row, nobody, { quietly });
+    const row = ({ scope, kind, name, address, messages }) =>
+      entry({ scope }, avatar(name, kind), name, address, messages);
+    const nobody = h(
+      "p.hint.nobody",
+      containing
+        ? "Nobody matches that."
+        : [
+            "Nobody has written yet. Connect a bot, or bring in old chats with ",
+            h("code", "openclaw-memory import"),
+            ".",
+          ],
+    );
+    return loadList(list, (offset) => ask("scopes", { containing, offset }), row, nobody, {
+      quietly,
+    });
   }
 
   function mark({ scope, shelf, search }) {

@@ -9,7 +9,7 @@ import { attempt, load } from "../lib/states.js";
 import { forget } from "./forget.js";
 
 const STEPS = {
-  earlier: "Before this",
+  earlier: "Earlier version",
   pin: "Pinned",
   unpin: "Unpinned",
   verify: "Verified",
@@ -48,7 +48,11 @@ export function openFact(id, changed) {
       drawer.close();
     },
   };
-  load(body, () => ask("fact", { id }), (whole) => sections(whole, view));
+  load(
+    body,
+    () => ask("fact", { id }),
+    (whole) => sections(whole, view),
+  );
 }
 
 function sections(whole, view) {
@@ -57,7 +61,9 @@ function sections(whole, view) {
     statement(whole, view),
     properties(whole),
     h("h3", "Evidence"),
-    evidence.length ? h("ul.lines", evidence.map(quotation)) : h("p.hint", `No message: it was written by ${fact.by}.`),
+    evidence.length
+      ? h("ul.lines", evidence.map(quotation))
+      : h("p.hint", `No message: it was written by ${fact.by}.`),
     h("h3", "History"),
     h("ol.timeline", history.map(step)),
   ];
@@ -66,24 +72,33 @@ function sections(whole, view) {
 function statement(whole, view) {
   const { fact } = whole;
   const problem = h("div");
-  const button = (selector, text, key, onclick) => h(`button${selector}`, { onclick, "data-key": key }, text);
+  const button = (selector, text, key, onclick) =>
+    h(`button${selector}`, { onclick, "data-key": key }, text);
   const change = (action, key = action, selector = "") =>
-    button(selector, label(action), key, () => attempt(node, problem, () => view.save("fact/change", { id: fact.id, action })));
+    button(selector, label(action), key, () =>
+      attempt(node, problem, () => view.save("fact/change", { id: fact.id, action })),
+    );
   const edit = () => {
     fill(node, editor(whole, view));
     node.querySelector("textarea").focus();
   };
   const isActive = fact.status === "active";
   const actions = [
-    (isWaiting(fact.status) || (isActive && !fact.working)) && change("promote", "promote", ".primary"),
+    (isWaiting(fact.status) || (isActive && !fact.working)) &&
+      change("promote", "promote", ".primary"),
     fact.status === "archived" && change("restore"),
     (isActive || isWaiting(fact.status)) && button("", "Edit", "edit", edit),
     isActive && [change(fact.pinned ? "unpin" : "pin", "pin"), change("verify")],
     (isActive || isWaiting(fact.status)) && change("archive"),
     button(".danger", "Forget", "forget", () => forget(fact.id, fact.content, view.gone)),
   ];
-  const badges = h("div.badges", badge(label(fact.kind)), standing(fact));
-  const node = h("div.statement", badges, written("p", fact.content), h("div.actions", actions), problem);
+  const node = h(
+    "div.statement",
+    written("p", fact.content),
+    h("div.badges", standing(fact)),
+    h("div.actions", actions),
+    problem,
+  );
   return node;
 }
 
@@ -91,7 +106,10 @@ function editor(whole, view) {
   const { id, content } = whole.fact;
   const text = h("textarea", { rows: 3, required: true, dir: "auto", "data-key": "edit" }, content);
   const problem = h("div");
-  const save = () => (text.value.trim() === content ? view.show(whole) : view.save("fact/edit", { id, text: text.value }));
+  const save = () =>
+    text.value.trim() === content
+      ? view.show(whole)
+      : view.save("fact/edit", { id, text: text.value });
   const node = form(
     ".statement",
     () => attempt(node, problem, save),
@@ -111,6 +129,7 @@ function properties({ fact, scope }) {
   const rows = {
     "Kept for": meta(scope.name, scope.address !== scope.name && scope.address),
     About: scope.kind !== "person" && (fact.speaker ?? fact.subject),
+    Kind: label(fact.kind),
     Confidence: percent(fact.confidence),
     Importance: `${fact.importance} of 5`,
     "Last verified": when(fact.last_verified),
@@ -119,7 +138,10 @@ function properties({ fact, scope }) {
     Register: fact.topic,
     Id: h("code", fact.id),
   };
-  return h("dl.properties", Object.entries(rows).map(([name, value]) => value && [h("dt", name), h("dd", value)]));
+  return h(
+    "dl.properties",
+    Object.entries(rows).map(([name, value]) => value && [h("dt", name), h("dd", value)]),
+  );
 }
 
 function quotation({ text, speaker, at }) {
@@ -127,7 +149,11 @@ function quotation({ text, speaker, at }) {
 }
 
 function step({ at, action, by, text }) {
-  return h("li", meta(h("strong", STEPS[action] ?? label(action)), by, moment(at)), text && written("p", text));
+  return h(
+    "li",
+    meta(h("strong", STEPS[action] ?? label(action)), `by ${by}`, moment(at)),
+    text && written("p", text),
+  );
 }
 
 function isWaiting(status) {

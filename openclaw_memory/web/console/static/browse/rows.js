@@ -10,12 +10,11 @@ import { openFact, standing } from "./fact.js";
 import { forget } from "./forget.js";
 
 export function factRow(fact, withPlace, changed) {
-  const [kind, ...address] = fact.scope.split(":");
-  const inRoom = kind === "room";
+  const { scope } = fact;
   const sources = fact.evidence.length;
   const details = meta(
-    (withPlace || inRoom) && (fact.speaker ?? fact.subject),
-    withPlace && inRoom && `in ${address.join(":")}`,
+    scope.kind !== "person" && (fact.speaker ?? fact.subject),
+    withPlace && placeName(scope),
     label(fact.kind),
     sources > 1 && `said ${counted(sources, "time")}`,
     when(fact.updated),
@@ -31,7 +30,12 @@ export function factRow(fact, withPlace, changed) {
 export function messageRow(message, changed) {
   const isBot = message.role !== "user";
   const { speaker, at, edited_at, quoted, text } = message;
-  const details = meta(h("strong", isBot ? "Bot" : speaker), when(at), edited_at && "edited", quoted && "forwarded");
+  const details = meta(
+    h("strong", isBot ? "Bot" : speaker),
+    when(at),
+    edited_at && "edited",
+    quoted && "forwarded",
+  );
   return h(
     "div.row",
     avatar(speaker, isBot ? "other" : "person"),
@@ -42,9 +46,20 @@ export function messageRow(message, changed) {
 
 export function hitRow(hit, changed) {
   const { scope, kind, speaker, at } = hit;
-  const place = scope ? h("a", { href: link("browse", { scope: scope.scope }) }, placeName(scope)) : hit.source;
-  const open = h("button.quiet", { onclick: () => openFact(hit.id, changed), "data-key": hit.id }, "Open");
-  const details = meta(badge(label(kind), kind === "fact" ? "cool" : "plain"), speaker, place, at && when(at));
+  const place = scope
+    ? h("a", { href: link("browse", { scope: scope.scope }) }, placeName(scope))
+    : hit.source;
+  const open = h(
+    "button.quiet",
+    { onclick: () => openFact(hit.id, changed), "data-key": hit.id },
+    "Open",
+  );
+  const details = meta(
+    badge(label(kind), kind === "fact" ? "cool" : "plain"),
+    speaker !== scope?.name && speaker,
+    place,
+    at && when(at),
+  );
   return h(
     "div.row",
     h("div.stack", written("p", hit.text), details, reasons(hit, false)),
@@ -53,10 +68,14 @@ export function hitRow(hit, changed) {
 }
 
 function placeName({ kind, name }) {
-  return kind === "person" ? `${name}'s direct chat` : name;
+  return kind === "room" ? `#${name}` : name;
 }
 
 function forgetButton({ id, text }, changed) {
   const onclick = () => forget(id, text, changed);
-  return h("button.quiet.square", { onclick, title: "Forget", "aria-label": "Forget" }, icon("trash"));
+  return h(
+    "button.quiet.square",
+    { onclick, title: "Forget", "aria-label": "Forget" },
+    icon("trash"),
+  );
 }

@@ -26,7 +26,12 @@ export function chart({ title, summary, points, format, lines, top, tone = "cool
   };
   const plot = h(
     "div.plot",
-    { tabindex: 0, role: "img", "aria-label": `${title}. ${summary}. Arrow keys read the values.`, "data-key": title },
+    {
+      tabindex: 0,
+      role: "img",
+      "aria-label": `${title}. ${summary}. Arrow keys read the values.`,
+      "data-key": title,
+    },
     cursor,
     marks,
   );
@@ -34,7 +39,12 @@ export function chart({ title, summary, points, format, lines, top, tone = "cool
 
   const ticks = [ceiling, ceiling / 2, 0].map((value) => h("span", value ? format(value) : "0"));
   const ends = [...new Set([0, points.length - 1])].map((end) => h("span", points[end].label));
-  const key = lines?.length > 1 && h("ul.key", lines.map((name, line) => h(`li.line-${line}`, name)));
+  const key =
+    lines?.length > 1 &&
+    h(
+      "ul.key",
+      lines.map((name, line) => h(`li.line-${line}`, name)),
+    );
   node.append(h("div.axes", h("div.y", ticks), plot, h("div.x", ends[0], key, ends[1])));
   return node;
 }
@@ -55,7 +65,10 @@ function follow(plot, count, current, point) {
 }
 
 function reading({ label, values }, lines, format) {
-  const named = values.map((value, line) => value != null && `${lines?.length > 1 ? `${lines[line]} ` : ""}${format(value)}`);
+  const named = values.map(
+    (value, line) =>
+      value != null && `${lines?.length > 1 ? `${lines[line]} ` : ""}${format(value)}`,
+  );
   return [`${label}: `, h("strong", named.filter(Boolean).join(", ") || "not measured")];
 }
 
@@ -66,17 +79,29 @@ function roundedUp(value) {
 }
 
 function drawBars(points, ceiling) {
-  const bar = ({ values: [value] }) => h(value == null ? "i.unmeasured" : "i", { style: { height: `${(100 * (value ?? 0)) / ceiling}%` } });
+  const bar = ({ values: [value] }) =>
+    h(value ? "i" : value === 0 ? "i.zero" : "i.unmeasured", {
+      style: { height: `${(100 * (value ?? 0)) / ceiling}%` },
+    });
   return h("div.bars", points.map(bar));
 }
 
 function drawLines(points, lines, ceiling) {
   const paths = lines.map((_, line) => {
-    const spots = points.map(({ values }, x) => values[line] != null && `${x + 0.5} ${100 - (100 * values[line]) / ceiling}`);
+    const spots = points.map(
+      ({ values }, x) =>
+        values[line] != null && `${x + 0.5} ${100 - (100 * values[line]) / ceiling}`,
+    );
     const joined = spots.map((spot, x) => (spot ? `${spots[x - 1] ? "L" : "M"}${spot}` : ""));
     // A line of no length with round ends is a dot that stays round when the chart stretches.
-    const dots = spots.map((spot, x) => (spot && !(spots[x - 1] && spots[x + 1]) ? `M${spot}h0` : ""));
-    return svg(`g.line-${line}`, svg("path", { d: joined.join("") }), svg("path.dots", { d: dots.join("") }));
+    const dots = spots.map((spot, x) =>
+      spot && !spots[x - 1] && !spots[x + 1] ? `M${spot}h0` : "",
+    );
+    return svg(
+      `g.line-${line}`,
+      svg("path", { d: joined.join("") }),
+      svg("path.dots", { d: dots.join("") }),
+    );
   });
   return svg("svg", { viewBox: `0 0 ${points.length} 100`, preserveAspectRatio: "none" }, paths);
 }

@@ -4,7 +4,11 @@ import { bytes, clock, counted, day, milliseconds, number, percent } from "../li
 import { chart } from "./chart.js";
 
 export function trafficCharts({ series, health, deadline_ms }) {
-  const over = (...names) => series.map((period) => ({ label: clock(period.at * 1000), values: names.map((name) => period[name]) }));
+  const over = (...names) =>
+    series.map((period) => ({
+      label: clock(period.at * 1000),
+      values: names.map((name) => period[name]),
+    }));
   const total = (name) => series.reduce((sum, period) => sum + (period[name] ?? 0), 0);
   const causes = Object.keys(health.dropped_by_reason).join(", ").replaceAll("_", " ");
   return [
@@ -52,14 +56,19 @@ export function lastingCharts({ days, self_test }) {
   return [
     chart({
       title: "Messages by day",
-      summary: `${counted(days.reduce((sum, { messages }) => sum + messages, 0), "message")} in ${days.length} days`,
+      summary: `${counted(
+        days.reduce((sum, { messages }) => sum + messages, 0),
+        "message",
+      )} in ${days.length} days`,
       points: days.map((count) => ({ label: day(`${count.day}T12:00`), values: [count.messages] })),
       format: number,
       nothing: "The store could not be read.",
     }),
     chart({
       title: "Self-test score",
-      summary: last ? `Last time, ${last.passed} of ${last.asked} memories were found` : "Whether stored memories can be found",
+      summary: last
+        ? `Latest ${percent(last.score)}, with ${last.passed} of ${counted(last.asked, "fact")} found`
+        : "Whether stored memories can be found",
       points: self_test.map(({ at, score }) => ({ label: day(at), values: [score] })),
       lines: ["score"],
       format: percent,

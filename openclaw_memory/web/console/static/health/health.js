@@ -3,7 +3,7 @@
 import { link } from "../lib/address.js";
 import { ask } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { bytes, counted, number } from "../lib/format.js";
+import { bytes, number } from "../lib/format.js";
 import { heading, keepingFocus, switcher } from "../lib/parts.js";
 import { load, notice } from "../lib/states.js";
 import { lastingCharts, trafficCharts } from "./charts.js";
@@ -64,18 +64,27 @@ function troubles({ problems, failures }) {
   const faults = Object.entries(failures).map(([where, count]) => `${where} (${number(count)})`);
   return [
     problems.map((problem) => notice("bad", problem)),
-    faults.length && notice("warn", `Faults were absorbed in: ${faults.join(", ")}. The service's log has the details.`),
+    faults.length &&
+      notice(
+        "warn",
+        `Faults were absorbed in: ${faults.join(", ")}. The service's log has the details.`,
+      ),
   ];
 }
 
 function figures({ health, series }) {
   const size = series.at(-1).bytes;
-  const tile = (name, value, about) => h("div.card", h("dt", name), h("dd", h("strong", value), h("span.hint", about)));
+  const tile = (name, value, about) =>
+    h("div.card", h("dt", name), h("dd", h("strong", value), h("span.hint", about)));
   return h(
     "dl.tiles",
-    tile("Messages", number(health.messages), `${number(health.queued)} waiting in the queue`),
-    tile("Active facts", number(health.active_facts), "Across people and rooms"),
-    tile("Replies served", number(health.contexts), `${number(health.degraded)} degraded since the start`),
-    tile("On disk", size == null ? "–" : bytes(size), `${counted(health.dropped, "message")} dropped`),
+    tile(
+      "Messages",
+      number(health.messages),
+      `${number(health.queued)} queued, ${number(health.dropped)} dropped`,
+    ),
+    tile("Active facts", number(health.active_facts), "In people and rooms"),
+    tile("Replies served", number(health.contexts), `${number(health.degraded)} degraded`),
+    tile("On disk", size == null ? "–" : bytes(size), "Journal and views"),
   );
 }

@@ -17,26 +17,40 @@ export function runButton(problem, refresh) {
     await refresh();
   };
   const title = "Runs every job of every agent, due or not";
-  const button = h("button", { title, onclick: () => attempt(button, problem, run) }, "Run all now");
+  const button = h(
+    "button",
+    { title, onclick: () => attempt(button, problem, run) },
+    "Run all now",
+  );
   return button;
 }
 
 export function jobs(list) {
-  const head = h("tr", COLUMNS.map((name) => h("th", { scope: "col" }, name)));
+  const head = h(
+    "tr",
+    COLUMNS.map((name) => h("th", { scope: "col" }, name)),
+  );
   return h("table.jobs", h("thead", head), h("tbody", list.map(job)));
 }
 
 function job({ name, schedule, last, next_run }) {
   const next = !next_run ? "Off" : new Date(next_run) <= Date.now() ? "Due now" : when(next_run);
-  const outcome = last && badge(last.status === "ok" ? "OK" : label(last.status), TONES[last.status] ?? "warn");
+  const outcome =
+    last && badge(last.status === "ok" ? "OK" : label(last.status), TONES[last.status] ?? "warn");
   const cells = [
-    last ? h("span.verdict", outcome, meta(when(last.at), milliseconds(last.seconds * 1000))) : "Not yet",
+    last
+      ? h("span.verdict", outcome, meta(when(last.at), milliseconds(last.seconds * 1000)))
+      : "Not yet",
     last ? report(last) : "–",
     next,
   ];
   return h(
     "tr",
-    h("th", { scope: "row" }, h("span.stack", label(name).replace("Self test", "Self-test"), h("code.hint", schedule))),
+    h(
+      "th",
+      { scope: "row" },
+      h("span.stack", label(name).replace("Self test", "Self-test"), h("code.hint", schedule)),
+    ),
     cells.map((cell, place) => h("td", { "data-label": COLUMNS[place + 1] }, cell)),
   );
 }
@@ -50,10 +64,19 @@ function report({ counts, error }) {
 export function embeddings({ model, models = {}, mode, error }, messages) {
   const rows = Object.entries(models).map(([name, count]) => {
     const share = Math.min(count / (messages || 1), 1);
-    return h("li", h("code", name), h("span.figure", percent(share)), meter(share), h("span.hint", counted(count, "message")));
+    return h(
+      "li",
+      h("code", name),
+      h("span.figure", percent(share)),
+      meter(share),
+      h("span.hint", counted(count, "message")),
+    );
   });
-  const using = mode === "hybrid" ? "Recall uses keywords and meaning" : "Recall uses keywords alone";
-  const absent = model ? `Nothing is embedded with ${model} yet.` : "No model is needed. To match by meaning too, add [embeddings] to the config.";
+  const using =
+    mode === "hybrid" ? "Recall uses keywords and meaning" : "Recall uses keywords alone";
+  const absent = model
+    ? `Nothing is embedded with ${model} yet.`
+    : "No model is needed. To match by meaning too, add [embeddings] to the config.";
   return h(
     "section.card.chart",
     h("h3", "Embedding coverage"),

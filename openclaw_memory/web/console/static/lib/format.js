@@ -47,6 +47,6 @@ export function moment(at) {
 export function when(at) {
   const seconds = (new Date(at) - Date.now()) / 1000;
   const [unit, size] = Object.entries(UNITS).find(([, size]) => Math.abs(seconds) >= size) ?? [];
-  const text = unit ? relative.format(Math.trunc(seconds / size), unit) : "just now";
+  const text = unit ? relative.format(Math.round(seconds / size), unit) : "just now";
   return h("time", { datetime: at, title: moment(at) }, text);
 }

@@ -23,5 +23,9 @@ const PATHS = {
 };
 
 export function icon(name) {
-  return svg("svg.icon", { viewBox: "0 0 20 20", "aria-hidden": true }, svg("path", { d: PATHS[name] }));
+  return svg(
+    "svg.icon",
+    { viewBox: "0 0 20 20", "aria-hidden": true },
+    svg("path", { d: PATHS[name] }),
+  );
 }

@@ -11,7 +11,10 @@ export function badge(text, tone = "plain") {
 
 /** Details on one line, with dots between them. */
 export function meta(...parts) {
-  return h("span.meta", parts.filter(Boolean).map((part) => h("bdi", part)));
+  return h(
+    "span.meta",
+    parts.filter(Boolean).map((part) => h("bdi", part)),
+  );
 }
 
 export function avatar(name, kind = "person") {
@@ -28,7 +31,11 @@ export function heading(title, about, ...actions) {
 /** Links of which one is current: `choices` maps each value to its text. */
 export function switcher(name, choices, current, href) {
   const links = Object.entries(choices).map(([value, text]) =>
-    h("a", { href: href(value), "aria-current": value === current, "data-key": `${name}-${value}` }, text),
+    h(
+      "a",
+      { href: href(value), "aria-current": value === current, "data-key": `${name}-${value}` },
+      text,
+    ),
   );
   return h("nav.switcher", { "aria-label": name }, links);
 }
@@ -39,7 +46,11 @@ export function meter(share) {
 
 /** A modal dialog, which the browser closes on Escape and then gives the focus back. */
 export function dialog(selector, title, ...content) {
-  const close = h("button.quiet.square", { "aria-label": "Close", onclick: () => node.close() }, icon("close"));
+  const close = h(
+    "button.quiet.square",
+    { "aria-label": "Close", onclick: () => node.close() },
+    icon("close"),
+  );
   const attributes = { "aria-label": title, closedby: "any", onclose: () => node.remove() };
   const node = h(`dialog${selector}`, attributes, h("header", h("h2", title), close), content);
   document.body.append(node);

@@ -7,13 +7,16 @@ import { meter } from "./parts.js";
 const REASONS = {
   words: "Has the same words",
   several_words: "Has several of them",
-  about_oneself: "Said about oneself",
+  about_oneself: "Matches a self-description",
   answers_question: "Answers a like question",
   taken_up: "The next message matches",
+  bot_took_up: "The bot's reply matches",
+  surroundings: "Its neighbours match",
+  first_person: "In the first person",
   lead_up: "Matches with its lead-up",
   sitting: "Its conversation matches",
   named_speaker: "By the person named",
-  implied_speaker: "By the person meant",
+  implied_speaker: "By the implied speaker",
   on_date: "Said on that date",
   soon_after_date: "Said around that date",
   tells_when: "Gives a time",
@@ -25,7 +28,7 @@ const REASONS = {
   only_asks: "Only a question",
   recent: "Recent",
   kind: "Kind of memory",
-  source: "No longer current",
+  source: "Where it is kept",
 };
 
 export function reasons(hit, open) {

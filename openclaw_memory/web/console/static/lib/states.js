@@ -14,12 +14,17 @@ export async function load(slot, get, draw, { quietly = false } = {}) {
   const turn = Symbol();
   newest.set(slot, turn);
   slot.ariaBusy = "true";
-  if (!quietly) fill(slot, h("div.skeleton", { role: "img", "aria-label": "Loading" }, h("i"), h("i"), h("i")));
+  if (!quietly)
+    fill(slot, h("div.skeleton", { role: "img", "aria-label": "Loading" }, h("i"), h("i"), h("i")));
   try {
     const answer = await get();
     if (newest.get(slot) === turn) fill(slot, draw(answer));
   } catch (error) {
-    if (newest.get(slot) === turn) fill(slot, failure(error, () => load(slot, get, draw)));
+    if (newest.get(slot) === turn)
+      fill(
+        slot,
+        failure(error, () => load(slot, get, draw)),
+      );
   }
   if (newest.get(slot) === turn) slot.ariaBusy = null;
 }

@@ -26,8 +26,17 @@ export function composer(say) {
   const node = form(
     ".composer",
     submit,
-    h("div.who", field("Speak as", person), field("In room", room), h("label.tick", newSession, "New session")),
-    h("datalist", { id: "people" }, ["Ana", "Ben", "Owner"].map((value) => h("option", { value }))),
+    h(
+      "div.who",
+      field("Speak as", person),
+      field("In room", room),
+      h("label.tick", newSession, "New session"),
+    ),
+    h(
+      "datalist",
+      { id: "people" },
+      ["Ana", "Ben", "Owner"].map((value) => h("option", { value })),
+    ),
     box,
   );
   const follow = (line) => {
@@ -44,7 +53,13 @@ export function messageBox(placeholder, action) {
     event.preventDefault();
     text.form.requestSubmit();
   };
-  const attributes = { rows: 1, maxlength: 4000, required: true, dir: "auto", "aria-label": "Message" };
+  const attributes = {
+    rows: 1,
+    maxlength: 4000,
+    required: true,
+    dir: "auto",
+    "aria-label": "Message",
+  };
   const text = h("textarea", { ...attributes, placeholder, onkeydown });
   const send = h("button.primary.square", { type: "submit", "aria-label": action }, icon("send"));
   return [text, h("div.message-box", text, send)];

@@ -9,9 +9,11 @@ import { empty, notice } from "../lib/states.js";
 
 const PARTS = { recall: "Recall", boot: "Boot", recent: "Recent turns" };
 const RULES = {
-  owner: "The owner's direct chat sees their own memory, their own words in rooms, and the workspace's files.",
+  owner:
+    "The owner's direct chat sees their own memory, their own words in rooms, and the workspace's files.",
   person: "A direct chat sees that person's memory, and their own words in rooms.",
   room: "A room sees what was said in that room, whoever is asking.",
+  session: 'This agent has isolation = "session", so a chat sees only its current session.',
 };
 
 export function placeOf({ person, room }) {
@@ -23,7 +25,8 @@ export function givenPanel() {
   const node = h("section.card.given", { "aria-label": "What the bot is given" });
   const show = (turn) => {
     const given = turn?.given;
-    const figures = given && meta(turn.place ?? placeOf(turn.line), milliseconds(given.milliseconds));
+    const figures =
+      given && meta(turn.place ?? placeOf(turn.line), milliseconds(given.milliseconds));
     const body = given ? explained(turn) : turn ? answered(turn) : waiting();
     fill(node, h("header", h("h2", "What the bot is given"), figures), h("div.body", body));
   };
@@ -32,12 +35,17 @@ export function givenPanel() {
 }
 
 function waiting() {
-  const about = "Before each reply: its boot files, what it knows of the speaker, and earlier messages that bear on this one.";
+  const about =
+    "Before each reply: its boot files, what it knows of the speaker, and earlier messages that bear on this one.";
   return empty("browse", "The bot's view appears here", about);
 }
 
 function answered({ answer }) {
-  return part("Answer", "A command is answered directly, and is not recorded.", written("pre", answer));
+  return part(
+    "Answer",
+    "A command is answered directly, and is not recorded.",
+    written("pre", answer),
+  );
 }
 
 function explained({ given, withheld = [], learned = [] }) {
@@ -46,24 +54,43 @@ function explained({ given, withheld = [], learned = [] }) {
   return [
     degraded && notice("warn", "The deadline or a fault left something out."),
     cost(given),
-    withheld.length && part("Withheld", RULES[given.reader], h("ul.lines", withheld.map(kept))),
-    learned.length && part("Learned from this message", "Given from the next message on.", h("ul.lines", learned.map(fact))),
+    withheld.length && part("Withheld", RULES[given.rule], h("ul.lines", withheld.map(kept))),
+    learned.length &&
+      part(
+        "Learned from this message",
+        "Given from the next message on.",
+        h("ul.lines", learned.map(fact)),
+      ),
     part(
       "Recall",
-      hits.length ? `Goes beside the message. Its budget is ${counted(given.budget, "token")}.` : "Empty: nothing that this chat may see bears on the message.",
+      hits.length
+        ? `Goes beside the message. Its budget is ${counted(given.budget, "token")}.`
+        : "Empty: nothing that this chat may see bears on the message.",
       hits.length && h("ul.lines", hits.map(line)),
       recall && h("details", h("summary", "The exact text"), h("pre", recall)),
     ),
-    part("Boot", boot ? "Goes in the system prompt." : "Empty: no boot file or standing fact for this chat.", boot && block(boot)),
-    part("Recent turns", turns ? "The session so far." : "Empty: the session starts here.", turns && block(turns)),
+    part(
+      "Boot",
+      boot ? "Goes in the system prompt." : "Empty: no boot file or standing fact for this chat.",
+      boot && block(boot),
+    ),
+    part(
+      "Recent turns",
+      turns ? "The session so far." : "Empty: the session starts here.",
+      turns && block(turns),
+    ),
   ];
 }
 
 function cost({ tokens }) {
   const names = Object.keys(PARTS);
   const total = names.reduce((sum, name) => sum + tokens[name], 0);
-  const key = names.map((name) => h(`li.${name}`, `${PARTS[name]} `, h("strong", number(tokens[name]))));
-  const shares = names.map((name) => tokens[name] && h(`i.${name}`, { style: { flexGrow: tokens[name] } }));
+  const key = names.map((name) =>
+    h(`li.${name}`, `${PARTS[name]} `, h("strong", number(tokens[name]))),
+  );
+  const shares = names.map(
+    (name) => tokens[name] && h(`i.${name}`, { style: { flexGrow: tokens[name] } }),
+  );
   return h(
     "div.cost",
     h("p", h("strong", number(total)), " tokens, estimated"),
@@ -88,7 +115,11 @@ function line(hit, place) {
 
 function kept({ text, speaker, room }) {
   const where = `Said in ${placeOf({ person: speaker, room })}`;
-  return h("li.warn", written("p", text), h("span.verdict", badge([icon("lock"), "Not given to the bot"], "warn"), meta(where)));
+  return h(
+    "li.warn",
+    written("p", text),
+    h("span.verdict", badge([icon("lock"), "Not given to the bot"], "warn"), meta(where)),
+  );
 }
 
 function fact(text) {

@@ -23,17 +23,31 @@ function conversation(turns) {
   const panel = givenPanel();
   const writing = composer(say);
   const restart = h("button.quiet", { onclick: () => attempt(chat, problem, clear) }, "Start over");
-  const chat = h("section.card.chat", h("header", h("h2", "Conversation"), restart), log, problem, writing.node);
+  const chat = h(
+    "section.card.chat",
+    h("header", h("h2", "Conversation"), restart),
+    log,
+    problem,
+    writing.node,
+  );
 
   function select(chosen) {
     keepingFocus(() => {
-      const rows = turns.map((turn, place) => h("li", bubble(turn, place, turn === chosen, select)));
+      const rows = turns.map((turn, place) =>
+        h("li", bubble(turn, place, turn === chosen, inspect)),
+      );
       fill(steps, tour(turns, { say, select }));
       fill(log, turns.length ? h("ol", rows) : welcome());
     });
     const current = log.querySelector("[aria-pressed=true]");
     if (current) requestAnimationFrame(() => reveal(current, log));
     panel.show(chosen);
+  }
+
+  /** On a narrow screen the panel is below the conversation. */
+  function inspect(turn) {
+    select(turn);
+    if (panel.node.offsetTop > chat.offsetTop) panel.node.scrollIntoView();
   }
 
   async function say(lines) {
@@ -44,7 +58,11 @@ function conversation(turns) {
         writing.follow(line);
         select(turns.at(-1));
       }
-      announce(outcomes(turns.at(-1)).map((part) => part.textContent).join(". "));
+      announce(
+        outcomes(turns.at(-1))
+          .map((part) => part.textContent)
+          .join(". "),
+      );
     });
     return turns.length > before;
   }
@@ -65,7 +83,11 @@ function reveal(item, log) {
 }
 
 function welcome() {
-  return empty("try", "Nothing said yet", "Click the four steps above, or write a message of your own.");
+  return empty(
+    "try",
+    "Nothing said yet",
+    "Click the four steps above, or write a message of your own.",
+  );
 }
 
 function bubble(turn, place, isChosen, select) {
@@ -76,7 +98,11 @@ function bubble(turn, place, isChosen, select) {
     avatar(person),
     h(
       "span.stack",
-      meta(h("strong", person), room ? placeOf(turn.line) : "direct chat", new_session && "new session"),
+      meta(
+        h("strong", person),
+        room ? placeOf(turn.line) : "direct chat",
+        new_session && "new session",
+      ),
       written("span", turn.stored || text),
       h("span.badges", outcomes(turn)),
     ),

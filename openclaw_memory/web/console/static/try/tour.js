@@ -11,17 +11,17 @@ const STEPS = [
   },
   {
     title: "It remembers",
-    about: "She asks in a new session",
+    about: "In a new session",
     line: { person: "Ana", text: "Where did I leave the spare key?", new_session: true },
   },
   {
     title: "Ben is not told",
-    about: "He asks in his own chat",
+    about: "In his direct chat",
     line: { person: "Ben", text: "Where does Ana keep her spare key?" },
   },
   {
     title: "Nor is a room",
-    about: "Even when Ana asks there",
+    about: "Even if Ana asks",
     line: { person: "Ana", room: "family", text: "Remind me, where is my spare key?" },
   },
 ];

@@ -17,7 +17,11 @@ export function tryIt() {
   const show = (params) => {
     const mode = params.mode === "real" ? "real" : "sandbox";
     const modes = switcher("Memory to try", MODES, mode, (mode) => link("try", { mode }));
-    fill(node, heading("Try it", ABOUT[mode], modes), mode === "real" ? preview(params) : sandbox());
+    fill(
+      node,
+      heading("Try it", ABOUT[mode], modes),
+      mode === "real" ? preview(params) : sandbox(),
+    );
   };
   return { node, show };
 }

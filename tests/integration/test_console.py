@@ -1,0 +1,310 @@
+"""The console in real Chromium. Any script error, policy violation or outside request fails."""
+
+import asyncio
+import os
+import re
+import shutil
+import sys
+from datetime import timedelta
+
+import pytest
+from aiohttp import web
+from playwright.async_api import async_playwright, expect
+
+from tests.console.support import service
+from tests.support import ANA, BEN, direct, files_holding, group
+
+MARKUP = '<img src=x onerror="document.title=1"><b id=injected>kayak</b>'
+ANAS = "#/browse?scope=person:telegram:42"
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture
+async def page():
+    path = next(
+        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+    )
+    assert path, "install Chromium, and put it on PATH"
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=path)
+        page, errors, requests = await browser.new_page(locale="en-US"), [], []
+        page.on("pageerror", lambda error: errors.append(error.stack))
+        page.on("console", lambda line: errors.append(line.text))
+        page.on("request", lambda request: requests.append(request.url))
+        yield page
+        await browser.close()
+    # The browser also logs each answer with an error's status, which some tests ask for.
+    assert not [error for error in errors if not re.search(r"status of [45]0[013]|net::ERR", error)]
+    assert all(url.startswith("http://127.0.0.1:") for url in requests)
+
+
+@pytest.fixture
+async def visit(page, aiohttp_server):
+    async def visit(memory, fragment=""):
+        server = await aiohttp_server(service(memory))
+        await page.goto(f"{server.make_url('/')}#token=secret")
+        await expect(page.get_by_role("heading", level=1)).to_be_visible()
+        if fragment:
+            await page.goto(f"{server.make_url('/')}{fragment}")
+        return server
+
+    return visit
+
+
+def button(within, name):
+    return within.get_by_role("button", name=name)
+
+
+def part(page, title):
+    return page.locator(".part, .chart").filter(has=page.get_by_role("heading", name=title))
+
+
+async def press_on(page, target, key="Enter"):
+    """Reach a control with Tab alone."""
+    await expect(target).to_be_visible()
+    for _ in range(60):
+        if await target.evaluate("element => element === document.activeElement"):
+            return await page.keyboard.press(key)
+        await page.keyboard.press("Tab")
+    raise AssertionError(f"Tab never reaches {target}")
+
+
+async def test_a_newcomer_follows_the_printed_link_and_sees_recall_and_privacy(page, workspace):
+    (config := workspace / "slow-machine.toml").write_text("[recall]\ndeadline_ms = 30000")
+    command = ["-m", "openclaw_memory", "serve", "--port=0", "--workspace", workspace]
+    server = await asyncio.create_subprocess_exec(
+        sys.executable, *command, "--config", config, stdout=asyncio.subprocess.PIPE,
+        env=os.environ | {"OPENCLAW_MEMORY_TOKEN": "odd+token/%&= #1"},
+    )  # fmt: skip
+    try:
+        greeting = (await server.stdout.readuntil(b"\n\n")).decode()
+        await page.goto(re.search(r"http\S+#token=\S+", greeting)[0])
+        await expect(page.get_by_role("heading", level=1)).to_have_text("Try it")
+        assert "token" not in page.url
+
+        await button(page, "Ana tells the bot").click()
+        await expect(part(page, "Learned")).to_contain_text("vegetarian")
+        await button(page, "It remembers").click()
+        await expect(part(page, "Recall")).to_contain_text("blue flowerpot")
+        await expect(page.get_by_text("Has the same words")).to_be_visible()
+        await expect(page.locator(".cost")).to_contain_text(re.compile(r"[1-9]\d* tokens"))
+        for step, place in (("Ben is not told", "Ben's direct chat"), ("Nor is a room", "#family")):
+            await button(page, step).click()
+            await expect(page.locator(".given > header")).to_contain_text(place)
+            await expect(part(page, "Withheld")).to_contain_text("blue flowerpot")
+            await expect(part(page, "Recall")).to_contain_text("Empty")
+
+        await page.reload()
+        await expect(page.locator(".turn")).to_have_count(4)
+        await button(page, "Start over").click()
+        await expect(page.get_by_text("Nothing said yet")).to_be_visible()
+    finally:
+        server.terminate()
+        assert await server.wait() == 0
+    assert not files_holding(workspace, "flowerpot")
+
+
+async def test_signing_out_and_in_by_hand(page, visit, memory):
+    memory.record(ANA, "I live in Porto")
+    await visit(memory)
+    await expect(page.get_by_role("heading", level=1)).to_have_text("Browse")
+    await button(page, "Sign out").click()
+    await page.reload()
+    await page.get_by_label("Token").fill("wröng €")
+    await page.keyboard.press("Enter")
+    await expect(page.get_by_role("alert")).to_contain_text("refused")
+    await page.get_by_label("Token").fill(" secret ")
+    await page.keyboard.press("Enter")
+    await expect(page.get_by_text("I live in Porto")).to_be_visible()
+
+
+async def test_stored_markup_is_text_on_every_screen(page, visit, memory, workspace):
+    async def shows_it_as_text(where):
+        await expect(page.locator(where).first).to_contain_text(MARKUP)
+        assert await page.locator("#injected, img[src=x]").count() == 0
+
+    (workspace / "AGENTS.md").write_text(MARKUP)
+    memory.record(direct(MARKUP, MARKUP), f"I prefer {MARKUP}")
+    memory.record(direct("1", agent=MARKUP), "hello")
+    await visit(memory)
+    await shows_it_as_text("select")
+    await page.locator(".people .entry").click()
+    await shows_it_as_text(".pane h2")
+    await page.locator(".row").click()
+    await shows_it_as_text("dialog .lines")
+    await button(page.get_by_role("dialog"), "Forget").click()
+    await shows_it_as_text(".confirm")
+    await page.go_back()
+    await page.get_by_label("Search everything").fill(MARKUP)
+    await page.keyboard.press("Enter")
+    await shows_it_as_text(".pane h2")
+    await shows_it_as_text(".pane .rows")
+    await page.get_by_role("link", name="Try it").click()
+    await page.get_by_label("Message").fill(MARKUP)
+    await page.keyboard.press("Enter")
+    await shows_it_as_text(".transcript")
+    await shows_it_as_text(".given pre")
+
+
+async def test_a_fact_is_promoted_corrected_and_forgotten_by_keyboard(
+    page, visit, memory, workspace
+):
+    facts = memory._agents.get("main").knowledge.facts
+    facts.remember("person:telegram:42", "Works night shifts", status="staged")
+    await visit(memory)
+    await press_on(page, page.get_by_role("link", name="Staging"))
+    await press_on(page, button(page, "night shifts"))
+    drawer = page.get_by_role("dialog", name="Fact")
+    for action, step in (("Promote", "Promoted"), ("Verify", "Verified"), ("Pin", "Pinned")):
+        await press_on(page, button(drawer, action))
+        await expect(drawer.locator(".timeline")).to_contain_text(step)
+    await expect(button(drawer, "Unpin")).to_be_focused()
+
+    await press_on(page, button(drawer, "Edit"))
+    await drawer.get_by_label("Wording").fill("Works at the lighthouse")
+    await press_on(page, button(drawer, "Save"))
+    await expect(drawer.locator(".timeline")).to_contain_text("Earlier version")
+    assert "lighthouse" in (await memory.context(ANA, "hello")).boot
+
+    confirm = page.locator(".confirm")
+    await press_on(page, button(drawer, "Forget"))
+    await expect(confirm).to_contain_text(re.compile(r"would erase:\d facts?"))
+    await expect(button(confirm, "Cancel")).to_be_focused()
+    await page.keyboard.press("Escape")
+    await expect(button(drawer, "Forget")).to_be_focused()
+    assert files_holding(workspace, "lighthouse")
+
+    await page.keyboard.press("Enter")
+    await expect(button(confirm, "Forget for good")).to_be_enabled()
+    await press_on(page, button(confirm, "Forget for good"))
+    await press_on(page, button(confirm, "Done"))
+    await expect(page.get_by_text("Nothing waits for review")).to_be_visible()
+    assert not files_holding(workspace, "lighthouse")
+
+
+async def test_a_person_is_paged_through_previewed_and_forgotten(page, visit, memory, workspace):
+    for n in range(60):
+        memory.record(ANA, f"parcel {n} went by zeppelin")
+    memory.record(BEN, "The zeppelin is mine")
+    await visit(memory)
+    await page.get_by_label("Filter people and rooms").fill("ana")
+    await expect(page.locator(".people .entry")).to_have_count(1)
+    await page.locator(".people .entry").click()
+    await page.get_by_role("link", name="Messages", exact=True).click()
+    await button(page, "Show more (10 left)").click()
+    await expect(page.locator(".pane .row")).to_have_count(60)
+
+    await page.get_by_role("link", name="Preview a reply").click()
+    await page.get_by_label("Message").fill("how did parcel 7 go?")
+    await page.keyboard.press("Enter")
+    await expect(part(page, "Recall")).to_contain_text("parcel 7 went by zeppelin")
+    await expect(page.locator(".given")).not_to_contain_text("is mine")
+
+    await page.go_back()
+    await button(page, "Forget person").click()
+    await expect(page.get_by_role("dialog")).to_contain_text("60 messages")
+    await button(page, "Forget for good").click()
+    await button(page, "Done").click()
+    await expect(page.locator(".people .entry strong")).to_have_text(["Ben"])
+    assert not files_holding(workspace, "parcel")
+
+
+async def test_each_agent_has_its_own_screens(page, visit, open_memory):
+    memory = await open_memory(agents={"off": {"enabled": False}})
+    memory.record(ANA, "I live in Graz")
+    memory.record(direct("43", "Ben", agent="scout"), "I live in Porto")
+    await visit(memory)
+    await page.get_by_label("Agent", exact=True).select_option("scout")
+    await expect(page.locator(".pane .written")).to_have_text(["I live in Porto"])
+    await page.get_by_label("Agent", exact=True).select_option("off")
+    await expect(page.get_by_text("Memory is off for off")).to_be_visible()
+
+
+async def test_health_draws_what_happened_and_runs_the_jobs(
+    page, visit, open_memory, aiohttp_server, clock
+):
+    async def embed(request):
+        texts = (await request.json())["input"]
+        data = [{"index": n, "embedding": [len(text), 1, n]} for n, text in enumerate(texts)]
+        return web.json_response({"data": data})
+
+    (embedder := web.Application()).router.add_post("/embeddings", embed)
+    url = str((await aiohttp_server(embedder)).make_url(""))
+    embeddings = {"provider": "generic", "url": url, "model": "tiny"}
+    memory = await open_memory(embeddings=embeddings, capture={"max_message_chars": 50})
+    memory.record(ANA, "I live in Porto", at=clock() - timedelta(days=1))
+    memory.record(ANA, "x" * 51)
+    await memory.context(ANA, "where do I live?")
+    while (await memory._admin.overview("main"))["embeddings"]["coverage"] < 1:
+        await asyncio.sleep(0.05)
+    await visit(memory, "#/health")
+
+    await expect(part(page, "Dropped messages")).to_contain_text("1 lost: too long")
+    await expect(part(page, "Degraded replies")).to_contain_text("0 of 1 reply")
+    await expect(part(page, "Embedding coverage")).to_contain_text(re.compile("tiny.*100%"))
+    for title in ("Recall latency", "Store size"):
+        await expect(part(page, title).locator(".dots").first).to_have_attribute(
+            "d", re.compile("M")
+        )
+    await press_on(page, part(page, "Messages by day").get_by_role("img"), "End")
+    await page.keyboard.press("ArrowLeft")
+    await expect(part(page, "Messages by day")).to_contain_text("Mar 3: 1")
+
+    await expect(page.get_by_role("row", name="Self-test")).to_contain_text("Not yet")
+    await press_on(page, button(page, "Run all now"))
+    await expect(page.get_by_role("row", name="Self-test")).to_contain_text("passed 1")
+    await expect(part(page, "Self-test score")).to_contain_text("Latest 100%")
+    await expect(button(page, "Run all now")).to_be_focused()
+
+
+async def test_a_failure_is_explained_keeps_what_was_typed_and_can_be_retried(page, visit, memory):
+    await visit(memory)
+    await page.get_by_label("Message").fill("Keep these words")
+    await page.context.set_offline(True)
+    await page.keyboard.press("Enter")
+    await expect(page.get_by_role("alert")).to_contain_text("does not answer")
+    await expect(page.get_by_label("Message")).to_have_value("Keep these words")
+
+    await page.get_by_role("link", name="Health").click()
+    await expect(page.get_by_role("alert")).to_contain_text("could not be loaded")
+    await page.context.set_offline(False)
+    await button(page, "Try again").click()
+    await expect(page.get_by_text("Active facts")).to_be_visible()
+
+
+async def test_the_theme_follows_the_system_until_it_is_switched(page, visit, memory):
+    async def is_dark():
+        colour = await page.evaluate("getComputedStyle(document.body).backgroundColor")
+        return int(re.search(r"\d+", colour)[0]) < 128
+
+    await visit(memory)
+    assert not await is_dark()
+    await page.emulate_media(color_scheme="dark")
+    assert await is_dark()
+    await button(page, "Switch between light and dark").click()
+    await page.reload()
+    assert not await is_dark()
+
+
+async def test_no_screen_scrolls_sideways_on_a_small_phone(page, visit, memory):
+    word = "Donaudampfschifffahrt" * 4
+    memory.record(direct("42", word), f"I prefer {word}")
+    memory.record(group(word, "42", word), f"We decided on {word}")
+    memory.record(direct("42", agent=word), "hello")
+    await memory.heartbeat(force=True)
+    await page.set_viewport_size({"width": 320, "height": 640})
+    url = (await visit(memory)).make_url("/")
+    for fragment, last in {
+        "#/try": ".composer",
+        "#/try?mode=real": ".asking",
+        "#/browse": ".people .entry",
+        "#/browse?shelf=active": ".row",
+        f"#/browse?search={word}": ".reasons",
+        ANAS: "button.row",
+        f"{ANAS}&shelf=messages": "div.row",
+        "#/health": ".jobs",
+    }.items():
+        await page.goto(f"{url}{fragment}")
+        await expect(page.locator(last).first).to_be_visible()
+        assert await page.evaluate("document.documentElement.scrollWidth") <= 320, fragment
