@@ -57,12 +57,11 @@ class Adoption:
         scopes = [
             s for s in facts.shelf.circle(scope) if layout.markdown(s) == document.path.parent
         ]
-        _, page = next(
-            Pages(facts.shelf.preview(scope, claims), scopes, layout, zone).working_memory()
-        )
+        page = Pages(scopes, layout, zone).update(facts.shelf.preview(scope, claims))[0]
         own = "".join(left).rstrip() + "\n\n" if "".join(left).strip() else ""
-        block = blocks.render("" if own else page.title, page.sections)
-        return cls(facts, document, claims, own, own + (block.text if block else ""))
+        block = blocks.render(page.sections)
+        after = own + (block.text("" if own else page.title) if block else "")
+        return cls(facts, document, claims, own, after)
 
     def carry_out(self) -> Path:
         """Returns the backup. The facts are safe in the journal before any line leaves the file."""

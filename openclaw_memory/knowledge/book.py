@@ -7,6 +7,7 @@ an import in any order, or an erasure.
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date, datetime, timedelta
+from functools import lru_cache
 from typing import Any
 
 from cachetools import LRUCache
@@ -65,8 +66,8 @@ class _Speaker:
         self.active: dict[str, None] = {}
         self.by_word: defaultdict[str, dict[str, None]] = defaultdict(dict)
         self.by_slot: dict[str, str] = {}
-        self.by_gist: dict[object, str] = {}
-        self.requests: LRUCache[object, list[Claim]] = LRUCache(_REQUESTS_WATCHED)
+        self.by_gist: dict[int, str] = {}
+        self.requests: LRUCache[int, list[Claim]] = LRUCache(_REQUESTS_WATCHED)
         self.latest: str | None = None
 
 
@@ -82,7 +83,6 @@ class Book:
         self.filed_before = date.min
         self._person, self._cap = person, cap
         self._speakers: defaultdict[object, _Speaker] = defaultdict(_Speaker)
-        self._meanings: dict[str, Meaning] = {}
         self._slots: dict[str, str] = {}
         self._would_replace: dict[str, str] = {}
 
@@ -100,20 +100,18 @@ class Book:
 
     def _claim(self, claim: Claim) -> None:
         speaker = self._speakers[self._person(claim.sender)]
-        if (meaning := self._meanings.get(claim.text)) is None:
-            meaning = self._meanings[claim.text] = meaning_of(_without_name(claim))
+        meaning = _meaning(claim.text, claim.name)
         if claim.kind == "done":
             for task in self._sharing_words(speaker, meaning):
-                if task.kind in OPEN_KINDS and completes(meaning, self._meaning(task)):
+                if task.kind in OPEN_KINDS and completes(meaning, _meaning_of(task)):
                     self._end(task, claim.at, "done")
         elif claim.kind == "one_off" and (corrected := self._just_said(speaker, claim)):
             text = with_value(corrected.content, claim.text)
-            self._meanings[text] = meaning_of(text)
             cites = (*corrected.evidence[-1:], *claim.cites)
             revised = replace(
                 claim, text=text, kind=corrected.kind, replaces=corrected.id, cites=cites
             )
-            self._state(speaker, revised, self._meanings[text])
+            self._state(speaker, revised, _meaning(text, claim.name))
         elif claim.kind in ("request", "one_off"):
             self._request(speaker, claim, meaning)
         else:
@@ -178,7 +176,7 @@ class Book:
     def _activate(
         self, fact: Fact, at: datetime, replaced: Fact | None = None, *, correcting: bool = False
     ) -> None:
-        speaker, meaning = self._speakers[self._person(fact.subject)], self._meaning(fact)
+        speaker, meaning = self._speakers[self._person(fact.subject)], _meaning_of(fact)
         outdated = {old.id: old for old in self._outdated(speaker, fact, at, correcting)}
         if replaced and replaced.id != fact.id:
             outdated[replaced.id] = replaced
@@ -186,7 +184,12 @@ class Book:
             self._leave(old, status="historical", reason="superseded", updated=at,
                         superseded_by=fact.id)  # fmt: skip
         self.facts[fact.id] = replace(
-            fact, status="active", reason=None, superseded_by=None, updated=at
+            fact,
+            status="active",
+            reason=None,
+            superseded_by=None,
+            updated=at,
+            supersedes=fact.supersedes or bool(outdated),
         )
         speaker.active[fact.id], speaker.latest = None, fact.id
         speaker.by_gist[meaning.gist] = fact.id
@@ -204,17 +207,17 @@ class Book:
     ) -> Iterator[Fact]:
         if fact.id in speaker.active:
             return
-        meaning, slot = self._meaning(fact), self._slots.get(fact.id)
+        meaning, slot = _meaning_of(fact), self._slots.get(fact.id)
         holder = self.facts.get(speaker.by_slot.get(slot or "", ""))
         if holder and holder.id != fact.id and _may_return(holder):
             yield holder
         for old in self._sharing_words(speaker, meaning):
             comparable = (old.kind in OPEN_KINDS) == (fact.kind in OPEN_KINDS)
-            if comparable and contradicts(meaning, self._meaning(old), correcting=correcting):
+            if comparable and contradicts(meaning, _meaning_of(old), correcting=correcting):
                 yield old
         last = self.facts.get(speaker.latest or "")
         if correcting and last and last.id in speaker.active and at - last.updated <= _JUST_SAID:
-            before = self._meaning(last)
+            before = _meaning_of(last)
             if meaning.prefers and before.prefers and len(meaning.about) == len(before.about) == 1:
                 yield last
 
@@ -228,8 +231,8 @@ class Book:
         last = self.facts.get(speaker.latest or "")
         if not last or last.id not in speaker.active or not claim.text.lower().startswith("it"):
             return None
-        rejected = self._meanings[claim.text].rejected
-        if rejected and rejected <= self._meaning(last).words:
+        rejected = _meaning(claim.text, claim.name).rejected
+        if rejected and rejected <= _meaning_of(last).words:
             return last
         sort = value_sort(claim.text[2:])
         is_recent = claim.session in last.sessions and claim.at - last.updated <= _JUST_SAID
@@ -281,7 +284,7 @@ class Book:
         self.facts[fact.id] = replace(fact, pinned=False, **changes)
         speaker = self._speakers[self._person(fact.subject)]
         if speaker.active.pop(fact.id, False) is None:
-            for word in self._meaning(fact).words:
+            for word in _meaning_of(fact).words:
                 del speaker.by_word[word][fact.id]
 
     def _current(self, claim: str | None) -> Fact | None:
@@ -290,14 +293,16 @@ class Book:
     def _facts_of(self, claims: Iterable[str]) -> Iterator[Fact]:
         return (self.facts[self.fact_of[id]] for id in claims if id in self.fact_of)
 
-    def _meaning(self, fact: Fact) -> Meaning:
-        return self._meanings[fact.content]
+
+@lru_cache(maxsize=10_000)
+def _meaning(text: str, name: str | None) -> Meaning:
+    """Without the speaker's name, so that "Ana lives in Porto" repeats her "I live in Porto"."""
+    is_named = name and text.startswith((f"{name} ", f"{name}'s "))
+    return meaning_of(text.partition(" ")[2] if is_named else text)
 
 
-def _without_name(claim: Claim) -> str:
-    """So that "Ana lives in Porto" repeats her own "I live in Porto"."""
-    is_named = claim.name and claim.text.startswith((f"{claim.name} ", f"{claim.name}'s "))
-    return claim.text.partition(" ")[2] if is_named else claim.text
+def _meaning_of(fact: Fact) -> Meaning:
+    return _meaning(fact.content, fact.speaker)
 
 
 def _is_repeat(claim: Claim, known: Fact) -> bool:
@@ -330,6 +335,7 @@ def _new_fact(claim: Claim, replaced: Fact | None) -> Fact:
         evidence=inherited + tuple(id for id in claim.cites if id != claim.replaces),
         claims=(claim.id,),
         sessions=(claim.session,),
+        seq=claim.seq,
         pinned=bool(
             replaced and replaced.pinned and claim.by != "rules" and claim.status == "active"
         ),

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 from datetime import datetime, tzinfo
-from itertools import islice, pairwise
+from itertools import islice
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,85 +12,96 @@ from msgspec.structs import replace
 from openclaw_memory.knowledge.deadlines import deadline
 from openclaw_memory.knowledge.grammar import Shape, shape_of
 from openclaw_memory.knowledge.slots import slot_of
+from openclaw_memory.knowledge.words import REMEMBER, any_of
 from openclaw_memory.records.facts import OPEN_KINDS, Kind, Signal
 
 MAX_FACT_CHARS = 1000
-MAX_FINDINGS = 12
+MAX_FINDINGS = 30
 _READ_CHARS = 3000
 """People speak for themselves at the start of a message. What runs on past this was pasted."""
 _SHORT_MESSAGE = 240
 """In a longer one, requests and prohibitions are the terms of one task."""
+_SHORT_LEAD_UP = 45
 _MAX_CLAUSES = 6
+_SIGNALS = ("request", "one_off", "done")
+_QUESTION_MARKS = ("?", "？")
 
+_SENTENCE_END = re.compile(
+    r"[.!?\n。！？](?:(?<=[\n。！？])|[.!?]{0,9}+(?!\S)(?<!\b[dms][rt]\.)(?<!\bmrs\.)(?<!\.[a-z]\.))"
+)
+_PLEASANTRY = any_of(r"""
+    oh ah hi hey hello ok(?:ay)? well so also and but plus btw fyi ps yes yeah yep hmm um ugh lol
+    thanks thank_you great cool sure anyway by_the_way honestly tbh now personally just_so_you_know
+    for_the_record for_context heads_up one_more_thing good_news (?:since|because|as)(?=_i)
+""")
+_CORRECTING = any_of(r"""
+    no(?=[,.!]|_i\b|_my\b|_it) nope actually correction update sorry wait oops i_meant?(?:_that)?
+    (?:that'?s|that_is|you'?re)_(?:wrong|not_right|incorrect) wrong(?=[,.!]) again(?=[,:])
+    (?:i(?:'ve)?_(?:already_|just_)?told_you|(?:as_|like_)?i_said)(?:_before|_already)?(?:_that)?
+""")
+_LEAD_IN = re.compile(
+    rf"\s*+(?:(?:@[\w.-]{{1,40}}|(?P<fix>{_CORRECTING})|{_PLEASANTRY})(?![\w'-])[\s,.:;!—–-]{{1,4}}+"
+    r"|[-*•] |\d\d?[.)] ){0,5}"
+)
 _REMEMBER = re.compile(
     r"(?:(?:can|could|will|would) you (?:please )?remember(?= that| this:)"
-    r"|(?:i (?:want|need) you to )?(?:please |pls |por favor,? |bitte |пожалуйста,? )?"
-    r"(?:remember|keep in mind|bear in mind|don'?t forget|do not forget|make a note|note(?= that)"
-    r"|for future reference|recuerda|recuerde|acuérdate(?: de)?|no olvides|lembr[ea](?:-se|-te)?(?: de)?"
-    r"|não (?:se )?esqueça|(?:souviens|rappelle)-toi|retiens|n'oublie pas|merke? dir|denk daran"
-    r"|vergiss nicht|ricorda(?:ti)?|onthoud?|zapamiętaj|pamiętaj|запомни(?:те)?|помни|не забудь"
-    r"|запам'ятай|unutma|hatırla|ingat(?:lah)?|kom ihåg|hãy nhớ|تذكر|تذكّر|याद रख(?:ना|ो|ें))(?![\w'])"
-    r"|[请請]?(?:帮我|幫我)?[记記]住|覚えて(?:おいて)?(?:ください)?(?=[:：、, ])|기억해(?: ?줘)?(?=[:, ]))"
-    r"(?! (?:when|how|what|who|where|why|me|the time|that time|cuando|quand|quando)\b)"
-    r"[\s,:：，、-]{0,4}(?:(?:this|that)\b[:,]?|(?:que|dass|che|dat|że|что|що|bahwa|att|أن|कि)\b|qu')?\s{0,3}"
+    rf"|(?:i (?:want|need) you to |please,? |pls |por favor,? |bitte |пожалуйста,? )?(?:{REMEMBER}))"
+    r"(?! (?:when|how|what|who|where|why|me|the time|that time|cuando|quand|quando)\b)[\s,:：，、-]{0,4}"
+    r"(?:(?:this(?=[:,.!])|that|que|dass|che|dat|że|что|що|bahwa|att|أن)\b[:,]?|कि|qu')?\s{0,3}"
 )
 _REMEMBER_AFTER = re.compile(
     r"(?:[,.;!-] ?(?:so |please ){0,2}(?:remember (?:that|this|it)|keep (?:that|this) in mind)"
     r"(?: please)?|(?:を|と|って|[。、])?覚えて(?:おいて|いて|て)?(?:ください|ね)?"
     r"|기억해 ?(?:줘|주세요|둬)?|याद रख(?:ना|ो|ें))[.!。]?$"
 )
-_LEAD_IN = re.compile(
-    r"(?:(?:[@/][\w.-]{1,40}|oh|ah|hi|hey|hello|ok(?:ay)?|well|so|also|and|but|plus|btw|fyi|ps|yes"
-    r"|yeah|yep|hmm|um|ugh|lol|thanks|thank you|great|cool|sure|anyway|by the way|honestly|tbh|now"
-    r"|personally|just so you know|for the record|for context|heads up|one more thing|good news"
-    r"|(?P<fix>no(?=[,.!]| i\b| my\b)|nope|actually|correction|update|sorry|wait|oops|i meant?(?: that)?"
-    r"|(?:that'?s|that is|you'?re) (?:wrong|not right|incorrect)|wrong(?=[,.!])|again(?=[,:])"
-    r"|(?:i (?:already |just )?(?:told you|said)|(?:as|like) i said)(?: before| already)?(?: that)?))"
-    r"(?![\w'-])[\s,.:;!—–-]{1,4}|[-*•] |\d\d?[.)] ){1,5}"
+_JOINT = re.compile(
+    r" (?:(?:(?<=[,;:—–-] )|(?:and|but|because|since|as|so|though) )"
+    r"(?=(?:i|im|my|we|please|always|never|don'?t|stop|call me|remember)\b)"
+    r"|(?P<elided>(?:and|but|so) )(?=(?:live|work|can'?t|cannot|prefer|avoid|do not|only|refuse"
+    r"|dislike|hate|love|am|must|won'?t|will (?:not|only|never)|need to avoid|strongly|have an?)\b))"
 )
-_SENTENCE = re.compile(
-    r"(?:[^.!?\n。！？]|[.!?](?=[^\s.!?])|(?<=\b[dms][rt])\.|(?<=\.[a-z])\.)++[.!?。！？]*+"
+_FOLLOWING_ON = re.compile(r", so | because | and (?:will|i) |, which ")
+_SETTING = re.compile(
+    r"(?:i\b|my |due to|because|as an? |since|when|for |during|given|being|with |after|in |at |on )"
 )
-_CLAUSE = re.compile(
-    r"(?:[,;:]| [—–-]|—|,? (?:and|but|because|since|as|so|though|cause)|^(?:since|because|as)) ?"
-    r"(?<![a-z])(?=(?:i|i'm|im|my|we|please|always|never|don'?t|stop|call me|remember)\b)"
-    r"| and (?=(?:live|work) (?:in|at|for|as) )"
-)
-_QUESTION_PART = re.compile(
-    r"(?:[,;:]| [—–-]|—| so| and| but) ?(?:so |and |but )?(?<![a-z])(?:what|which|how|where|when|why|who"
-    r"|any|can|could|would|will|should|do|does|is|are|got)\b(?! i\b.{0,200}[,;])"
+_QUESTION = re.compile(
+    r"(?:(?:[,;:]| [—–-]|—)(?: so| and| but)?| so| and| but) ?(?<![a-z])"
+    r"(?:(?:what|how|where|when|why|who|which)(?:'s| (?:\w+ )?(?:should|can|do|does|would|are|is))"
+    r"(?! why)|(?:can|could|would|will|should|do|does|is|are|was) (?:you|i|we|there|that|it)|any)\b"
+    r"| (?:(?:can|could) you|what should|any (?:ideas|tips|suggestions|rec\w+))\b"
 )
 _NOT_OWN_WORDS = re.compile(
-    r"```.*?(?:```|\Z)|`[^`\n]{1,200}`|^>.*?$|(?<!\w)[\"“«„][^\"“”«»„\n]{12,600}[\"”»“]"
+    r"```.*?(?:```|\Z)|^>[^\n]*|(?<!\w)[\"“«„][^\"“”«»„\n]{12,600}[\"”»“]"
     r"|(?<!\w)'(?:i|my|we)\b[^\n]{6,300}?'(?!\w)",
     re.DOTALL | re.MULTILINE,
 )
+_MAY_QUOTE = re.compile(r"[`>\"“«„]|'(?<!\w')")
 _HANDS_OVER_TEXT = re.compile(
-    r"\b(?:translat|proofread|paraphras|rephras|rewrit|summari[sz]|pretend|role-?play|imagine\b"
-    r"|suppose\b|hypothetical|act as|you are (?:an?|now)\b|let'?s (?:say|play)|how (?:do|would) (?:you|i) say"
-    r"|tradu[czi]|übersetz|перевед|翻[译訳譯]|(?:fix|correct|check|improve|edit) (?:this|the|my) "
-    r"|the following|(?:wrote|writes|said|says|texted|replied)[^.\n:]{0,20}:|dear \w)"
+    r"\b(?:(?:translat|paraphras|rephras|rewrit|summari[sz])e\b|proofread|pretend|role-?play"
+    r"|imagine\b|suppose\b|hypothetical|act as|you are (?:an?|now)\b|let'?s (?:say|play)|dear \w"
+    r"|(?:write|compose|draft) (?:me )?an? [^.:\n]{1,60}:"
+    r"|how (?:do|would) (?:you|i) say|tradu[czi]|übersetz|перевед|the following"
+    r"|(?:fix|correct|check|improve|edit) (?:this|the grammar|my (?:grammar|english|text))"
+    r"|(?:wrote|writes|said|says|texted|replied)[^.\n:]{0,20}:)|翻[译訳譯]"
 )
 _UNREAL = re.compile(
-    r"\b(?:if|unless|whether|when|maybe|perhaps|wish|said|says|say|told|asked|thinks?|claims?"
-    r"|example|e\.g)\b"
+    r"\b(?:if|unless|whether|maybe|perhaps|wish|sa(?:id|ys?)|told|asked|thinks?|claims?|example)\b"
 )
-_RETRACTED = re.compile(r"\b(?:just kidding|jk|just joking)\b|/s$")
+_JOKING = re.compile(r"\b(?:just kidding|jk|just joking)\b|/s$")
 _JUST_NOW = re.compile(
-    r"\b(?:this time|(?:just )?this once|for now|right now|at the moment|today|tonight|for this"
-    r"|in this (?:one|case|reply|answer))\b"
+    r"\b(?:this time|this once|for now|right now|at the moment|today|tonight|for this|yesterday"
+    r"|last night|in this (?:one|case|reply|answer))\b"
 )
+_HAS_A_DEADLINE = re.compile(r"\b(?:by|before|until|due|deadline|remind|promise)|\d")
 _CHANGE = re.compile(r"\b(?:any ?more|no longer|instead|changed)\b|, not \w")
-_BARE_CORRECTION = re.compile(
-    r"(?:it'?s|it is|it was|that'?s|make (?:it|that)|the \w.{0,40} is) \w"
+_COMPLAINT = re.compile(r"\b(?:stop|quit|don'?t|do not|no more|too)\b")
+_ABOUT_THIS_ONE = re.compile(r"\b(?:it|this|that|these|those|them|the|here|one)\b")
+_MANNER = re.compile(
+    r"(?:please )?(?:use|reply|answer|respond|write in|speak|talk|be|keep|format|skip|avoid|cite)\b"
 )
-_THIRD_PERSON = re.compile(
-    r"(?:the )?user(?P<owner>['’]s)? (?P<verb>[\w']+)(?P<rest>.*)", re.IGNORECASE | re.DOTALL
-)
-_FIRST_PERSON = {
-    "is": "am", "has": "have", "does": "do", "doesn't": "don't", "was": "was", "always": "always"
-}  # fmt: skip
-_HAS_CONTENT = re.compile(r"\w\W*\w")
+_BARE_CORRECTION = re.compile(r"(?:it'?s|it is|it was|that'?s|the \w.{0,40} is) \w[^?]*$")
+_THIRD_PERSON = re.compile(r"(?:the )?user(?P<owner>['’]s)? (?P<verb>[\w']+)", re.IGNORECASE)
+_FIRST_PERSON = {"is": "am", "has": "have", "does": "do", "doesn't": "don't", "was": "was"}
 
 
 class Finding(Struct, frozen=True):
@@ -104,6 +116,13 @@ class Finding(Struct, frozen=True):
     """Whether the speaker asked for it to be remembered."""
 
 
+class _Clause(NamedTuple):
+    joint: int
+    """Where the clause before it ends."""
+    start: int
+    shape: Shape
+
+
 def findings(text: str, at: datetime, zone: tzinfo) -> list[Finding]:
     """What a person's message says that is worth keeping."""
     return list(islice(_Reading(text, at, zone).findings(), MAX_FINDINGS))
@@ -112,88 +131,190 @@ def findings(text: str, at: datetime, zone: tzinfo) -> list[Finding]:
 def classify(text: str, at: datetime, zone: tzinfo, name: str | None = None) -> Finding:
     """What kind of thing `text` is, when it is kept whatever it says."""
     spoken = _in_first_person(text, name)
-    found = next(_Reading(spoken, at, zone).sentences(0), None)
+    found = next(_Reading(spoken, at, zone, heeds_cues=False).findings(), None)
     if found is None or found.kind in ("done", "one_off"):
         return Finding(text, slot=slot_of(spoken))
-    kind = "rule" if found.kind == "request" else found.kind
-    return replace(found, text=text, kind=kind)
+    return replace(found, text=text, kind="rule" if found.kind == "request" else found.kind)
 
 
 def _in_first_person(text: str, name: str | None) -> str:
     """Models write "Ana lives in Porto" and "The user's locker is 58"."""
-    subject = _THIRD_PERSON.match(
-        "user" + text.removeprefix(name) if name and text.startswith(name) else text
-    )
-    if not subject:
+    unnamed = "user" + text.removeprefix(name) if name and text.startswith(name) else text
+    if not (subject := _THIRD_PERSON.match(unnamed)):
         return text
+    verb, rest = subject["verb"], unnamed[subject.end() :]
     if subject["owner"]:
-        return f"my {subject['verb']}{subject['rest']}"
-    verb = subject["verb"]
-    return f"I {_FIRST_PERSON.get(verb) or verb.removesuffix('s')}{subject['rest']}"
-
-
-def _plain(text: str) -> str:
-    """`text` in lower case with quotations and code blanked out, and every position unchanged."""
-    lower = text.replace("İ", "i").lower().replace("’", "'")
-    return _NOT_OWN_WORDS.sub(lambda quote: "□" * len(quote[0]), lower)
+        return f"my {verb}{rest}"
+    return f"I {_FIRST_PERSON.get(verb) or re.sub('(?<!alway)s$', '', verb)}{rest}"
 
 
 class _Reading:
     """One message. Patterns run on `plain`, whose positions are those of `text`."""
 
-    def __init__(self, text: str, at: datetime, zone: tzinfo) -> None:
-        self.text, self.at, self.zone = text[:_READ_CHARS], at, zone
-        self.is_short = len(text) <= _SHORT_MESSAGE
-        self.is_cut = len(text) > _READ_CHARS
-        self.correcting = False
-        self.plain = _plain(self.text)
+    def __init__(self, text: str, at: datetime, zone: tzinfo, *, heeds_cues: bool = True) -> None:
+        self.text, self.at, self.zone, self.heeds_cues = text[:_READ_CHARS], at, zone, heeds_cues
+        self.is_short, self.is_cut = len(text) <= _SHORT_MESSAGE, len(text) > _READ_CHARS
+        self.is_correcting = False
+        self.plain = self.text.replace("İ", "i").lower().replace("’", "'")
+        if _MAY_QUOTE.search(self.plain):
+            self.plain = _NOT_OWN_WORDS.sub(lambda quote: "□" * len(quote[0]), self.plain)
 
     def findings(self) -> Iterator[Finding]:
-        if _RETRACTED.search(self.plain):
+        if cue := self._closing_cue():
+            yield self._remembered(0, cue.start())
             return
-        if self.is_short and (after := _REMEMBER_AFTER.search(self.plain)) and after.start() > 2:
-            yield self._remembered(0, after.start())
-        else:
-            yield from self.sentences(0)
-
-    def sentences(self, position: int) -> Iterator[Finding]:
-        for sentence in _SENTENCE.finditer(self.plain, position):
-            end = sentence.end()
-            if self.is_cut and end == len(self.plain):
-                return
-            start = self._skip_lead_in(end - len(sentence[0].lstrip()), end)
-            if asked := self._asked_to_remember(start, end):
-                yield asked
-                yield from self.sentences(self.text.find(asked.text, start) + len(asked.text))
-                return
-            handover = _HANDS_OVER_TEXT.search(self.plain, start, end)
-            for finding in self._clauses(start, end):
-                is_own = not handover or self.text.find(finding.text, start) < handover.start()
-                if is_own or (
-                    handover and finding.kind in ("rule", "request") and handover.start() == start
-                ):
+        start = 0
+        ends = [mark.end() for mark in _SENTENCE_END.finditer(self.plain)]
+        for end in ends if self.is_cut else (*ends, len(self.plain)):
+            lead = _LEAD_IN.match(self.plain, start, end)
+            if lead and start < end:
+                self.is_correcting |= bool(lead["fix"])
+                is_worth_reading = self._may_hold_something(lead.end(), end)
+                for place, finding in self._sentence(lead.end(), end) if is_worth_reading else ():
+                    if not finding.asked and self._is_not_their_own(place):
+                        return
                     yield finding
-            if handover:
-                return
+                    end = max(end, place + len(finding.text))
+            start = max(start, end)
 
-    def _skip_lead_in(self, start: int, end: int) -> int:
-        if not (lead := _LEAD_IN.match(self.plain, start, end)):
-            return start
-        self.correcting |= bool(lead["fix"])
-        return lead.end()
+    def _may_hold_something(self, start: int, end: int) -> bool:
+        return bool(
+            self.is_correcting
+            or _JOINT.search(self.plain, start, end)
+            or _REMEMBER.match(self.plain, start, end)
+            or shape_of(self.plain[start:end].rstrip())
+        )
+
+    def _is_not_their_own(self, place: int) -> bool:
+        """Text to translate, a role to play, a joke. Checked late, as most messages hold nothing."""
+        handover = _HANDS_OVER_TEXT.search(self.plain)
+        return bool((handover and handover.start() < place) or _JOKING.search(self.plain, place))
+
+    def _closing_cue(self) -> re.Match[str] | None:
+        """ "My locker is 58, remember that." In some languages the request always comes last."""
+        tail = self.plain[-24:]
+        if (
+            self.heeds_cues
+            and self.is_short
+            and ("mem" in tail or "mind" in tail or not tail.isascii())
+        ):
+            return _REMEMBER_AFTER.search(self.plain, max(3, len(self.plain) - 40))
+        return None
+
+    def _sentence(self, start: int, end: int) -> Iterator[tuple[int, Finding]]:
+        clauses: list[_Clause] = []
+        asked = None
+        for joint, opening, subject in self._openings(start, end):
+            if self.heeds_cues and (asked := self._asked_to_remember(opening, end)):
+                end = joint
+                break
+            if shape := shape_of(subject + self.plain[opening:end].rstrip()):
+                self._join(clauses, _Clause(joint, opening, shape), start)
+        for clause, close in zip(clauses, [*(c.joint for c in clauses[1:]), end], strict=False):
+            if found := self._finding(clause, close):
+                yield clause.start, found
+        if asked and not self._is_not_their_own(start):
+            yield self.text.find(asked.text, start), asked
+        elif self.is_correcting and self.is_short and not clauses:
+            if _BARE_CORRECTION.match(self.plain, start, end):
+                slot = slot_of(text := self.text[start:end].strip())
+                yield start, Finding(text, "fact" if slot else "one_off", 3, slot, correction=True)
+
+    def _openings(self, start: int, end: int) -> Iterator[tuple[int, int, str]]:
+        """Where each clause joins on, where it starts, and the subject that it leaves unsaid."""
+        yield start, start, ""
+        for joint in islice(_JOINT.finditer(self.plain, start, end), _MAX_CLAUSES):
+            if not joint["elided"]:
+                yield joint.start(), joint.end(), ""
+            elif (
+                self.plain.startswith(("i ", "i'"), start)
+                and self.plain.find(" to ", start, joint.start()) < 0
+            ):
+                yield joint.start(), joint.end(), "i "
+
+    def _join(self, clauses: list[_Clause], clause: _Clause, sentence: int) -> None:
+        """A later clause is part of the statement before it, unless it may be superseded alone."""
+        shape, before = clause.shape, clauses[-1].shape if clauses else None
+        if clause.start == sentence:
+            clauses.append(clause)
+        elif shape.kind in ("fact", "done", "request") and shape.importance < 4 and not shape.slot:
+            return
+        elif before is None or before.kind in (*_SIGNALS, "commitment"):
+            lead_up = self.plain[sentence : clause.start]
+            is_described = not before and (
+                len(lead_up) > _SHORT_LEAD_UP or lead_up.endswith(" and ")
+            )
+            if _UNREAL.search(lead_up) or (shape.kind == "rule" and is_described):
+                return
+            is_reason = not before and len(lead_up) < 100 and _SETTING.match(lead_up)
+            is_whole = is_reason and shape.kind == "preference" and not self._asks(clause.start)
+            clauses.append(clause._replace(start=sentence) if is_whole else clause)
+        elif shape.slot or before.slot:
+            clauses.append(clause)
+        elif shape.importance > before.importance or shape.kind == "preference":
+            clauses[-1] = clauses[-1]._replace(shape=shape)
+
+    def _asks(self, place: int) -> bool:
+        end = _SENTENCE_END.search(self.plain, place)
+        return bool(end and end[0].endswith(_QUESTION_MARKS))
+
+    def _finding(self, clause: _Clause, end: int) -> Finding | None:
+        shape, plain = clause.shape, self.plain[clause.start : end].rstrip(" \n,;—–-")
+        if shape.kind not in ("rule", "request") and "remind me" not in plain:
+            if question := _QUESTION.search(plain):
+                plain = plain[: question.start()]
+            elif plain.endswith(_QUESTION_MARKS) and clause.joint == clause.start:
+                return None
+        text = self.text[clause.start : clause.start + len(plain)]
+        head = _FOLLOWING_ON.split(plain, maxsplit=1)[0] if self.is_short else plain
+        if len(text) > MAX_FACT_CHARS or head.count(" ") >= shape.most_words or plain.endswith(":"):
+            return None
+        slot = shape.slot if shape.slot not in (None, "?") else slot_of(text, shape.kind)
+        due = deadline(plain, self.at, self.zone) if shape.kind in OPEN_KINDS else None
+        kind = self._kind(shape, plain, due)
+        if kind is None or (shape.slot == "?" and not slot):
+            return None
+        is_correction = self.is_correcting or kind == "one_off" or _CHANGE.search(plain)
+        is_complaint = kind == "rule" and _COMPLAINT.search(plain)
+        importance = max(shape.importance, 4) if kind == "rule" else shape.importance
+        return Finding(text, kind, importance, slot, due, bool(is_correction or is_complaint))
+
+    def _kind(self, shape: Shape, plain: str, due: datetime | None) -> Kind | Signal | None:
+        """What it turns out to be, given the words around it. None if it will not last."""
+        kind, is_passing = shape.kind, bool(_JUST_NOW.search(plain))
+        if kind in OPEN_KINDS:
+            if due and (not is_passing or _HAS_A_DEADLINE.search(plain)):
+                return "commitment"
+            return kind if kind == "open_loop" else None
+        if kind in ("rule", *_SIGNALS) and shape.importance < 5 and not self.is_short:
+            return None
+        if kind == "request":
+            return self._kind_of_request(plain, is_passing)
+        if is_passing and kind == "rule":
+            return "one_off"
+        return None if is_passing and not shape.slot and kind in ("fact", "preference") else kind
+
+    def _kind_of_request(self, plain: str, is_passing: bool) -> Kind | Signal:
+        """ "No, use metric" holds for good. "No, make it shorter" is about one reply."""
+        if not (self.is_correcting or _CHANGE.search(plain) or is_passing):
+            return "request"
+        if is_passing or _ABOUT_THIS_ONE.search(plain):
+            return "one_off" if self.is_correcting or _MANNER.match(plain) else "request"
+        return "rule" if _MANNER.match(plain) else "request"
 
     def _asked_to_remember(self, start: int, end: int) -> Finding | None:
         if not (cue := _REMEMBER.match(self.plain, start, end)):
             return None
-        if self.plain[end - 1] in "?？" and not cue[0].startswith(
-            ("can", "could", "will", "would")
-        ):
+        is_polite = cue[0].startswith(("can", "could", "will", "would"))
+        if self.plain.endswith(_QUESTION_MARKS, 0, end) and not is_polite:
+            return None
+        if not self.is_short and ("note" in cue[0] or "in mind" in cue[0]):
             return None
         start = cue.end()
-        if not _HAS_CONTENT.search(self.text, start, end):  # "Remember this." and then the thing.
+        if not any(map(str.isalnum, self.text[start:end])):  # "Remember this." and then the thing.
             start, end = end, len(self.text)
         found = self._remembered(start, min(end, start + MAX_FACT_CHARS))
-        return found if _HAS_CONTENT.search(found.text) else None
+        return found if any(map(str.isalnum, found.text)) else None
 
     def _remembered(self, start: int, end: int) -> Finding:
         text = self.text[start:end].strip().rstrip("?")
@@ -202,71 +323,4 @@ class _Reading:
             due = deadline(text, self.at, self.zone)
             kind: Kind = "commitment" if due else "open_loop"
             found = Finding(text, "rule" if re.search("always|never", text) else kind, due=due)
-        return replace(found, importance=5, asked=True, correction=self.correcting)
-
-    def _clauses(self, start: int, end: int) -> Iterator[Finding]:
-        sentence = self.plain[start:end]
-        joints = list(islice(_CLAUSE.finditer(sentence), _MAX_CLAUSES))
-        shaped: list[tuple[int, int, Shape]] = []
-        for before, opening in [(0, 0), *(joint.span() for joint in joints)]:
-            if opening and _UNREAL.search(sentence, 0, opening) and not shaped:
-                break
-            if opening and (asked := self._asked_to_remember(start + opening, end)):
-                yield asked
-                sentence = sentence[:before]
-                break
-            elided = "i " if sentence.startswith(("live ", "work "), opening) and opening else ""
-            shape = shape_of(elided + sentence[opening:])
-            if shape and (not shaped or _stands_apart(shape, shaped[-1][2])):
-                shaped.append((before, opening, shape))
-        for (_, opening, shape), (close, *_) in pairwise([*shaped, (len(sentence), 0, None)]):
-            if shape and (found := self._finding(shape, start, opening, sentence[:close], shaped)):
-                yield found
-        if not shaped and self.correcting and self.is_short and _is_bare_correction(sentence):
-            yield Finding(self.text[start:end].strip(), "one_off", correction=True)
-
-    def _finding(
-        self,
-        shape: Shape,
-        start: int,
-        opening: int,
-        upto: str,
-        shaped: list[tuple[int, int, Shape]],
-    ) -> Finding | None:
-        kind, clause = shape.kind, upto[opening:].rstrip()
-        is_question = clause.endswith(("?", "？"))
-        if is_question and kind not in ("rule", "request") and "remind me" not in clause:
-            if question := _QUESTION_PART.search(clause):
-                clause = clause[: question.start()]
-            elif not opening:
-                return None
-        elif opening and opening == shaped[0][1] and not is_question and opening < 80:
-            clause, opening = upto.rstrip(), 0  # What comes first is its reason or its setting.
-        text = self.text[start + opening : start + opening + len(clause)].strip(" ,;")
-        if len(text) > MAX_FACT_CHARS or clause.endswith(":") or clause.strip("□ .") == "":
-            return None
-        due = deadline(clause, self.at, self.zone) if kind in OPEN_KINDS else None
-        if kind == "commitment" and not due:
-            return None
-        if kind in ("request", "done", "rule") and shape.importance < 5 and not self.is_short:
-            return None
-        correction = self.correcting or bool(_CHANGE.search(clause))
-        if kind in ("rule", "request", "preference") and _JUST_NOW.search(clause):
-            return Finding(text, "one_off", correction=True) if kind != "preference" else None
-        if kind == "request" and self.correcting:
-            kind = "one_off"
-        if kind == "rule" and re.search(r"\b(?:stop|quit|don'?t|do not|no more|too)\b", clause):
-            correction = True
-        slot = shape.slot or slot_of(text, kind)
-        return Finding(text, "commitment" if due else kind, shape.importance, slot, due, correction)
-
-
-def _stands_apart(shape: Shape, earlier: Shape) -> bool:
-    """Whether a later clause is a fact of its own, which may one day be superseded alone."""
-    if earlier.kind in ("request", "done", "commitment"):
-        return shape.kind not in ("request", "done", "commitment")
-    return bool(shape.slot or earlier.slot) and shape.kind not in ("request", "done")
-
-
-def _is_bare_correction(sentence: str) -> bool:
-    return bool(_BARE_CORRECTION.match(sentence)) and not sentence.endswith("?")
+        return replace(found, importance=5, asked=True, correction=self.is_correcting)

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from openclaw_memory.knowledge.slots import is_quantity
 from openclaw_memory.search.analysis import fold, terms, words
+from openclaw_memory.search.languages import STOP_WORDS, word_set
 
 _NEGATION = re.compile(
     r"\b(?:not|no|never|cannot|dont|cant|wont|stop(?:ped)?|quit|g[ai]ven? up|hate|dislike|detest"
@@ -23,8 +24,17 @@ _PADDING = frozenset(
     avoid refuse instead rather remember use user
     """)
 )
-_ORDERING = frozenset(("before", "after", "over", "than", "without", "under", "above", "below"))
-_MOST_TERMS = 60
+_FILLERS = word_set("""
+    i im m am is are be been s ve have has ll will d would do does don doesn dont t not no a an the
+    my our me we you your it that to of in at on for with and so too very really quite just also
+    any more ever much all from
+""")
+_SYNONYMS = dict.fromkeys(terms("moved relocated reside based"), "live")
+_SIGNS = re.compile(r"(?<=\w)[+#]{1,2}")
+_AFTER_A_LINK = re.compile(
+    r"\b(?:is|are|am|i'm|was|at|by|on|to|have|has|of|in|for|about|around|now|until|every) "
+    r"(?=(?:the |next |[$€£])?(\w[\w:.,]{0,20}))"
+)
 
 
 class Meaning(Struct, frozen=True):
@@ -39,32 +49,30 @@ class Meaning(Struct, frozen=True):
     ended: bool
     rejected: frozenset[str]
     """What it names as wrong: "Tuesday, not Monday"."""
-    small_words: frozenset[str]
-    """Words that search ignores, and without which two statements would look alike."""
-
-    @property
-    def gist(self) -> object:
-        """Equal for statements that say the same thing."""
-        return self.about, self.negative, self.liking, self.rejected, self.small_words
+    gist: int
+    """Equal, within one process, for statements that say the same thing."""
 
 
 def meaning_of(text: str) -> Meaning:
     plain = fold(text).replace("’", "'")
     rejected = frozenset(terms(" ".join(_REJECTED.findall(plain))))
     asserted = _REJECTED.sub("", plain)
-    found = terms(asserted)[:_MOST_TERMS]
+    found = [_SYNONYMS.get(term, term) for term in terms(asserted)]
     about = tuple(term for term in found if term not in _LIKING and term not in _PADDING)
-    about = about or tuple(words(plain)[:_MOST_TERMS]) or (plain,)
+    about = about or tuple(words(plain)) or (plain,)
+    negative, liking = bool(_NEGATION.search(asserted)), not _LIKING.isdisjoint(found)
+    # Search drops words such as "she", "LA" and "before", which can be the whole difference.
+    small = frozenset(STOP_WORDS.intersection(words(asserted)) - _FILLERS)
     return Meaning(
         about=about,
         words=frozenset(about),
-        frame=frozenset(term for term in about if not is_quantity(term)),
-        negative=bool(_NEGATION.search(asserted)),
-        liking=not _LIKING.isdisjoint(found),
+        frame=frozenset(about).difference(terms(" ".join(_quantities(asserted)))),
+        negative=negative,
+        liking=liking,
         prefers="prefer" in found,
         ended=bool(_ENDED.search(asserted)),
         rejected=rejected,
-        small_words=frozenset(w for w in words(asserted) if w in _ORDERING or _is_label(w)),
+        gist=hash((about, negative, liking, rejected, small, *_SIGNS.findall(asserted))),
     )
 
 
@@ -77,7 +85,9 @@ def contradicts(new: Meaning, old: Meaning, *, correcting: bool) -> bool:
     if new.negative:
         return False
     if len(new.frame) >= 1 and new.frame == old.frame and new.words != new.frame != old.words:
-        return new.words != old.words and new.liking == old.liking
+        return (
+            new.words != old.words and (new.prefers or not new.liking) and new.liking == old.liking
+        )
     if new.prefers and old.prefers and len(new.about) == len(old.about) == 2:
         return new.about[1] == old.about[1] and new.about[0] != old.about[0]
     return correcting and new.liking == old.liking and _differ_in_one(new, old)
@@ -102,5 +112,6 @@ def _differ_in_one(new: Meaning, old: Meaning) -> bool:
     return bool(shared) and len(new.words - shared) == len(old.words - shared) == 1
 
 
-def _is_label(word: str) -> bool:
-    return len(word) == 1 and word not in "aimsdt"
+def _quantities(text: str) -> list[str]:
+    """Values such as "is 58" and "by Friday". In "room 12", the number is part of a name."""
+    return [word for word in _AFTER_A_LINK.findall(text) if is_quantity(word)]

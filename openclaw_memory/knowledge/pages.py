@@ -3,19 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime, tzinfo
+from operator import attrgetter
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from openclaw_memory.disk import folder_name
 from openclaw_memory.knowledge.book import REQUESTS
 from openclaw_memory.knowledge.deadlines import describe
 from openclaw_memory.knowledge.selection import by_priority
-from openclaw_memory.knowledge.shelf import Known
+from openclaw_memory.knowledge.shelf import NOTHING, Known
 from openclaw_memory.layout import Layout
 from openclaw_memory.records.base import short_id
-from openclaw_memory.records.chat import PERSON
+from openclaw_memory.records.chat import AGENT_SCOPE, PERSON
 from openclaw_memory.records.facts import OPEN_KINDS, Fact, Note
-from openclaw_memory.workspace.blocks import Line, Sections, render_line
+from openclaw_memory.workspace.blocks import Sections, line
 
 MAX_LINES, MAX_WORDS = 100, 1500
 _FRAME_LINES, _FRAME_WORDS = 16, 50
@@ -23,7 +24,9 @@ _FRAME_LINES, _FRAME_WORDS = 16, 50
 _HISTORY_LINES = 500
 _RECENT_CORRECTIONS = 5
 _CURRENT_LINES = 10
+_FACTS_PER_DAY = _HISTORICAL_PER_REGISTER = 300
 _EVIDENCE_SHOWN = 3
+_LINES_CACHED = 20_000
 
 _WORKING = ("Priorities", "Preferences", "Facts", "Decisions", "Open loops", "Recent corrections")
 _WORKING_SECTION = {
@@ -34,11 +37,16 @@ _WORKING_SECTION = {
     "commitment": "Priorities",
     "open_loop": "Open loops",
 }
-DAILY = ("Current", "Decisions", "Corrections", "Commitments", "Open loops", "Notes")
+_DAILY = ("Current", "Decisions", "Corrections", "Commitments", "Open loops", "Notes")
 _DAILY_SECTION = {"decision": "Decisions", "commitment": "Commitments", "open_loop": "Open loops"}
+_in_order = attrgetter("created", "seq", "scope")
+
+_Group = tuple[Literal["working", "register", "archive", "staging", "day", "page"], str]
+"""Lines that are drawn together, into one file or a few."""
 
 
 class Page(NamedTuple):
+    path: Path
     title: str
     sections: Sections
     is_watched: bool = False
@@ -46,148 +54,213 @@ class Page(NamedTuple):
 
 
 class Pages:
-    """The pages of the scopes that share one folder."""
+    """The pages of the scopes that share one folder. A change redraws only the pages it is on."""
 
-    def __init__(self, known: Known, scopes: Sequence[str], layout: Layout, zone: tzinfo) -> None:
-        self._known, self._scopes, self._layout, self._zone = known, scopes, layout, zone
+    def __init__(self, scopes: Sequence[str], layout: Layout, zone: tzinfo) -> None:
+        self.scopes, self._layout, self._zone = scopes, layout, zone
         self._folder, self._archive = layout.markdown(scopes[0]), layout.archive(scopes[0])
-        self._is_personal = scopes[0].startswith(PERSON)
-        self._facts = [
-            fact
-            for fact in known.facts.values()
-            if fact.scope in scopes and fact.reason != "retired"
+        self._known = NOTHING
+        self._facts: defaultdict[_Group, dict[str, Fact]] = defaultdict(dict)
+        self._notes: dict[_Group, list[Note]] = {}
+        self._lines: defaultdict[str, dict[str, str]] = defaultdict(dict)
+        self._latest: list[str] = []
+
+    def update(self, known: Known) -> list[Page]:
+        """The pages that may differ from the last time. One without lines is to be removed."""
+        before, self._known = self._known, known
+        groups = self._regroup_facts(before) | self._regroup_notes(before)
+        held = [*(group for group, facts in self._facts.items() if facts), *self._notes]
+        days = sorted({name for kind, name in held if kind == "day"})
+        redated = days if known.filed_before != before.filed_before else days[-2:]
+        groups.update(("day", day) for day in (*redated, *self._latest))
+        self._latest = days[-2:]
+        if len(self._lines) > _LINES_CACHED:
+            self._lines.clear()
+        return [page for group in (("working", ""), *sorted(groups)) for page in self._draw(group)]
+
+    def _regroup_facts(self, before: Known) -> set[_Group]:
+        old, new = before.facts, self._known.facts
+        changed = [
+            id for id, fact in new.items() if (was := old.get(id)) is not fact and was != fact
         ]
-        self._active = [fact for fact in self._facts if fact.status == "active"]
-        self._notes = [note for note in known.notes if note.scope in scopes]
-        self._corrections = {f.superseded_by for f in self._facts if f.reason == "superseded"}
-        self._corrections.update(fact.id for fact in self._facts if fact.correction)
+        groups = set()
+        for id in (*changed, *(old.keys() - new.keys())):
+            self._lines.pop(id, None)
+            for group in self._groups_of(old.get(id)):
+                del self._facts[group][id]
+                groups.add(group)
+            for group in self._groups_of(new.get(id)):
+                self._facts[group][id] = new[id]
+                groups.add(group)
+        return groups - {("working", "")}
 
-    def all(self) -> dict[Path, Page]:
-        return dict([*self.working_memory(), *self._registers(), *self._days(), *self._others()])
+    def _groups_of(self, fact: Fact | None) -> set[_Group]:
+        if fact is None or fact.scope not in self.scopes or fact.reason == "retired":
+            return set()
+        if fact.status == "hypothesis":
+            return {("register", "hypotheses")}
+        groups: set[_Group] = {("day", self._day(fact.created))}
+        if fact.correction:
+            groups.add(("day", self._day(fact.last_verified)))
+        if fact.status == "staged":
+            return groups | {("staging", "")}
+        if fact.status == "archived":
+            return groups | {("archive", self._day(fact.updated)[: len("YYYY-MM")])}
+        if fact.status == "active":
+            groups.add(("working", ""))
+        return groups | {("register", fact.topic)}
 
-    def working_memory(self) -> Iterator[tuple[Path, Page]]:
-        lines, words = MAX_LINES - _FRAME_LINES, MAX_WORDS - _FRAME_WORDS
-        shown: dict[str, Line] = {}
-        working = [fact for fact in self._active if fact.working]
-        for fact in by_priority(working):
-            line = self._line(fact, self._day(fact.created))
-            if len(shown) < lines and (cost := len(render_line(line).split())) <= words:
-                shown[fact.id], words = line, words - cost
-        corrections = [id for fact in working if (id := fact.id) in self._corrections]
-        sections: dict[str, list[Line]] = {heading: [] for heading in _WORKING}
-        for fact in (fact for fact in working if fact.id in shown):
-            heading = _WORKING_SECTION[fact.kind]
-            if fact.id in corrections[-_RECENT_CORRECTIONS:] and fact.kind not in OPEN_KINDS:
-                heading = "Recent corrections"
-            sections["Priorities" if fact.pinned else heading].append(shown[fact.id])
-        yield self._folder / "MEMORY.md", Page("Memory", list(sections.items()), is_watched=True)
-        if overflow := [self._line(f, self._day(f.created)) for f in working if f.id not in shown]:
-            yield self._archive / "overflow.md", Page("Overflow from MEMORY.md", [("", overflow)])
+    def _regroup_notes(self, before: Known) -> set[_Group]:
+        known, old = self._known, self._notes
+        if (known.notes, known.archived_notes) == (before.notes, before.archived_notes):
+            return set()
+        new = defaultdict[_Group, list[Note]](list)
+        for note in (note for note in known.notes if note.scope in self.scopes):
+            new[
+                ("day", self._day(note.at)) if note.page == "daily" else ("page", note.page)
+            ].append(note)
+        for note in (note for note in known.archived_notes if note.scope in self.scopes):
+            new["page", "retired lessons" if note.page == "lessons" else "archive/notes"].append(
+                note
+            )
+        self._notes = dict(new)
+        return {group for group in (*old, *new) if old.get(group) != self._notes.get(group)}
 
-    def _registers(self) -> Iterator[tuple[Path, Page]]:
-        pages: defaultdict[tuple[Path, str], defaultdict[str, list[Line]]]
-        pages = defaultdict(lambda: defaultdict(list, {"": []}))
-        registers = self._folder / "memory" / "registers"
-        for fact in self._facts:
-            if fact.status == "archived":
-                year = fact.updated.astimezone(self._zone).year
-                place, heading = (self._archive / f"facts-{year}.md", f"Archived in {year}"), ""
-            elif fact.status == "staged":
-                name = f"{folder_name(self._scopes[0])}.md"
-                place, heading = (self._layout.data / "staging" / name, "Waiting for approval"), ""
-            else:
-                topic = "hypotheses" if fact.status == "hypothesis" else fact.topic
-                place = (registers / f"{topic}.md", topic.replace("-", " ").capitalize())
-                heading = "History" if fact.status == "historical" else ""
-            pages[place][heading].append(self._line(fact, *self._provenance(fact)))
-        for (path, title), sections in pages.items():
-            yield path, Page(title, list(sections.items()), is_watched=path.parent == registers)
+    def _draw(self, group: _Group) -> Iterator[Page]:
+        kind, name = group
+        facts = sorted(self._facts.get(group, {}).values(), key=_in_order)
+        notes = self._notes.get(group, [])
+        if kind == "working":
+            yield from self._working_memory([fact for fact in facts if fact.working])
+        elif kind == "day":
+            yield self._daily_note(name, facts, notes)
+        elif kind == "page":
+            yield from self._history(notes) if name == "history" else [self._other(name, notes)]
+        elif kind == "register":
+            past = [fact for fact in facts if fact.status == "historical"]
+            current = self._cited(fact for fact in facts if fact.status != "historical")
+            sections = [("", current), ("History", self._cited(past[-_HISTORICAL_PER_REGISTER:]))]
+            path = self._folder / "memory" / "registers" / f"{name}.md"
+            yield Page(path, name.replace("-", " ").capitalize(), sections, is_watched=True)
+        elif kind == "archive":
+            path = self._archive / f"facts-{name}.md"
+            yield Page(path, f"Facts archived in {name}", [("", self._cited(facts))])
+        else:
+            path = self._layout.data / "staging" / f"{folder_name(self.scopes[0])}.md"
+            yield Page(path, "Waiting for approval", [("", self._cited(facts))])
 
-    def _days(self) -> Iterator[tuple[Path, Page]]:
-        days: defaultdict[date, dict[str, list[Line]]]
-        days = defaultdict(lambda: {heading: [] for heading in DAILY})
-        for fact in self._facts:
-            if fact.status != "hypothesis":
-                corrects = fact.id in self._corrections
-                heading = _DAILY_SECTION.get(fact.kind, "Corrections" if corrects else "Notes")
-                times = (fact.last_verified, fact.created) if fact.correction else (fact.created,)
-                for day, at in {self._day(at): at for at in times}.items():
-                    days[day][heading].append(self._line(fact, self._time(at)))
-        for note in (note for note in self._notes if note.page == "daily"):
-            heading = note.section if note.section in DAILY else "Notes"
-            days[self._day(note.at)][heading].append(self._note(note, self._time(note.at)))
-        latest = sorted(days)[-2:]
-        if latest:
-            days[latest[-1]]["Current"] += self._carried_over(latest[-1])
-        for day, sections in days.items():
-            is_filed = day < self._known.filed_before
-            folder = self._archive / f"{day:%Y-%m}" if is_filed else self._folder / "memory"
-            yield folder / f"{day}.md", Page(str(day), list(sections.items()), day in latest)
+    def _working_memory(self, facts: Sequence[Fact]) -> Iterator[Page]:
+        lines = {fact.id: self._line(fact, "dated") for fact in facts}
+        words, shown = MAX_WORDS - _FRAME_WORDS, set[str]()
+        for fact in by_priority(facts):
+            if (
+                len(shown) < MAX_LINES - _FRAME_LINES
+                and (cost := len(lines[fact.id].split())) <= words
+            ):
+                shown.add(fact.id)
+                words -= cost
+        kept = [fact for fact in facts if fact.id in shown]
+        corrections = [f.id for f in kept if _corrects(f) and f.kind not in OPEN_KINDS]
+        sections: dict[str, list[str]] = {heading: [] for heading in _WORKING}
+        for fact in kept:
+            is_recent = fact.id in corrections[-_RECENT_CORRECTIONS:]
+            heading = "Recent corrections" if is_recent else _WORKING_SECTION[fact.kind]
+            sections["Priorities" if fact.pinned else heading].append(lines[fact.id])
+        yield Page(self._folder / "MEMORY.md", "Memory", list(sections.items()), is_watched=True)
+        overflow = [text for id, text in lines.items() if id not in shown]
+        yield Page(self._archive / "overflow.md", "Overflow from MEMORY.md", [("", overflow)])
 
-    def _carried_over(self, day: date) -> list[Line]:
-        still_open = (
-            f for f in self._active if f.kind in OPEN_KINDS and self._day(f.created) < day
-        )
-        current = by_priority(still_open)[:_CURRENT_LINES]
-        return [self._line(fact, f"since {self._day(fact.created)}") for fact in current]
+    def _daily_note(self, day: str, facts: Sequence[Fact], notes: Sequence[Note]) -> Page:
+        sections: dict[str, list[str]] = {heading: [] for heading in _DAILY}
+        for fact in facts[-_FACTS_PER_DAY:]:
+            heading = _DAILY_SECTION.get(fact.kind, "Corrections" if _corrects(fact) else "Notes")
+            sections[heading].append(self._line(fact, f"on {day}"))
+        for note in notes:
+            heading = note.section if note.section in _DAILY else "Notes"
+            sections[heading].append(line(note.id, note.text, self._time(note.at)))
+        if day in self._latest[-1:]:
+            active = self._facts.get(("working", ""), {}).values()
+            still_open = (f for f in active if f.kind in OPEN_KINDS and self._day(f.created) < day)
+            current = by_priority(sorted(still_open, key=_in_order))[:_CURRENT_LINES]
+            sections["Current"] += (self._line(fact, "dated") for fact in current)
+        is_filed = date.fromisoformat(day) < self._known.filed_before
+        folder = self._archive / day[: len("YYYY-MM")] if is_filed else self._folder / "memory"
+        return Page(folder / f"{day}.md", day, list(sections.items()), day in self._latest)
 
-    def _others(self) -> Iterator[tuple[Path, Page]]:
-        pages: defaultdict[tuple[Path, str], defaultdict[str, list[Line]]]
-        pages = defaultdict(lambda: defaultdict(list))
-        history = [note for note in self._notes if note.page == "history"]
-        older = {note.id for note in history[:-_HISTORY_LINES]}
-        for note in (note for note in self._notes if note.page != "daily"):
-            is_dated = note.page.startswith(("history", "shared/"))
-            line = self._note(note, self._day(note.at) if is_dated else "")
-            pages[self._place(note, note.id in older)][note.section].append(line)
-        for note in (note for note in self._known.archived_notes if note.scope in self._scopes):
-            pages[self._place(note, True)][""].append(self._note(note, self._day(note.at)))
-        for (path, title), sections in pages.items():
-            yield path, Page(title, list(sections.items()))
+    def _history(self, notes: Sequence[Note]) -> Iterator[Page]:
+        years = defaultdict(list)
+        for note in notes[:-_HISTORY_LINES]:
+            years[self._day(note.at)[: len("YYYY")]].append(self._dated(note))
+        for year, lines in years.items():
+            yield Page(self._archive / f"HISTORY-{year}.md", f"History of {year}", [("", lines)])
+        latest = [self._dated(note) for note in notes[-_HISTORY_LINES:]]
+        yield Page(self._folder / "memory" / "HISTORY.md", "History", [("", latest)])
 
-    def _place(self, note: Note, is_archived: bool) -> tuple[Path, str]:
-        layout, (folder, _, name) = self._layout, note.page.partition("/")
-        if note.page == "history":
-            year = note.at.astimezone(self._zone).year
-            if is_archived:
-                return self._archive / f"HISTORY-{year}.md", f"History of {year}"
-            return self._folder / "memory" / "HISTORY.md", "History"
-        if note.page == "lessons" and is_archived:
-            archive = layout.archive(min(layout.owner_scopes, default=note.scope))
-            return archive / "lessons.md", "Retired lessons"
-        if is_archived:
-            return self._archive / "notes.md", "Archived notes"
-        if folder in ("lessons", "shared"):
-            return layout.workspace / f"{note.page}.md", name or "Lessons"
-        if folder == "archive":
-            return self._archive / f"{name}.md", name
-        return layout.data / folder / folder_name(note.scope) / f"{name}.md", name
+    def _other(self, page: str, notes: Sequence[Note]) -> Page:
+        layout, (folder, _, name) = self._layout, page.partition("/")
+        sections = defaultdict(list)
+        for note in notes:
+            text = self._dated(note) if folder == "shared" else line(note.id, note.text)
+            sections[note.section].append(text)
+        if page == "retired lessons":
+            path = retired_lessons(layout)
+        elif folder in ("lessons", "shared"):
+            path = layout.workspace / f"{page}.md"
+        elif folder == "archive":
+            path = self._archive / f"{name}.md"
+        else:
+            path = layout.data / folder / folder_name(self.scopes[0]) / f"{name}.md"
+        return Page(path, name or page.capitalize(), list(sections.items()))
 
-    def _provenance(self, fact: Fact) -> Iterable[object]:
-        if fact.status in ("historical", "archived"):
+    def _cited(self, facts: Iterable[Fact]) -> list[str]:
+        return [self._line(fact, "cited") for fact in facts]
+
+    def _line(self, fact: Fact, style: str) -> str:
+        styles = self._lines[fact.id]
+        if style not in styles:
+            labels = {"active": "often asked" if fact.topic == REQUESTS else "", "archived": ""}
+            details = ", ".join(filter(None, self._details(fact, style)))
+            styles[style] = line(
+                fact.id, fact.content, details, labels.get(fact.status, fact.status)
+            )
+        return styles[style]
+
+    def _details(self, fact: Fact, style: str) -> Iterator[str | None]:
+        if not self.scopes[0].startswith(PERSON):
+            yield fact.speaker or fact.subject
+        if style == "cited":
+            yield from self._provenance(fact)
+        elif style == "dated":
+            yield self._day(fact.created)
+        else:
+            is_first_day = style.endswith(self._day(fact.created))
+            yield self._time(fact.created if is_first_day else fact.last_verified)
+        yield f"due {describe(fact.due, self._zone)}" if fact.due else None
+        yield "pinned" if fact.pinned else None
+
+    def _provenance(self, fact: Fact) -> Iterator[str | None]:
+        if fact.reason:
             yield f"{self._day(fact.created)} to {self._day(fact.updated)}, {fact.reason}"
-        yield f"confidence {fact.confidence:g}"
-        yield f"last_verified {self._day(fact.last_verified)}"
+        yield f"confidence {fact.confidence:g}, last_verified {self._day(fact.last_verified)}"
         evidence = " ".join(map(short_id, fact.evidence[-_EVIDENCE_SHOWN:]))
         if (more := len(fact.evidence) - _EVIDENCE_SHOWN) > 0:
             evidence += f" and {more} more"
-        yield f"evidence {evidence}" if evidence else ""
-        yield f"by {fact.by}" if fact.by != "rules" else ""
+        yield f"evidence {evidence}" if evidence else None
+        yield f"by {fact.by}" if fact.by != "rules" else None
 
-    def _line(self, fact: Fact, *details: object) -> Line:
-        speaker = None if self._is_personal else fact.speaker or fact.subject
-        due = fact.due and f"due {describe(fact.due, self._zone)}"
-        parts = (speaker, *details, due, "pinned" if fact.pinned else "")
-        labels = {"active": "often asked" if fact.topic == REQUESTS else "", "archived": ""}
-        label = labels.get(fact.status, fact.status)
-        return Line(fact.id, fact.content, ", ".join(map(str, filter(None, parts))), label)
+    def _dated(self, note: Note) -> str:
+        return line(note.id, note.text, self._day(note.at))
 
-    @staticmethod
-    def _note(note: Note, when: object) -> Line:
-        return Line(note.id, note.text, str(when))
-
-    def _day(self, at: datetime) -> date:
-        return at.astimezone(self._zone).date()
+    def _day(self, at: datetime) -> str:
+        return at.astimezone(self._zone).date().isoformat()
 
     def _time(self, at: datetime) -> str:
-        return f"{at.astimezone(self._zone):%H:%M}"
+        return at.astimezone(self._zone).time().isoformat("minutes")
+
+
+def retired_lessons(layout: Layout) -> Path:
+    return layout.archive(min(layout.owner_scopes, default=AGENT_SCOPE)) / "lessons.md"
+
+
+def _corrects(fact: Fact) -> bool:
+    return fact.correction or fact.supersedes

@@ -3,28 +3,38 @@
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from hashlib import blake2b
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
+
+from cachetools import LRUCache
 
 from openclaw_memory import disk
 from openclaw_memory.config.settings import Settings
 from openclaw_memory.knowledge.edits import hand_edits
 from openclaw_memory.knowledge.facts import Facts
 from openclaw_memory.knowledge.notes import Notes
-from openclaw_memory.knowledge.pages import Page, Pages
+from openclaw_memory.knowledge.pages import Page, Pages, retired_lessons
 from openclaw_memory.knowledge.shelf import Circle, Known
 from openclaw_memory.records.chat import AGENT_SCOPE
 from openclaw_memory.records.events import Event
+from openclaw_memory.storage.database import generation
 from openclaw_memory.storage.store import Store
 from openclaw_memory.workspace import blocks
 from openclaw_memory.workspace.documents import Document
 
 _SCOPES_PER_SAVE = 20
 _PAGES_PER_SWEEP = 300
-_REVISIONS_KEPT = 50
+_DESKS = 200
+_DROP_OLD_REVISIONS = """
+DELETE FROM revisions WHERE rowid IN
+(SELECT rowid FROM revisions WHERE path = ? ORDER BY rowid DESC LIMIT -1 OFFSET 30)
+"""
+_NO_FILE = str(None)
 _ABSENT = "absent"
-"""The stamp of a page on an archive drive that is not there. It is drawn when the drive is back."""
+"""The stamp of a page whose archive drive is away. It is drawn when the drive is back."""
 
 
 class _Drawn(NamedTuple):
@@ -35,11 +45,15 @@ class _Drawn(NamedTuple):
 class _Wanted(NamedTuple):
     page: Page
     scopes: Sequence[str]
-    erased: int
+    block: blocks.Block | None
 
-    @property
-    def digest(self) -> str:
-        return blake2b(repr((self.page, self.erased)).encode(), digest_size=8).hexdigest()
+
+@dataclass
+class _Desk:
+    """A circle's pages as this process last drew them, so that the next drawing can be partial."""
+
+    folders: list[Pages]
+    state: object = None
 
 
 class Scribe:
@@ -59,6 +73,7 @@ class Scribe:
         self._takes_edits = settings.journal.url is None
         self._touched: deque[str] = deque(maxlen=1000)
         self._swept_to = ("", "")
+        self._desks: LRUCache[Circle, _Desk] = LRUCache(_DESKS)
 
     def save(self) -> bool:
         self._sweep()
@@ -105,61 +120,74 @@ class Scribe:
                 db.executemany("UPDATE knowledge SET drawn = -1 WHERE scope = ?", zip(scopes))
 
     def _draw(self, circle: Circle) -> None:
-        drawn = self._drawn(circle)
-        known, wanted = self._plan(circle)
-        paths = dict.fromkeys((*wanted, *(drawn or self._left_behind(circle))))
+        desk = self._desks.pop(circle, None)
+        is_partial = desk is not None and desk.state == self._state(circle)
+        desk = desk if desk and is_partial else self._new_desk(circle)
+        known, wanted = self._update(desk, circle)
+        drawn = self._drawn(circle, wanted if is_partial else None)
+        others = () if is_partial else drawn or self._left_behind(circle)
+        paths = dict.fromkeys((*others, *wanted))
         touched = {
             path: Document(path)
             for path in paths
-            if path not in drawn or drawn[path].stamp != self._stamp(path)
+            if self._stamp(path) != (drawn[path].stamp if path in drawn else _NO_FILE)
         }
         if edits := self._edits(known, touched.values(), wanted):
             for scope, events in edits.items():
                 self._store.commit(scope, events)
-            known, wanted = self._plan(circle)
-        pages, revisions = [], []
+            known, more = self._update(desk, circle)
+            wanted |= more
+            drawn |= self._drawn(circle, more)
+        written = {}
         for path in paths | dict.fromkeys(wanted):
-            want = wanted.get(path)
-            digest = want.digest if want else ""
-            if path in touched or path not in drawn or drawn[path].digest != digest:
-                document = touched.get(path) or Document(path)
-                is_read = (
-                    path in touched or path not in drawn or str(document.stamp) == drawn[path].stamp
-                )
-                stamp, block = self._write(document, want) if is_read else ("", None)
-                name, watched = self._name(path), bool(want and want.page.is_watched)
-                pages += [
-                    (scope, name, stamp, digest, watched)
-                    for scope in (want.scopes if want else circle)
-                ]
-                revisions += [(name, block.revision, " ".join(block.ids))] if block else []
-        self._record(circle, known, pages, revisions)
+            want, was = wanted.get(path), drawn.get(path, _Drawn(_NO_FILE, ""))
+            if path in touched or was.digest != _digest(want):
+                written[path] = self._write(touched.get(path) or path, was, want)
+        self._record(circle, known, written, wanted)
+        desk.state = self._state(circle, known)
+        self._desks[circle] = desk
 
-    def _plan(self, circle: Circle) -> tuple[Known, dict[Path, _Wanted]]:
+    def _state(self, circle: Circle, drawn: Known | None = None) -> object:
+        """Differs after an erasure, a rebuild, a touched file, or a drawing by another process."""
+        query = "SELECT scope, drawn, erased FROM knowledge WHERE scope = ?"
+        with self._store.database.read() as db:
+            rows = [row for scope in circle for row in db.execute(query, (scope,))]
+            is_overtaken = drawn and any(at > drawn.cursors.get(scope, 0) for scope, _, at in rows)
+            return None if is_overtaken else (generation(db), rows)
+
+    def _new_desk(self, circle: Circle) -> _Desk:
         folders = defaultdict(list)
         for scope in circle:
             folders[self._layout.markdown(scope)].append(scope)
-        wanted = {}
+        return _Desk([Pages(scopes, self._layout, self._zone) for scopes in folders.values()])
+
+    def _update(self, desk: _Desk, circle: Circle) -> tuple[Known, dict[Path, _Wanted]]:
         with self._store.database.read() as db:
             known = self._shelf.known(circle)
-            for scopes in folders.values():
-                query = "SELECT erased FROM knowledge WHERE scope = ?"
-                erased = sum(row[0] for scope in scopes for row in db.execute(query, (scope,)))
-                for path, page in Pages(known, scopes, self._layout, self._zone).all().items():
-                    wanted[path] = _Wanted(page, scopes, erased * (path.name == "MEMORY.md"))
+            query = "SELECT scope, erased FROM knowledge WHERE scope = ?"
+            erased = dict(row for scope in circle for row in db.execute(query, (scope,)))
+        wanted = {}
+        for pages in desk.folders:
+            last_erasure = sum(erased.get(scope, 0) for scope in pages.scopes)
+            for page in pages.update(known):
+                block = blocks.render(page.sections, last_erasure * (page.path.name == "MEMORY.md"))
+                wanted[page.path] = _Wanted(page, pages.scopes, block)
         return known, wanted
 
-    def _write(self, document: Document, want: _Wanted | None) -> tuple[str, blocks.Block | None]:
+    def _write(self, file: Document | Path, was: _Drawn, want: _Wanted | None) -> str:
         """Returns the stamp to compare with next time. If it is empty, the page is drawn again."""
+        document = file if isinstance(file, Document) else Document(file, is_as_drawn=True)
         if self._stamp(document.path) == _ABSENT:
-            return _ABSENT, None
-        title = want.page.title if want and not document.parsed.before.strip() else ""
-        block = blocks.render(title, want.page.sections, want.erased) if want else None
-        if not document.write(document.with_block(block)):
-            return "", None
+            return _ABSENT
+        is_unseen_edit = document is not file and str(document.stamp) != was.stamp
+        text = (
+            document.with_block(want.block, want.page.title) if want else document.with_block(None)
+        )
+        if is_unseen_edit or not document.write(text):
+            return ""
         if document.stamp is None:
             self._remove_empty_folders(document.path.parent)
-        return str(document.stamp), block
+        return str(document.stamp)
 
     def _edits(
         self, known: Known, documents: Iterable[Document], wanted: Mapping[Path, _Wanted]
@@ -182,13 +210,17 @@ class Scribe:
         if row:
             return str(row[0]).split()
         # After a rebuild, the only revision that can be recognised is the current one.
-        block = want and blocks.render("", want.page.sections)
+        block = want.block if want else None
         return block.ids if block and block.revision == revision else []
 
-    def _drawn(self, circle: Circle) -> dict[Path, _Drawn]:
+    def _drawn(self, circle: Circle, paths: Iterable[Path] | None) -> dict[Path, _Drawn]:
         query = "SELECT path, stamp, digest FROM pages WHERE scope = ?"
+        keys: list[tuple[str, ...]] = [(scope,) for scope in circle]
+        if paths is not None:
+            query += " AND path = ?"
+            keys = list(product(circle, map(self._name, paths)))
         with self._store.database.read() as db:
-            rows = [row for scope in circle for row in db.execute(query, (scope,))]
+            rows = [row for key in keys for row in db.execute(query, key)]
         return {self._path(name): _Drawn(stamp, digest) for name, stamp, digest in rows}
 
     def _left_behind(self, circle: Circle) -> Iterator[Path]:
@@ -199,7 +231,7 @@ class Scribe:
             files = [home / "MEMORY.md", layout.data / "staging" / f"{name}.md"]
             folders = [home / "memory", layout.archive(scope)]
             folders += (layout.data / kind / name for kind in ("reports", "checkpoints"))
-            lessons = layout.archive(min(layout.owner_scopes, default=AGENT_SCOPE)) / "lessons.md"
+            lessons = retired_lessons(layout)
             if scope == AGENT_SCOPE:
                 files += (layout.workspace / "lessons.md", lessons)
                 folders.append(layout.workspace / "shared")
@@ -210,28 +242,30 @@ class Scribe:
         self,
         circle: Circle,
         known: Known,
-        pages: Sequence[tuple[object, ...]],
-        revisions: Sequence[tuple[str, str, str]],
+        stamps: Mapping[Path, str],
+        wanted: Mapping[Path, _Wanted],
     ) -> None:
         with self._store.database.write() as db:
-            db.executemany("INSERT OR REPLACE INTO pages VALUES (?, ?, ?, ?, ?)", pages)
-            db.executemany("INSERT OR REPLACE INTO revisions VALUES (?, ?, ?)", revisions)
-            db.executemany(
-                "DELETE FROM revisions WHERE rowid IN (SELECT rowid FROM revisions WHERE path = ? "
-                f"ORDER BY rowid DESC LIMIT -1 OFFSET {_REVISIONS_KEPT})",
-                [revision[:1] for revision in revisions],
-            )
-            db.executemany(
-                "UPDATE knowledge SET drawn = ?, active = ? WHERE scope = ?",
-                [
-                    (
-                        known.cursors.get(scope, -1),
-                        sum(f.scope == scope for f in known.active),
-                        scope,
-                    )
-                    for scope in circle
-                ],
-            )
+            for path, stamp in stamps.items():
+                name, want = self._name(path), wanted.get(path)
+                row = (
+                    name,
+                    stamp,
+                    _digest(want),
+                    bool(want and want.block and want.page.is_watched),
+                )
+                for scope in want.scopes if want else circle:
+                    db.execute("INSERT OR REPLACE INTO pages VALUES (?, ?, ?, ?, ?)", (scope, *row))
+                if want and want.block:
+                    revision = (name, want.block.revision, " ".join(want.block.ids))
+                    db.execute("INSERT OR REPLACE INTO revisions VALUES (?, ?, ?)", revision)
+                    db.execute(_DROP_OLD_REVISIONS, (name,))
+            for scope in circle:
+                active = sum(fact.scope == scope for fact in known.active)
+                db.execute(
+                    "UPDATE knowledge SET drawn = ?, active = ? WHERE scope = ?",
+                    (known.cursors.get(scope, -1), active, scope),
+                )
 
     def _remove_empty_folders(self, folder: Path) -> None:
         with suppress(OSError):
@@ -252,3 +286,10 @@ class Scribe:
         if drive and path.is_relative_to(drive) and not drive.is_dir():
             return _ABSENT
         return str(disk.stamp(path))
+
+
+def _digest(want: _Wanted | None) -> str:
+    if not (want and want.block):
+        return ""
+    text = f"{want.page.is_watched}{want.block.begin}{want.block.body}"
+    return blake2b(text.encode(), digest_size=8).hexdigest()

@@ -89,14 +89,13 @@ def passages(
 
 def current_notes(known: Known, session: str | None) -> list[Note]:
     """Without one-off corrections, or lines that restate a fact since corrected or retired."""
-    outdated = {
-        claim
-        for fact in known.facts.values()
-        if fact.reason in ("superseded", "retired")
-        for claim in fact.claims
-    }
-    lasting = (note for note in known.notes if note.by != ONE_OFF)
-    return [n for n in lasting if session in (None, n.session) and outdated.isdisjoint(n.cites)]
+
+    def is_current(note: Note) -> bool:
+        facts = (known.fact(id) for id in note.cites)
+        return not any(fact and fact.reason in ("superseded", "retired") for fact in facts)
+
+    own = (note for note in known.notes if note.by != ONE_OFF and session in (None, note.session))
+    return list(filter(is_current, own))
 
 
 def note_passages(notes: Iterable[Note], zone: tzinfo) -> tuple[Passage, ...]:

@@ -11,6 +11,9 @@ _OWNED = re.compile(
     r"(?:is|are|has changed to|changed to|(?:has |was )?moved to) (?P<value>.+)",
     re.IGNORECASE,
 )
+_INTRODUCTION = re.compile(
+    r"[Ii](?:['’]?m| am) (?!Fine|Good|Sorry|Back|Here|Done|Ready|Home|Okay|Ok\b)[A-Z][a-z]{1,20}\W*"
+)
 _ATTRIBUTES = frozenset(
     terms("""
     favourite preferred name nickname address email number birthday timezone zone pronouns size
@@ -36,20 +39,22 @@ _STYLE = {
     "language": r"(?i:reply|respond|answer|speak|talk|write)(?: to me| only)* in [A-Z][a-z]{1,12}"
     r"(?:ish|ese|an|ch|ic|ek|di|ai)\b",
 }
-_STYLE_WORDS = 10
+_STYLE_WORDS, _VALUE_WORDS = 10, 4
 _WORD = re.compile(r"\b\w+(?:[:.,/-]\w+)*")
 
 
 def slot_of(text: str, kind: str = "fact") -> str | None:
     if kind == "rule":
         return _style(text)
+    if _INTRODUCTION.fullmatch(text):
+        return "name"
     if not (owned := _OWNED.match(text)):
         return None
     thing = [term for term in terms(owned["thing"]) if term not in _FILLERS]
     if not thing or not _ONE_OF_SEVERAL.isdisjoint(thing):
         return None
     # "My car is red" and "my car is old" can both hold. Two numbers or two names cannot.
-    sort = "value" if _ATTRIBUTES.intersection(thing) else value_sort(owned["value"])
+    sort = "value" if _ATTRIBUTES.intersection(thing) else value_sort(_start_of(owned["value"]))
     return f"{' '.join(thing)}={sort}" if sort else None
 
 
@@ -58,7 +63,7 @@ def value_sort(text: str) -> str | None:
     words = re.findall(r"\w+", text)
     if any(word.lower() in _DATE_WORDS for word in words):
         return "date"
-    if any(is_quantity(word.lower()) for word in words):
+    if any(is_quantity(word.lower()) or not word.isalpha() for word in words):
         return "number"
     return "name" if any(word[0].isupper() and word != "I" for word in words) else None
 
@@ -77,7 +82,11 @@ def with_value(statement: str, correction: str) -> str:
 
 def is_quantity(word: str) -> bool:
     """A number or a date: the part of a statement that an update changes."""
-    return word in _DATE_WORDS or word in _COUNTS or any(map(str.isdigit, word))
+    return word in _DATE_WORDS or word in _COUNTS or word[:1].isdigit()
+
+
+def _start_of(value: str) -> str:
+    return " ".join(value.split(maxsplit=_VALUE_WORDS)[:_VALUE_WORDS])
 
 
 def _style(text: str) -> str | None:

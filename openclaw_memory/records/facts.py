@@ -107,6 +107,8 @@ class Fact(Struct, frozen=True, kw_only=True):
     """The ids of the messages that it came from."""
     claims: tuple[str, ...]
     sessions: tuple[str, ...]
+    seq: int = 0
+    """Its first claim's place in the journal."""
     reason: str | None = None
     """Why it is not active: superseded, done, expired, retired, merged, cap or stale."""
     pinned: bool = False
@@ -115,6 +117,7 @@ class Fact(Struct, frozen=True, kw_only=True):
     correction: bool = False
     due: datetime | None = None
     expires: datetime | None = None
+    supersedes: bool = False
     superseded_by: str | None = None
 
     @property

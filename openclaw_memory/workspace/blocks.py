@@ -28,26 +28,25 @@ _LINE_END = re.compile(r"(?<=\n)|(?<=\r)(?!\n)")
 _BULLET = re.compile(rf"\s*(?:[-*+] +)?(?:\\?\[(?:{'|'.join(LABELS)})\\?\] )?")
 _DETAILS = re.compile(r" ?(?:_\([^()]{0,2000}\)_|\*\([^()]{0,2000}\)\*)")
 _FORGES = re.compile(r"&(?=#\d|lt;)|<(?=[!/?a-zA-Z])|(?<=[_*\]])\(|^[#>*+\[`~=-]")
+_NO_BRACKETS = str.maketrans("", "", "()")
+_ID_IN_A_LINE = slice(-SHORT_ID_LENGTH - len(" 3fa1 -->"), -len(" 3fa1 -->"))
 _ENTITY = re.compile(r"&(?:lt|#(\d{2,6}));")
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
-class Line(NamedTuple):
-    id: str
-    text: str
-    details: str = ""
-    """Shown after the text, in italics. It is ours: editing it changes nothing."""
-    label: str = ""
-    """Shown before it, in brackets: one of `LABELS`."""
-
-
-Sections = Sequence[tuple[str, Sequence[Line]]]
+Sections = Sequence[tuple[str, Sequence[str]]]
+"""Headings, each with lines that `line` made."""
 
 
 class Block(NamedTuple):
-    text: str
+    begin: str
+    body: str
     revision: str
     ids: list[str]
+
+    def text(self, title: str = "") -> str:
+        heading = f"{_heading('#', title)}\n\n" if title else ""
+        return f"{self.begin}\n{heading}{self.body}\n{END}\n"
 
 
 class Found(NamedTuple):
@@ -82,41 +81,48 @@ def unescape(text: str) -> str:
     return _ENTITY.sub(lambda match: chr(int(match[1])) if match[1] else "<", text)
 
 
-def render_line(line: Line) -> str:
-    label = f"[{line.label}] " if line.label else ""
-    details = f" _({escape(re.sub('[()]', '', line.details[:300]))})_" if line.details else ""
-    comment = f"<!-- id:{short_id(line.id)} {_checksum(one_line(line.text))} -->"
-    return f"- {label}{escape(line.text)}{details} {comment}"
+def line(id: str, text: str, details: str = "", label: str = "") -> str:
+    """`label` is one of `LABELS`. `details` follow in italics, and editing them changes nothing."""
+    label = f"[{label}] " if label else ""
+    details = f" _({escape(details[:300].translate(_NO_BRACKETS))})_" if details else ""
+    return (
+        f"- {label}{escape(text)}{details} <!-- id:{short_id(id)} {_checksum(one_line(text))} -->"
+    )
 
 
-def render(title: str, sections: Sections, erased: int = 0) -> Block | None:
+def render(sections: Sections, erased: int = 0) -> Block | None:
     """None if there is nothing to show. `erased` is the last tombstone that it has heard of."""
-    parts = [_heading("#", title)] if title else []
-    ids: list[str] = []
-    for heading, lines in sections:
-        if lines:
-            top = [_heading("##", heading)] if heading else []
-            parts.append("\n".join((*top, *map(render_line, lines))))
-            ids += (short_id(line.id) for line in lines)
+    ids = [text[_ID_IN_A_LINE] for _, lines in sections for text in lines]
     if not ids:
         return None
-    body = "\n\n".join(parts)
+    body = "\n\n".join(
+        "\n".join((_heading("##", heading), *lines) if heading else lines)
+        for heading, lines in sections
+        if lines
+    )
     revision = blake2b(" ".join(ids).encode(), digest_size=4).hexdigest()
     begin = f"{MARKER}begin rev={revision}{f' erased={erased}' if erased else ''} -->"
-    return Block(f"{begin}\n{body}\n{END}\n", revision, ids)
+    return Block(begin, body, revision, ids)
+
+
+def around(text: str) -> Parsed:
+    """The same as `parse` without reading the lines, for a file that is still as we wrote it."""
+    before, begin, rest = text.partition(f"{MARKER}begin")
+    after = rest.partition(END)[2].removeprefix("\r").removeprefix("\n")
+    return Parsed(before, after, [], None, None, has_block=bool(begin))
 
 
 def parse(text: str) -> Parsed:
     """Ours are the markers and the lines that carry our comments, however they were moved about."""
     lines = _LINE_END.split(text) if "<!-- " in text else []
-    ours = [n for n, line in enumerate(lines) if _is_ours(line)]
+    ours = [n for n, row in enumerate(lines) if _is_ours(row)]
     if not ours:
         return Parsed(text, "", [], None, None, has_block=False)
     first, last = ours[0], ours[-1]
     inside = lines[first : last + 1]
-    begins = [match for line in inside if (match := _BEGIN.match(line))]
-    is_whole = len(begins) == 1 and any(line.strip() == END for line in inside)
-    theirs = "".join(line for line in inside if not _is_ours(line))
+    begins = [match for row in inside if (match := _BEGIN.match(row))]
+    is_whole = len(begins) == 1 and any(row.strip() == END for row in inside)
+    theirs = "".join(row for row in inside if not _is_ours(row))
     return Parsed(
         before="".join(lines[:first]),
         after=(theirs.lstrip("\r\n") if theirs.strip() else "") + "".join(lines[last + 1 :]),
@@ -144,16 +150,16 @@ def _heading(level: str, text: str) -> str:
     return f"{level} {escape(text)} <!-- heading -->"
 
 
-def _is_ours(line: str) -> bool:
-    return "<!-- " in line and bool(
-        line.lstrip().startswith(MARKER) or _ID.search(line) or _OUR_HEADING.search(line)
+def _is_ours(row: str) -> bool:
+    return "<!-- " in row and bool(
+        row.lstrip().startswith(MARKER) or _ID.search(row) or _OUR_HEADING.search(row)
     )
 
 
 def _read(lines: Iterable[str]) -> Iterable[Found]:
-    for line in lines:
-        if comment := _ID.search(line):
-            bare = _BULLET.sub("", _DETAILS.sub("", _ID.sub("", line)), count=1)
+    for row in lines:
+        if comment := _ID.search(row):
+            bare = _BULLET.sub("", _DETAILS.sub("", _ID.sub("", row)), count=1)
             text = one_line(unescape(bare))
             yield Found(comment[1], text, _checksum(text) != comment[2])
 

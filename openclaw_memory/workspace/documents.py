@@ -20,7 +20,7 @@ _BYTE_ORDER = {
 class Document:
     """The file as it was when this was made. The caller holds the lock on file views to write."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, is_as_drawn: bool = False) -> None:
         self.path, self.stamp = path, disk.stamp(path)
         data = b""
         with suppress(FileNotFoundError):
@@ -28,16 +28,17 @@ class Document:
         self._mark = next((mark for mark in _BYTE_ORDER if data.startswith(mark)), b"")
         encoding = _BYTE_ORDER.get(self._mark) or disk.encoding_of(data)
         self.text, self._encoding = _decode(data.removeprefix(self._mark), encoding)
-        self.parsed = blocks.parse(self.text)
+        self.parsed = (blocks.around if is_as_drawn else blocks.parse)(self.text)
 
-    def with_block(self, block: blocks.Block | None) -> str:
+    def with_block(self, block: blocks.Block | None, title: str = "") -> str:
+        """The title is left out where the person's own text comes first."""
         before, after = self.parsed.before, self.parsed.after
         if block is None:
             return before + after
         newline = "\r\n" if "\r\n" in self.text else "\n"
         if before.strip() and not self.parsed.has_block:
             before += newline * (1 if before.endswith("\n") else 2)
-        return before + block.text.replace("\n", newline) + after
+        return before + block.text("" if before.strip() else title).replace("\n", newline) + after
 
     def write(self, text: str) -> bool:
         """False, and nothing is written, if someone has saved the file since it was read."""

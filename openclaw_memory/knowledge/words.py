@@ -1,0 +1,123 @@
+"""The classes of words that the grammar is built from, as patterns. None of them names a topic."""
+
+from openclaw_memory.search.languages import BASE_FORMS
+
+
+def any_of(words: str) -> str:
+    """A pattern for any one of these whole words. An underscore stands for a space."""
+    return "(?:" + "|".join(word.replace("_", " ") for word in words.split()) + r")\b"
+
+
+WORD = r"(?:[\w'-]{1,30}+,? )"
+ADVERB = any_of(r"""
+    also just still now much very quite rather so too pretty kind_of kinda sort_of always often
+    sometimes super already even ever seldom (?!apply|reply|rely|supply)[a-z]{4,16}+(?<=ly)
+""")
+ADVERBS = rf"(?:{ADVERB},? ){{0,3}}"
+HABITUALLY = any_of("""
+    always only usually normally typically exclusively strictly rarely seldom mostly generally
+    primarily regularly hardly mainly solely religiously
+""")
+
+PRONOUN = any_of("it that this these those them you your u him her their his how what one")
+POINTING = rf"{PRONOUN}|" + any_of("""
+    the_(?:idea|sound|look)(?!_of_(?!it|th(?:at|is)))
+    the_(?:way|answer|first|second|third|last|other|latter|former|following|above)
+    to_(?:ask|say|know|hear|see|bother|admit|break_it) here there both either so too myself option when
+""")
+THING = rf"(?!{POINTING})(?=\S)"
+"""What follows names something, instead of pointing into the conversation."""
+
+PAST = r"(?:[a-z]{3,20}+(?<=[^e]ed)|" + any_of(" ".join(BASE_FORMS) + " did left laid agreed") + ")"
+_OF_THE_MOMENT = any_of("""
+    think know understand see get guess hope wish mean suppose believe agree disagree want need
+    wonder remember recall forget feel say tell ask thank appreciate apologi[sz]e assume bet doubt
+    expect imagine notice reali[sz]e suspect mind care seem figure find try keep wait aim plan hear
+    look miss promise swear admit confess insist suggest recommend request require demand command
+    order challenge dare accept give put set let read cut hit quit lay hurt shut receive click type
+    enter open call send pass attach paste include provide present come start stop add change setup
+    select press create define write make take blame judge mention regret deserve owe cherish
+""")
+FUNCTION_WORD = any_of(r"""
+    have has had am is was were are be been do did does can could will would shall should may might
+    must cannot gotta wanna gonna dunno and or but to the an? in on of as at for with by up down out
+    not no never once all both here there again so too def (?:do|did|ca|wo|have|was|could|would)n'?t
+""")
+VERB = rf"(?!{_OF_THE_MOMENT}|{FUNCTION_WORD}|{ADVERB}|{PAST}|{PRONOUN})[a-z]{{2,20}}+(?<!ing)"
+"""Any verb in the simple present that is not about this moment. In English that states a habit."""
+
+LIKING = any_of("""
+    like love enjoy adore prefer favou?r hate dislike detest despise loathe abhor avoid refuse value
+    prioriti[sz]e boycott oppose dread fear crave distrust mistrust
+""")
+LEANING = any_of("""
+    tend_to try_(?:not_)?to_(?:avoid|stay|keep|eat|stick|limit|only|buy|use) steer_clear stay_away
+    shy_away stick_(?:to|with) insist_on swear_by care_(?:about|a_lot|deeply) believe_in gravitate
+    lean_towards? object_to thrive adhere_to opt_for suffer_from struggle_(?:with|to) abstain refrain
+    (?:need_to|want_to|must|aim_to)_(?:avoid|stick_to|stay_away|limit) (?:want|need)_(?:all_)?my
+    require
+""")
+FEELING = any_of(r"""
+    allergic sensitive intolerant afraid(?=_of|_to) scared terrified frightened uncomfortable into passionate
+    (?:interested|comfortable)(?!_in_(?:learning|knowing|hearing)|_to) keen fond opposed against
+    committed averse prone obsessed partial particular picky conscious unwilling willing_to_pay
+    uninterested indifferent put_off turned_off drawn_to wary s[ck]eptical susceptible
+    (?:bothered|repulsed|disgusted|fascinated|bored|annoyed|irritated|overwhelmed|distracted)_by
+""")
+ATTITUDE = any_of(r"""
+    aversions? preferences? dislike distaste disdain allerg(?:y|ies) intolerances? fear interest
+    sensitivit(?:y|ies) \w{0,12}phobia passion love hatred weakness soft_spot patience tolerance
+    desire restrictions? objections? commitment policy condition disorder disability difficulty
+    affinity fondness bias
+""")
+_MOOD = any_of("fantastic ecstatic optimistic pessimistic frantic enthusiastic nostalgic human")
+TRAIT = f"(?!{_MOOD})" + any_of(r"""
+    [a-z]{2,14}(?:ian|gan|can|man|ic|iac|ist|ish|ese) [a-z]{2,12}(?<!ing)(?:_|-)(?:handed|free|impaired)
+    [a-z]{0,12}(?:_|-)?(?:blind|sighted) married single engaged divorced widowed retired deaf sober
+    pregnant gay bi trans non-?binary disabled self-employed unemployed bilingual muslim hindu
+    french dutch greek swiss fluent
+""")
+ABOUT_THE_CHAT = any_of("""
+    questions? problems? issues? errors? bugs? ideas? requests? tasks? doubts? quer(?:y|ies) point
+    guess bad apolog(?:y|ies) mistake fault answers? messages? prompt script function files? text
+    list table string array input output data(?:set|frame)? following feeling look clue choice
+    understanding thoughts? concerns? attempt example sentence hope pleasure turn mind head pic
+    picture photo plans? time minute moment second chance headache
+""")
+
+FOR_GOOD = any_of("""
+    from_now_on from_here_on going_forward in_(?:the_)?future henceforth every_time each_time
+    whenever by_default at_all_times next_time
+""")
+REPLIES = any_of("answers replies responses messages explanations summaries")
+COMMAND = any_of("""
+    use reply answer respond write speak talk give show tell send make keep add include put format
+    translate summari[sz]e explain list check ask convert be skip drop remove start end sign cite
+    call address refer mention suggest recommend remind confirm run avoid shorten rewrite find get
+    book order play read draft sort round assume say share post delete schedule apologi[sz]e ping
+""")
+
+# Other languages have only their commonest ways of stating a taste or a home.
+LIKING_ELSEWHERE = any_of("""
+    prefiero (?:no_)?me_gustan? odio soy_(?:alérgic|vegan|vegetarian)[oa] (?:eu_)?prefiro
+    (?:eu_)?(?:não_)?gosto_de (?:eu_)?odeio (?:eu_)?sou_(?:alérgic|vegan|vegetarian)[oa]
+    je_préfère je_déteste j'adore je_n'aime_pas j'aime je_suis_(?:allergique|végétarien(?:ne)?)
+    ich_(?:bevorzuge|mag|hasse|liebe|esse_kein(?:en?)?|bin_(?:allergisch|vegan|vegetarier(?:in)?))
+    preferisco (?:non_)?mi_piac(?:e|ciono) sono_allergic[oa] я_(?:не_)?(?:люблю|предпочитаю|ем)
+    у_меня_аллергия
+""") + (
+    r"(?! (?:eso|esto|ça|das|es|dich|isso|это|тебя)\b)"
+    r"|我(?:很|最|不|比较|不太)?(?:喜欢|喜歡|讨厌|討厭|不吃)(?![你这這那它])"
+    r"|我对.{1,12}过敏|私は.{1,30}(?:好き|嫌い|苦手|アレルギー)"
+)
+HOME_ELSEWHERE = "我住在|我搬到|" + any_of("""
+    vivo_(?:en|em|a) (?:eu_)?moro_(?:em|no|na) me_mudé_a j'habite je_vis_à ich_(?:wohne|lebe)_in
+    abito_a я_живу_в
+""")
+REMEMBER = "[请請]?(?:帮我|幫我)?[记記]住|覚えて(?:おいて)?(?:ください)?(?=[:：、, ])|" + any_of("""
+    remember keep_in_mind bear_in_mind don'?t_forget do_not_forget make_a_note note(?=_that)
+    for_future_reference recuerd[ae] acuérdate(?:_de)? no_olvides lembr[ea](?:-se|-te)?(?:_de)?
+    não_(?:se_)?esqueça (?:souviens|rappelle)-toi retiens n'oublie_pas merke?_dir denk_daran
+    vergiss_nicht ricorda(?:ti)? onthoud? (?:za)?pamiętaj запомни(?:те)? помни не_забудь запам'ятай
+    unutma hatırla ingat(?:lah)? kom_ihåg hãy_nhớ تذكر تذكّر 기억해(?:_?줘)?
+""") + "|याद रख(?:ना|ो|ें)"  # fmt: skip
