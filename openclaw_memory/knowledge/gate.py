@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from openclaw_memory.knowledge.deadlines import deadline
 from openclaw_memory.knowledge.grammar import Shape, shape_of
-from openclaw_memory.knowledge.slots import slot_of
+from openclaw_memory.knowledge.slots import gives_a_value, slot_of
 from openclaw_memory.knowledge.words import REMEMBER, any_of
 from openclaw_memory.records.facts import OPEN_KINDS, Kind, Signal
 
@@ -272,7 +272,7 @@ class _Reading:
         slot = shape.slot if shape.slot not in (None, "?") else slot_of(text, shape.kind)
         due = deadline(plain, self.at, self.zone) if shape.kind in OPEN_KINDS else None
         kind = self._kind(shape, plain, due)
-        if kind is None or (shape.slot == "?" and not slot):
+        if kind is None or (shape.slot == "?" and not (slot or gives_a_value(text))):
             return None
         is_correction = self.is_correcting or kind == "one_off" or _CHANGE.search(plain)
         is_complaint = kind == "rule" and _COMPLAINT.search(plain)

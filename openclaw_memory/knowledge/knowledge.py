@@ -130,6 +130,7 @@ class Knowledge:
                 importance=found.importance,
                 confidence=_ASKED_CONFIDENCE if found.asked else _STATED_CONFIDENCE,
                 slot=found.slot,
+                verbatim=True,
                 correction=found.correction,
                 due=found.due,
             )

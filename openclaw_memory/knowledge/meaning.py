@@ -27,7 +27,7 @@ _PADDING = frozenset(
 _FILLERS = word_set("""
     i im m am is are be been s ve have has ll will d would do does don doesn dont t not no a an the
     my our me we you your it that to of in at on for with and so too very really quite just also
-    any more ever much all from
+    any more ever much all from can could
 """)
 _SYNONYMS = dict.fromkeys(terms("moved relocated reside based"), "live")
 _SIGNS = re.compile(r"(?<=\w)[+#]{1,2}")

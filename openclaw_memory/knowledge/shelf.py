@@ -200,7 +200,7 @@ def _events_after(db: Connection, cursors: Mapping[str, int]) -> list[FactEvent]
 
 def _grounded(db: Connection, events: Sequence[Event]) -> list[Event]:
     """Without the claims of a version of a message that the journal refused as stale."""
-    found = [event for event in events if isinstance(event, Claim) and event.by == "rules"]
+    found = [event for event in events if isinstance(event, Claim) and event.verbatim]
     sources = ledger.by_id(db, (id for claim in found for id in claim.cites)) if found else {}
 
     def is_said(claim: Claim) -> bool:

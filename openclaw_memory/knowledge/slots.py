@@ -58,6 +58,12 @@ def slot_of(text: str, kind: str = "fact") -> str | None:
     return f"{' '.join(thing)}={sort}" if sort else None
 
 
+def gives_a_value(text: str) -> bool:
+    """ "My sister is Bea" does. "My day is great" does not."""
+    owned = _OWNED.match(text)
+    return bool(owned and value_sort(_start_of(owned["value"])))
+
+
 def value_sort(text: str) -> str | None:
     """Whether these words give a `date`, a `number` or a `name`."""
     words = re.findall(r"\w+", text)

@@ -39,6 +39,8 @@ class Claim(BaseEvent, kw_only=True, tag="claim"):
     confidence: float = 0.8
     slot: str | None = None
     """What it gives the value of, where a person has only one: `home`, `employer`."""
+    verbatim: bool = False
+    """It is a slice of the message that it cites, and counts only while that holds."""
     correction: bool = False
     replaces: str | None = None
     """A claim of the fact that it supersedes."""
