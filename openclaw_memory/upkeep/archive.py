@@ -1,7 +1,7 @@
 """Archive: files old daily notes by month, and writes a review of each quarter."""
 
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 from openclaw_memory.knowledge.notes import NoteLine
 from openclaw_memory.records.base import random_id
@@ -10,6 +10,7 @@ from openclaw_memory.records.facts import Fact
 from openclaw_memory.storage import ledger
 from openclaw_memory.upkeep.cursors import last_marker
 from openclaw_memory.upkeep.distil import distil
+from openclaw_memory.upkeep.handwritten import daily_notes
 from openclaw_memory.upkeep.reading import about, open_items, said_between
 from openclaw_memory.upkeep.run import BY, Job, Run
 from openclaw_memory.upkeep.themes import Theme, keywords, themes
@@ -22,9 +23,13 @@ _TASK = "Note the main thing that each message says."
 
 
 async def _file_notes(run: Run) -> None:
+    def file_away(scope: str, before: date) -> None:
+        if any(day < before for day, _ in daily_notes(run.agent.layout, scope)):
+            run.counts["notes"] += run.agent.knowledge.notes.file_away(scope, before)
+
+    await run.call(run.agent.store.flush)
     for scope in await run.scopes_with_markdown():
-        before = run.today - _NOTE_LIFE
-        run.counts["notes"] += await run.call(run.agent.knowledge.notes.file_away, scope, before)
+        await run.call(file_away, scope, run.today - _NOTE_LIFE)
 
 
 async def _review_quarters(run: Run) -> None:

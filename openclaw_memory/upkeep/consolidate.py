@@ -124,16 +124,14 @@ def _write_up(run: Run, cursor: Cursor, turns: Sequence[Message]) -> None:
     facts = run.agent.knowledge.facts.of(scope)
     stated = [fact for fact in facts if not current.isdisjoint(fact.evidence)]
     new = [f for f in stated if f.status == "active" and not current.isdisjoint(f.evidence[:1])]
-    loops = sorted(open_items(facts), key=lambda f: (not f.due, f.due or f.created))[:_MAX_LISTED]
+    loops = open_items(facts)[-_MAX_LISTED:]
     write_history(run, turns, stated)
-    if any(run.local(turn.at).date() == run.today for turn in turns):
-        _carry_forward(run, scope, loops)
 
     latest = sorted(new, key=lambda fact: -fact.importance)[:_MAX_LISTED]
     lines = [
         *_heading(run, max(turns, key=attrgetter("at", "seq")), len(turns)),
         *(about(fact, section="New") for fact in latest),
-        *(about(fact, section="Open loops", key=run.week_of(run.now)) for fact in loops),
+        *(about(fact, section="Open loops", key=f"{run.today:%Y-%m}") for fact in loops),
     ]
     page = f"checkpoints/session-{event_id(scope, cursor.session)}"
     run.agent.knowledge.notes.add(scope, page, lines, by=BY, replace=True)
@@ -165,16 +163,6 @@ def _history(turns: Sequence[Message], facts: Sequence[Fact]) -> Iterator[NoteLi
             f"{turn.speaker}: {line.text}", cites=(turn.id,), at=turn.at,
             key=f"{turn.id}:{turn.seq}", session=turn.session, sender=turn.sender,
         )  # fmt: skip
-
-
-def _carry_forward(run: Run, scope: str, loops: Sequence[Fact]) -> None:
-    notes, still_open = run.agent.knowledge.notes, {fact.claims[0] for fact in loops}
-    today = (n for n in notes.of(scope, "daily") if run.local(n.at).date() == run.today)
-    notes.remove([n for n in today if n.by == BY and still_open.isdisjoint(n.cites)])
-    earlier = [fact for fact in loops if run.local(fact.created).date() < run.today]
-    lines = [about(fact, section="Current", at=run.now, key=str(run.today)) for fact in earlier]
-    if lines:
-        run.counts["carried"] += len(notes.add(scope, "daily", lines, by=BY))
 
 
 def _heading(run: Run, last: Message, count: int) -> Iterator[NoteLine]:

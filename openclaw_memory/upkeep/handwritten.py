@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from openclaw_memory import disk
 from openclaw_memory.capture.intake import sanitise
 from openclaw_memory.config.settings import Settings
 from openclaw_memory.knowledge.gate import MAX_FACT_CHARS
+from openclaw_memory.layout import Layout
 from openclaw_memory.workspace.blocks import own_text
 
 _MAX_STATEMENTS = 500
@@ -21,6 +23,13 @@ _NOT_PROSE = re.compile(r"[>|`$<{\[]|---|https?:|\S+(?: \S+){0,3} --?[a-z]")
 class Statement(NamedTuple):
     text: str
     heading: str
+
+
+def daily_notes(layout: Layout, scope: str) -> Iterator[tuple[date, Path]]:
+    """A scope's notes that are not archived yet, oldest first. Blocks."""
+    for path in sorted((layout.markdown(scope) / "memory").glob("*.md")):
+        with suppress(ValueError):
+            yield date.fromisoformat(path.name[:10]), path
 
 
 def statements(path: Path, settings: Settings) -> list[Statement]:

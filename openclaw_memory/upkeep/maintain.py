@@ -1,9 +1,11 @@
 """Maintain: tidies the facts, lists what a person should look at, and gives back disk space."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from itertools import islice
+
+from msgspec.structs import replace
 
 from openclaw_memory.knowledge.gate import classify
 from openclaw_memory.knowledge.meaning import Meaning, contradicts, meaning_of
@@ -19,7 +21,7 @@ from openclaw_memory.upkeep.signals import notify
 
 _UNVERIFIED, _STALE, _WEEK = timedelta(days=30), timedelta(days=90), timedelta(days=7)
 _UNIMPORTANT = 3
-_MAX_LISTED = 20
+_MAX_LISTED = _MAX_COMPARED = 20
 _NOTABLE = 3
 _PAGE = "reports/maintenance"
 _SECTIONS = {
@@ -82,9 +84,13 @@ def _duplicates(facts: Sequence[Fact]) -> Iterator[tuple[Fact, Fact]]:
     """Exact repeats never become two facts. These differ in wording, and each implies the other."""
     by_word: dict[tuple[object, str], list[Fact]] = defaultdict(list)
     for fact in facts:
-        keys = [((fact.subject, fact.due), word) for word in meaning_of(fact.content).words]
-        sharing = {other.id: other for key in keys for other in by_word[key][-20:]}
-        if original := next((f for f in sharing.values() if _say_the_same(f, fact)), None):
+        keys = [
+            ((fact.subject, fact.due, fact.expires), word)
+            for word in meaning_of(fact.content).words
+        ]
+        shared = Counter(other for key in keys for other in by_word[key][-_MAX_COMPARED:])
+        alike = (other for other, count in shared.items() if count * 2 >= len(keys))
+        if original := next((f for f in alike if _say_the_same(f, fact)), None):
             yield fact, original
         else:
             for key in keys:
@@ -93,11 +99,15 @@ def _duplicates(facts: Sequence[Fact]) -> Iterator[tuple[Fact, Fact]]:
 
 def _say_the_same(one: Fact, other: Fact) -> bool:
     speaker, a, b = one.speaker or "", one.content, other.content
-    return (
-        one.expires == other.expires
-        and supports(a, speaker, b, names_speaker=True)
-        and supports(b, speaker, a, names_speaker=True)
-    )
+    each_implies = all(supports(x, speaker, y, names_speaker=True) for x, y in ((a, b), (b, a)))
+    return each_implies or _is_turned_round(meaning_of(a), meaning_of(b))
+
+
+def _is_turned_round(one: Meaning, other: Meaning) -> bool:
+    """True for "on Fridays I swim laps" and "I swim laps on Fridays". Who does what stays put."""
+    words = one.about
+    rotations = (replace(one, about=words[n:] + words[:n]) for n in range(1, len(words)))
+    return len(words) > 2 and other in rotations
 
 
 def _is_stale(run: Run, fact: Fact) -> bool:
@@ -111,7 +121,8 @@ def _is_stale(run: Run, fact: Fact) -> bool:
 
 
 def _report(run: Run, scope: str, has_markdown: bool) -> None:
-    facts, week = run.agent.knowledge.facts.of(scope), run.week_of(run.now)
+    # Lines are keyed by month, so that a week journals only what changed.
+    facts, month = run.agent.knowledge.facts.of(scope), f"{run.today:%Y-%m}"
     active = [fact for fact in facts if fact.status == "active"]
     unverified = [fact for fact in active if fact.last_verified <= run.now - _UNVERIFIED]
     unverified.sort(key=lambda fact: (-fact.importance, fact.last_verified))
@@ -121,13 +132,13 @@ def _report(run: Run, scope: str, has_markdown: bool) -> None:
     lines = []
     for reason, section in _SECTIONS.items():
         ended = (f for f in facts if f.reason == reason and f.updated > run.now - _WEEK)
-        lines += [about(f, section=section, key=week) for f in islice(ended, _MAX_LISTED)]
+        lines += [about(f, section=section, key=month) for f in islice(ended, _MAX_LISTED)]
     for fact, place in disputed[:_MAX_LISTED]:
         remark = f"a hand-written line of {place} says otherwise"
-        lines.append(about(fact, section="Disagreements", remark=remark, key=week))
+        lines.append(about(fact, section="Disagreements", remark=remark, key=month))
     for fact in unverified[:_MAX_LISTED]:
         remark = f"last verified {run.local(fact.last_verified).date()}"
-        lines.append(about(fact, section="Not verified for 30 days", remark=remark, key=week))
+        lines.append(about(fact, section="Not verified for 30 days", remark=remark, key=month))
     run.agent.knowledge.notes.add(scope, _PAGE, lines, by=BY, replace=True)
 
 

@@ -13,8 +13,9 @@ from openclaw_memory.records.incoming import ACTIVITY_KINDS
 from openclaw_memory.upkeep.run import Run
 
 _BOOKKEEPING_LIFE = timedelta(days=90)
-_WORTH_A_REWRITE = 200
-"""Erasing rewrites the journal's files, so bookkeeping waits until there is this much of it."""
+# Erasing rewrites a scope's journal and redraws its files, so bookkeeping waits until there is
+# this much of it, and it is this share of the scope. The cost per week then stays level.
+_WORTH_A_REWRITE, _SHARE_WORTH_A_REWRITE = 200, 0.2
 
 # Markers and runs that later ones outdate, mail that was read, old checkpoints and reports, and
 # marks whose targets are all gone.
@@ -56,10 +57,11 @@ def prune(run: Run, scope: str) -> None:
     with store.database.read() as db:
         life = (run.now - _BOOKKEEPING_LIFE).timestamp()
         spent = {id for (id,) in db.execute(_SPENT, (scope, life))}
+        (size,) = db.execute("SELECT count(*) FROM events WHERE scope = ?", (scope,)).fetchone()
         old = set[str]()
         if keep_days:
             old = _past_keeping(db, scope, facts, (run.now - timedelta(keep_days)).timestamp())
-    if old or len(spent) >= _WORTH_A_REWRITE:
+    if old or len(spent) >= max(_WORTH_A_REWRITE, size * _SHARE_WORTH_A_REWRITE):
         run.counts["erased"] += len(store.erase(scope, old | spent, run.now))
         store.catch_up([scope])
 

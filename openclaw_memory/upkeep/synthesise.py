@@ -12,11 +12,12 @@ from openclaw_memory.knowledge.gate import findings
 from openclaw_memory.knowledge.meaning import meaning_of
 from openclaw_memory.records.chat import AGENT_SCOPE
 from openclaw_memory.records.events import Message
-from openclaw_memory.records.facts import OPEN_KINDS, Fact
+from openclaw_memory.records.facts import OPEN_KINDS, Fact, Mark
+from openclaw_memory.storage import ledger
 from openclaw_memory.upkeep.checks import HeartbeatState
 from openclaw_memory.upkeep.distil import batches, propose
 from openclaw_memory.upkeep.grounding import is_asserted
-from openclaw_memory.upkeep.handwritten import Statement, statements
+from openclaw_memory.upkeep.handwritten import Statement, daily_notes, statements
 from openclaw_memory.upkeep.reading import said_between
 from openclaw_memory.upkeep.run import BY, Job, Run
 from openclaw_memory.upkeep.state import State
@@ -67,7 +68,7 @@ SYNTHESISE = Job("synthesise", shared=_synthesise, local=_note_the_time)
 
 async def _promote_notes(run: Run, scope: str, since: date) -> None:
     """Our own lines in daily notes are facts already, so only hand-written ones are read."""
-    written = await run.call(_daily_notes, run, scope, since - _WEEK)
+    written = await run.call(_written_since, run, scope, since - _WEEK)
     if not (fresh := [line for line in written if line.day >= since]):
         return
     chosen = await run.call(lambda: list(_worth_keeping(run, written, since)))
@@ -82,16 +83,13 @@ async def _promote_notes(run: Run, scope: str, since: date) -> None:
         await run.call(_promote, run, scope, line.day, text)
 
 
-def _daily_notes(run: Run, scope: str, since: date) -> list[_Written]:
-    written: list[_Written] = []
-    for path in sorted((run.agent.layout.markdown(scope) / "memory").glob("*.md")):
-        try:
-            day = date.fromisoformat(path.name[:10])
-        except ValueError:
-            continue
-        if since <= day <= run.today:
-            written += (_Written(day, each) for each in statements(path, run.agent.settings))
-    return written
+def _written_since(run: Run, scope: str, since: date) -> list[_Written]:
+    return [
+        _Written(day, statement)
+        for day, path in daily_notes(run.agent.layout, scope)
+        if since <= day <= run.today
+        for statement in statements(path, run.agent.settings)
+    ]
 
 
 def _worth_keeping(
@@ -135,16 +133,20 @@ def _reweigh(run: Run, scope: str) -> None:
         return
     said = said_between(run.agent.store, scope, cutoff, run.now)
     mentions = [(turn.at, keywords(turn.text).keys()) for turn in said]
+    stale, revived = [], []
     for fact in judged:
         words = keywords(fact.content).keys()
         enough = min(max(len(words) // 2, 1), 3)
         last = max((at for at, used in mentions if len(words & used) >= enough), default=None)
         if fact.working and not last and max(fact.last_verified, fact.updated) < cutoff:
-            facts.change(fact, "demote", by=BY)
-            run.counts["demoted"] += 1
+            stale.append(fact)
         elif not fact.working and last and last > fact.updated and _was_ours(run, fact):
-            facts.change(fact, "promote", by=BY)
-            run.counts["promoted"] += 1
+            revived.append(fact)
+    marks = [facts.mark(fact, "demote", BY) for fact in stale]
+    marks += [facts.mark(fact, "promote", BY) for fact in revived]
+    if marks:
+        run.agent.store.commit(scope, marks)
+    run.counts.update(demoted=len(stale), promoted=len(revived))
 
 
 def _always_stays(fact: Fact, cutoff: datetime) -> bool:
@@ -155,8 +157,10 @@ def _always_stays(fact: Fact, cutoff: datetime) -> bool:
 
 def _was_ours(run: Run, fact: Fact) -> bool:
     """What a person demoted stays demoted."""
-    steps = run.agent.knowledge.facts.history(fact)
-    return [step.by for step in steps if step.action == "demote"][-1:] == [BY]
+    with run.agent.store.database.read() as db:
+        where = "scope = ? AND type = 'mark' AND session = '' AND at = ?"
+        marks = ledger.select(db, where, fact.scope, fact.updated.timestamp())
+    return any(isinstance(m, Mark) and m.by == BY and fact.id in m.targets for m in marks)
 
 
 def _cap_lessons(run: Run) -> None:

@@ -12,7 +12,7 @@ EVERYDAY = frozenset(
     term
     for word in """
         able actually afternoon ago almost already always amazing anyone anyway around ask away
-        awesome back bad best better big bit bring bye call check come cool course day definitely
+        awesome back bad best better big bit bring bye call check come cool course day decide definitely
         different easy end enjoy enough especially evening every everyone everything excited feel
         find fine finish first fun get give glad go gonna good got great guess haha happen happy
         hard hear hello help hey hope idea important keep kind know last late later leave let life

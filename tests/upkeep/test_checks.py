@@ -13,7 +13,7 @@ EARLIER = datetime(2026, 3, 4, 11, 30, tzinfo=UTC)
 
 @pytest.fixture
 def checks(memory):
-    return memory._upkeep.checks
+    return memory.checks
 
 
 @pytest.fixture

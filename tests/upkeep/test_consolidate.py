@@ -59,14 +59,16 @@ async def test_a_session_past_its_window_does_not_wait_for_the_schedule(open_mem
 async def test_open_loops_are_carried_forward_until_they_close(memory, workspace, clock):
     memory.record(OWNER, PASSPORT)
     clock.advance(days=3)
-    memory.record(OWNER, "Good morning")
+    memory.record(OWNER, "I love jazz")
     await run_job(memory, "consolidate")
-    assert PASSPORT in (workspace / "memory/2026-03-07.md").read_text()
+    checkpoints = workspace / ".openclaw/memory/checkpoints"
+    assert PASSPORT in text_of(workspace, "2026-03-07.md")
+    assert PASSPORT in text_of(checkpoints, "*.md").partition("Open loops")[2]
 
     clock.advance(hours=1)
     memory.record(OWNER, "I renewed my passport")
     await run_job(memory, "consolidate")
-    assert PASSPORT not in text_of(workspace, "2026-03-07.md")
+    assert PASSPORT not in text_of(workspace, "2026-03-07.md") + text_of(checkpoints, "*.md")
 
 
 async def test_a_models_facts_need_their_own_speakers_words(open_memory):

@@ -16,15 +16,19 @@ async def states(memory, chat=OWNER):
 
 
 async def test_duplicates_merge_but_not_across_people_or_meanings(memory, workspace):
-    ana, ben = group("g", "42", "Ana"), group("g", "43", "Ben")
-    memory.record(ana, "I love jazz")
-    memory.record(ben, "I love jazz")
-    memory.record(ana, "I love jazz piano")
-    scope = (await facts(memory, ana))[0].scope
-    knowledge(memory).facts.remember(scope, "Ana loves jazz", sender="telegram:42", name="Ana")
+    remember = knowledge(memory).facts.remember
+    for sender, text in [
+        ("ben", "On Fridays I swim laps"),
+        ("ana", "I swim laps on Fridays"),
+        ("ana", "On Fridays I swim laps"),
+        ("ana", "Carl owes Dora money"),
+        ("ana", "Dora owes Carl money"),
+    ]:
+        remember("room:telegram:g", text, sender=f"telegram:{sender}", name=sender, kind="fact")
 
-    assert (await run_job(memory, "maintain"))["merged"] == 1
-    assert [f.content for f in await facts(memory, ana, "archived")] == ["Ana loves jazz"]
+    await run_job(memory, "maintain")
+    merged = await facts(memory, group("g", "42"), "archived")
+    assert [fact.content for fact in merged] == ["On Fridays I swim laps"]
     assert "Merged as duplicates" in report(workspace)
 
 

@@ -39,7 +39,7 @@ async def test_it_logs_whether_reminders_were_acted_on(open_memory, clock):
     memory.record(ANA, "I will pay the rent by Friday")
     clock.advance(days=2)
     for _ in range(2):
-        await memory._upkeep.signals.take()
+        await memory.signals.take()
         clock.advance(hours=1)
     memory.record(ANA, "I sent the tax report")
     clock.advance(days=2)

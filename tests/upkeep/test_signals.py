@@ -12,9 +12,7 @@ REPORT = "I will send the tax report by Friday"  # Said on a Wednesday, at noon.
 @pytest.fixture
 def open_memory(open_memory):
     async def with_signals(quiet_hours="off", **config):
-        memory = await open_memory(signals={"enabled": True, "quiet_hours": quiet_hours}, **config)
-        memory.signals = memory._upkeep.signals
-        return memory
+        return await open_memory(signals={"enabled": True, "quiet_hours": quiet_hours}, **config)
 
     return with_signals
 
@@ -27,7 +25,7 @@ async def test_they_are_off_by_default(workspace, clock):
     async with Memory(workspace, clock=clock) as memory:
         memory.record(ANA, REPORT)
         clock.advance(days=2)
-        assert await memory._upkeep.signals.take() == []
+        assert await memory.signals.take() == []
 
 
 async def test_a_commitment_is_due_and_then_overdue_once_each(open_memory, clock):
