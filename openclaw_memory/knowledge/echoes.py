@@ -30,13 +30,16 @@ class _Secret(NamedTuple):
 
 class Echoes:
     def __init__(self, texts: Iterable[str], facts: Iterable[str] = ()) -> None:
-        """A sentence of one word is too common to trace, unless it is one of `facts`."""
+        """A sentence such as "good morning" is too common to trace, unless it is in `facts`."""
         self._holding: defaultdict[str, list[_Secret]] = defaultdict(list)
-        for sentences, least in ((texts, 2), (facts, 1)):
+        for sentences, least in ((texts, 3), (facts, 1)):
             for sentence in {part for text in sentences for part in _SENTENCES.split(text)}:
                 secret = _secret(sentence)
-                if len(secret.words) >= least or secret.codes:
-                    for word in secret.words:
+                is_specific = len(secret.words) == 2 and (
+                    secret.names or not all(map(str.isalpha, secret.words))
+                )
+                if len(secret.words) >= least or is_specific or secret.codes:
+                    for word in secret.values | secret.codes:
                         self._holding[word].append(secret)
 
     def __bool__(self) -> bool:

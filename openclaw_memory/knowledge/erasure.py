@@ -20,7 +20,8 @@ from openclaw_memory.storage import ledger
 from openclaw_memory.storage.store import Store
 from openclaw_memory.workspace.blocks import own_text
 
-_LISTED = 20
+_LISTED, _QUOTES_SOUGHT = 20, 500
+_EARLIER_EVENTS = 5000
 _MAX_FILE_BYTES = 4_000_000
 
 
@@ -31,7 +32,6 @@ class Erasure:
         self._store, self._shelf, self._settings = store, shelf, settings
         self._ids: defaultdict[str, set[str]] = defaultdict(set)
         self._said: list[Message | Claim | Note] = []
-        self._facts: list[str] = []
         self._searched: set[str] = set()
         self.remaining: list[str] = []
 
@@ -56,7 +56,6 @@ class Erasure:
         with self._store.database.read() as db:
             self.add(ledger.by_id(db, claims | evidence).values())
         self.add(e for e in events if isinstance(e, Mark) and claims.issuperset(e.targets))
-        self._facts += (revision.content for revision in revisions)
 
     def add_echoes_of(self, other: "Erasure") -> None:
         """For an agent that inherits facts from the one in which they are forgotten."""
@@ -65,10 +64,9 @@ class Erasure:
 
     def run(self, now: datetime, *, dry_run: bool, visible: Sequence[str] | None) -> Forgotten:
         """Erase, and report what stays in the scopes that are `visible` (None: in any)."""
-        found = [event.text for event in self._said if isinstance(event, Claim)]
         sources = [e for e in self._said if not isinstance(e, Message) or e.role == "user"]
-        echoes = Echoes((event.text for event in sources), self._facts + found)
         with self._store.database.read() as db:
+            echoes = Echoes((event.text for event in sources), self._stated(db))
             quotes = self._trace(db, echoes, sources) if echoes else []
             before = {scope: self._shelf.of(scope) for scope in self._ids}
         removed: list[Event] = []
@@ -85,20 +83,29 @@ class Erasure:
         if echoes:
             scopes = self._searched if visible is None else self._searched & set(visible)
             self.remaining += self._in_files(echoes, scopes, operator=visible is None)
+        if (drive := self._store.layout.archive_drive) and removed and not drive.is_dir():
+            self.remaining.append("the archive folder: it is away, and is cleaned when it is back")
         return Forgotten(erased=_count(removed, before.values()), remaining=self.remaining)
+
+    def _stated(self, db: Connection) -> list[str]:
+        """The facts that are going, or were found in the messages that are."""
+        query = "SELECT id FROM citations WHERE cited = ?"
+        derived = (id for event in self._said for (id,) in db.execute(query, (event.id,)))
+        events = (*self._said, *ledger.by_id(db, derived).values())
+        return [event.text for event in events if isinstance(event, Claim)]
 
     def _trace(self, db: Connection, echoes: Echoes, sources: Sequence[Event]) -> list[Message]:
         """Add the echoes of `sources`, and return the messages in which people repeat them."""
-        quotes = []
+        quotes: list[Message] = []
         since = min(event.at for event in sources)
         for scope, people in self._reach(db, sources).items():
             self._searched.add(scope)
-            for event in _texts(db, scope, self._ids.get(scope, set())):
+            for event in _texts(db, scope, since, self._ids.get(scope, set())):
                 sender = getattr(event, "sender", None)
                 if (people is not None and sender not in people) or not echoes.touches(event.text):
                     continue
                 if isinstance(event, Message) and event.role == "user":
-                    if echoes.quoted_in(event.text):
+                    if len(quotes) < _QUOTES_SOUGHT and echoes.quoted_in(event.text):
                         quotes.append(event)
                 elif event.at >= since and _is_echo(db, echoes, event):
                     self._ids[scope].add(event.id)
@@ -142,8 +149,6 @@ class Erasure:
         for path in (path for top in tops for path in top.glob("MEMORY.md.*.bak")):
             if echoes.quoted_in(disk.read_text(path, _MAX_FILE_BYTES)):
                 yield f"{_shown(path, layout.root)}: a backup, so it was left alone"
-        if layout.archive_drive and not layout.archive_drive.is_dir():
-            yield "the archive folder: it is absent, and will be cleaned when it is back"
 
 
 def _revisions(known: Known, fact: Fact, claims: Sequence[Claim]) -> list[Fact]:
@@ -167,9 +172,12 @@ def _revisions(known: Known, fact: Fact, claims: Sequence[Claim]) -> list[Fact]:
 
 
 def _texts(
-    db: Connection, scope: str, skipped: set[str]
+    db: Connection, scope: str, since: datetime, skipped: set[str]
 ) -> Iterator[Message | Summary | Activity | Claim | Note]:
-    for id, body in db.execute("SELECT id, body FROM events WHERE scope = ?", (scope,)):
+    """All that was said from `since` on, and what was said shortly before."""
+    query = "SELECT id, body FROM events WHERE scope = ? AND (at >= ? OR seq > ?)"
+    recent = ledger.cursor(db, scope) - _EARLIER_EVENTS
+    for id, body in db.execute(query, (scope, since.timestamp(), recent)):
         if id not in skipped:
             event = decode_event(body)
             if isinstance(event, Message | Summary | Activity | Claim | Note):

@@ -77,17 +77,16 @@ class Knowledge:
 
     def passages(self, audience: Audience) -> Sequence[Passage]:
         """The facts and generated notes that recall may show this audience."""
-        now, in_room = self._clock(), audience.reader == "room"
-        home = Source(audience.home, session=audience.only_session)
-        speaker = audience.sender_ids if in_room else frozenset()
+        now, home = self._clock(), Source(audience.home, session=audience.only_session)
         with self._store.database.read() as db:
-            parts = [self._passages(self.shelf.known(audience.scopes), home, speaker, now)]
-            parts.append(self._shared(now))
+            known = self.shelf.known(audience.scopes)
+            parts = [self._passages(known, home, now), self._shared(now)]
             others = [s for s in ledger.sources(db, audience) if s.scope not in audience.scopes]
             for source in others[:_ROOMS_OF_FACTS]:
-                parts.append(self._passages(self.shelf.of(source.scope), source, frozenset(), now))
-        parts = [part for part in parts if part]
-        return parts[0] if len(parts) == 1 else tuple(p for part in parts for p in part)
+                parts.append(self._passages(self.shelf.of(source.scope), source, now))
+        if audience.reader == "room" and known.facts:
+            parts.append(self._preferences(known, audience, now))
+        return sum(parts, ())
 
     def of_the_owner(self) -> Known:
         return self.shelf.known(self._store.layout.owner_scopes)
@@ -135,16 +134,23 @@ class Knowledge:
                 due=found.due,
             )
 
-    def _shared(self, now: datetime) -> Sequence[Passage]:
+    def _shared(self, now: datetime) -> tuple[Passage, ...]:
         known = self.shelf.known([AGENT_SCOPE])
         notes = (note for note in known.notes if note.page.startswith("shared/"))
         compute = partial(selection.note_passages, notes, self._settings.zone)
         return selection.cached(known, "shared", now, compute)
 
-    def _passages(
-        self, known: Known, source: Source, speaker: frozenset[str], now: datetime
-    ) -> Sequence[Passage]:
+    def _passages(self, known: Known, source: Source, now: datetime) -> tuple[Passage, ...]:
         if known is shelf.NOTHING:
             return ()
-        compute = partial(selection.passages, known, source, speaker, now, self._settings.zone)
-        return selection.cached(known, (source.senders, source.session, speaker), now, compute)
+        compute = partial(selection.passages, known, source, now, self._settings.zone)
+        return selection.cached(known, (source.senders, source.session), now, compute)
+
+    def _preferences(self, known: Known, audience: Audience, now: datetime) -> tuple[Passage, ...]:
+        speaker, session = audience.sender_ids, audience.only_session
+
+        def compute() -> tuple[Passage, ...]:
+            facts = selection.in_force(known, now, session)
+            return selection.preferences(facts, speaker, self._settings.zone)
+
+        return selection.cached(known, ("preferences", speaker, session), now, compute)

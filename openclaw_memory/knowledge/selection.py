@@ -16,11 +16,10 @@ from openclaw_memory.search.request import Passage
 T = TypeVar("T")
 
 _SPEAKER_PREFERENCES = 6
-_INACTIVE_PASSAGES = 500
-"""Beyond these, an old fact is still found through the message that it came from."""
-_NOTE_PASSAGES = 3000
+_ACTIVE_PASSAGES, _PAST_PASSAGES, _NOTE_PASSAGES = 1000, 300, 3000
 _UNSEARCHED = ("lessons", "reports/", "checkpoints/")
-_HISTORICAL_WEIGHT, _ARCHIVED_WEIGHT = 0.6, 0.8
+_WEIGHTS = {"active": 1.0, "archived": 0.8, "historical": 0.6}
+_NOTE_WEIGHT = 0.8
 _caching = Lock()
 
 
@@ -58,32 +57,24 @@ def wording(fact: Fact, zone: tzinfo) -> str:
     return f"{text} (due {describe(fact.due, zone)})" if fact.due else text
 
 
-def passages(
-    known: Known, source: Source, speaker: frozenset[str], now: datetime, zone: tzinfo
-) -> Sequence[Passage]:
-    """What recall may rank. The preferences of `speaker` are shown whatever was asked."""
+def passages(known: Known, source: Source, now: datetime, zone: tzinfo) -> tuple[Passage, ...]:
+    """What recall may rank."""
     facts = [fact for fact in known.facts.values() if _is_open_to(fact, source)]
     active = [fact for fact in facts if fact.status == "active" and _holds(fact, now)]
     past = [f for f in facts if f.status == "historical" or f.reason in ("cap", "stale")]
-    own = (f for f in active if f.subject in speaker and f.kind in ("preference", "rule", "fact"))
-    lasting = (fact for fact in own if fact.kind != "fact" or fact.importance >= 4)
-    always = {fact.id for fact in by_priority(lasting)[:_SPEAKER_PREFERENCES] if not fact.pinned}
-    weights = {"active": 1.0, "historical": _HISTORICAL_WEIGHT, "archived": _ARCHIVED_WEIGHT}
-    unsourced = [fact for fact in past[:-_INACTIVE_PASSAGES] if not fact.evidence]
     notes = current_notes(known, source.session) if source.senders is None else []
-    return note_passages(notes, zone) + tuple(
-        Passage(
-            id=fact.id,
-            kind="fact",
-            text=wording(fact, zone),
-            source=f"memory/registers/{fact.topic}.md",
-            at=fact.created,
-            speaker=fact.speaker or fact.subject,
-            weight=weights[fact.status],
-            cites=fact.evidence,
-            always=fact.id in always,
-        )
-        for fact in (*unsourced, *past[-_INACTIVE_PASSAGES:], *active)
+    offered = (*_newest(past, _PAST_PASSAGES), *_newest(active, _ACTIVE_PASSAGES))
+    return note_passages(notes, zone) + tuple(_passage(fact, zone) for fact in offered)
+
+
+def preferences(
+    facts: Iterable[Fact], speaker: frozenset[str], zone: tzinfo
+) -> tuple[Passage, ...]:
+    """What a room's recall shows of the person speaking, whatever they ask."""
+    own = (fact for fact in facts if fact.subject in speaker and not fact.pinned)
+    lasting = (f for f in own if f.kind in ("preference", "rule", "fact") and f.importance >= 4)
+    return tuple(
+        _passage(f, zone, always=True) for f in by_priority(lasting)[:_SPEAKER_PREFERENCES]
     )
 
 
@@ -107,7 +98,7 @@ def note_passages(notes: Iterable[Note], zone: tzinfo) -> tuple[Passage, ...]:
             text=note.text,
             source=cited_as(note, zone),
             at=note.at,
-            weight=_ARCHIVED_WEIGHT,
+            weight=_NOTE_WEIGHT,
             cites=note.cites,
         )
         for note in searched[-_NOTE_PASSAGES:]
@@ -119,6 +110,25 @@ def cited_as(note: Note, zone: tzinfo) -> str:
         return f"{note.page}.md"
     names = {"daily": str(note.at.astimezone(zone).date()), "history": "HISTORY"}
     return f"memory/{names.get(note.page, note.page)}.md"
+
+
+def _newest(facts: Sequence[Fact], count: int) -> Sequence[Fact]:
+    """An older fact is still found through its message, if it has one."""
+    return [*(fact for fact in facts[:-count] if not fact.evidence), *facts[-count:]]
+
+
+def _passage(fact: Fact, zone: tzinfo, *, always: bool = False) -> Passage:
+    return Passage(
+        id=fact.id,
+        kind="fact",
+        text=wording(fact, zone),
+        source=f"memory/registers/{fact.topic}.md",
+        at=fact.created,
+        speaker=fact.speaker or fact.subject,
+        weight=_WEIGHTS[fact.status],
+        cites=fact.evidence,
+        always=always,
+    )
 
 
 def _holds(fact: Fact, now: datetime) -> bool:

@@ -10,11 +10,14 @@ from openclaw_memory.audience import Audience
 from openclaw_memory.errors import InvalidInput, NotAllowed, NotFound
 from openclaw_memory.journal.protocol import read_all
 from openclaw_memory.knowledge.erasure import Erasure
+from openclaw_memory.knowledge.facts import is_id
 from openclaw_memory.records.base import event_id
 from openclaw_memory.records.chat import AGENT_SCOPE, PERSON, Chat, checked_key
 from openclaw_memory.records.events import Erased, Event, Message
 from openclaw_memory.records.facts import Claim, Note
 from openclaw_memory.records.results import Forgotten
+from openclaw_memory.search import notes
+from openclaw_memory.search.request import Passage, Request
 from openclaw_memory.storage import ledger
 from openclaw_memory.tools.definition import Call
 
@@ -150,7 +153,11 @@ def _choose_id(call: Call, id: str, is_host: bool, erasure: Erasure) -> None:
         source = sources.get(event.scope)
         return bool(source and source.admits(event.session, None if is_reply else _author(event)))
 
-    event = _only(list(filter(is_visible, agent.knowledge.facts.events_named(id))), id)
+    events = list(filter(is_visible, agent.knowledge.facts.events_named(id)))
+    if not events and (source := _hand_written(call, id)):
+        erasure.remaining.append(f"{source}: written by hand, so only editing the file removes it")
+        return
+    event = _only(events, id)
     is_own_chat = is_host and event.scope in audience.scopes
     if not (is_own_chat or may_change(audience, event.scope, _author(event))):
         raise NotAllowed(
@@ -159,21 +166,35 @@ def _choose_id(call: Call, id: str, is_host: bool, erasure: Erasure) -> None:
     _add(agent, erasure, event)
 
 
+def _hand_written(call: Call, id: str) -> str | None:
+    """The file that a passage with this id is in, among those that the chat may search."""
+    agent = call.agent
+    request = Request(audience=call.audience, text="", now=agent.clock())
+    for folder in notes.folders(request, agent.layout) if is_id(id) else ():
+        found = notes.Notes(folder, agent.layout, agent.settings.zone)
+        found.refresh(thorough=True)
+        for passage in found.documents.values():
+            if isinstance(passage, Passage) and passage.id.startswith(id):
+                return passage.source
+    return None
+
+
 def _choose_message(call: Call, message_id: str, is_host: bool, erasure: Erasure) -> None:
-    scopes = dict.fromkeys((call.audience.home,))
+    home = call.audience.home
+    id = event_id(home, message_id)
     with call.agent.store.database.read() as db:
-        found = list(ledger.by_id(db, (event_id(s, message_id) for s in scopes)).values())
+        found = list(ledger.by_id(db, [id]).values())
         # An imported message may have an event id of its own.
         found = found or ledger.select(
             db,
             "scope = ? AND type = 'turn' AND json_extract(CAST(body AS TEXT), '$.message_id') = ?",
-            call.audience.home,
+            home,
             message_id,
         )
     if not (is_host or all(may_change(call.audience, e.scope, _author(e)) for e in found)):
         raise NotAllowed(_NOT_YOURS)
     erasure.add(found)
-    erasure.add_unseen(call.audience.home, event_id(call.audience.home, message_id))
+    erasure.add_unseen(home, id)
 
 
 def _choose_session(call: Call, is_host: bool, erasure: Erasure) -> None:
@@ -202,8 +223,7 @@ def _add(agent: Agent, erasure: Erasure, event: Event) -> None:
 def _only(events: Sequence[Event], id: str) -> Event:
     if not events:
         raise NotFound(
-            f"nothing stored here has the id {id[:40]!r}; use an id that recall or search showed. "
-            "Text written by hand in a Markdown file is removed by editing that file."
+            f"nothing stored here has the id {id[:40]!r}; use an id that recall or search showed"
         )
     if len(events) > 1:
         raise InvalidInput(f"that id is ambiguous; use one of {', '.join(e.id for e in events)}")

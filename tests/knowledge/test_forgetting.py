@@ -217,3 +217,12 @@ async def test_what_a_sub_agent_copied_into_shared_goes_too(memory, workspace):
         await memory.tools.call(Chat("job", "cron"), "memory.write", arguments)
     await memory.forget(chat=OWNER, message_id="1")
     assert files_holding(workspace, SECRET) == []
+
+
+async def test_a_hand_written_note_that_recall_showed_is_reported_and_left(memory, workspace):
+    (workspace / "trips.md").write_text(f"The hotel was called {SECRET}\n")
+    [hit] = await memory.search(OWNER, "hotel")
+    report = await memory.forget(chat=OWNER, id=hit.id)
+    assert (report.erased, report.remaining[0].split(":")[0]) == ({}, "trips.md")
+    with pytest.raises(NotFound):
+        await memory.forget(chat=ANA, id=hit.id)
