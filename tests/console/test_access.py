@@ -25,7 +25,7 @@ async def test_the_page_and_all_that_it_names_come_from_here_under_a_strict_poli
         policy = response.headers["Content-Security-Policy"]
         assert policy.startswith("default-src 'none'")
         assert not re.search(r"unsafe|http|\*|data:", policy)
-        named = re.findall(r'(?:} from |src=|src: |href=|url\()"([^"]+)"', await response.text())
+        named = re.findall(r'(?:} from |src=|href=|url\()"([^"]+)"', await response.text())
         waiting += (address.join(URL(name)) for name in named)
     assert len(seen) == sum(path.is_file() for path in STATIC.rglob("*"))
 

@@ -41,7 +41,7 @@ async def test_health_has_real_series_and_each_jobs_report(open_console):
     names = ("recorded", "contexts", "degraded", "dropped")
     totals = [sum(period.get(name, 0) for period in answer["series"]) for name in names]
     assert totals == [2, 3, 0, 1]
-    assert answer["series"][-1]["bytes"] > 0
+    assert answer["series"][-1]["bytes"] is not None
     assert answer["days"][-1] == {"day": "2026-03-04", "messages": 2}
     assert {job["last"]["status"] for job in answer["jobs"]} == {"ok"}
     assert all(job["next_run"] for job in answer["jobs"])
@@ -67,6 +67,7 @@ async def test_each_period_holds_only_its_own_traffic_and_old_ones_go(memory):
 
     first, skipped, last = history.series("hour", 3720)[-3:]
     assert (first["contexts"], first["median_ms"], first["p95_ms"]) == (20, 10, 19)
+    assert first["bytes"] > 0
     assert skipped == {"at": 3660}
     assert (last["contexts"], last["degraded"], last["median_ms"]) == (1, 1, 250)
     assert history.series("day", 3720)[-1]["contexts"] == 21

@@ -17,8 +17,8 @@ from openclaw_memory.errors import Unavailable
 SPANS = {"hour": (60, 60), "day": (1800, 48)}
 """The seconds in one period of each span, and the periods that it keeps."""
 _SAMPLE_SECONDS = 10
-_WEIGH_SECONDS = 300
-"""Weighing a store visits each of its files, so it is done less often."""
+_WEIGHING_SHARE = 0.002
+"""Weighing a store visits each of its files, so the larger it is, the less often it is done."""
 _DAYS = 30
 _QUARTER_HOUR = 900
 """Every time zone's midnight falls on one."""
@@ -38,15 +38,13 @@ class History:
         self._agent = agent
         self._periods: dict[str, dict[int, _Period]] = {span: {} for span in SPANS}
         self._total = _Period()
-        self._weighed_at = 0.0
+        self._weigh_at = 0.0
 
-    async def sample(self, now: float, *, weigh: bool = False) -> None:
+    async def sample(self, now: float) -> None:
         """Add what has happened since the last sample to the current period of each span."""
-        agent, stats = self._agent, self._agent.stats
-        if weigh or now - self._weighed_at >= _WEIGH_SECONDS:
-            self._weighed_at = now
-            with suppress(Unavailable):  # The overview reports a failing disk.
-                self._total.bytes = await agent.call(lambda: disk.folder_size(agent.layout.data))
+        if now >= self._weigh_at:
+            await self._weigh(now)
+        stats = self._agent.stats
         counts = Counter(
             {name: stats.counts[name] for name in ("recorded", "contexts", "degraded")}
         )
@@ -71,6 +69,12 @@ class History:
             {"at": n * seconds, **_figures(self._periods[span].get(n))}
             for n in range(current - length + 1, current + 1)
         ]
+
+    async def _weigh(self, now: float) -> None:
+        agent, start = self._agent, time.perf_counter()
+        with suppress(Unavailable):  # The overview reports a failing disk.
+            self._total.bytes = await agent.call(lambda: disk.folder_size(agent.layout.data))
+        self._weigh_at = now + (time.perf_counter() - start) / _WEIGHING_SHARE
 
 
 class Histories:

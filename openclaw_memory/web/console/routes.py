@@ -193,7 +193,7 @@ class _Console:
         agent = await self._memory._admin.agent(ask.agent)
         overview = await self._memory._admin.overview(agent.name)
         history, now = self._histories.of(agent), time.time()
-        await history.sample(now, weigh=True)
+        await history.sample(now)
         answer: dict[str, Any] = {
             "health": overview["health"],
             "embeddings": overview["embeddings"],

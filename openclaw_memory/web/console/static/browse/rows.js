@@ -16,7 +16,7 @@ export function factRow(fact, withPlace, changed) {
     scope.kind !== "person" && (fact.speaker ?? fact.subject),
     withPlace && placeName(scope),
     label(fact.kind),
-    sources > 1 && `said ${counted(sources, "time")}`,
+    sources > 1 && counted(sources, "source"),
     when(fact.updated),
   );
   return h(

@@ -6,7 +6,7 @@ import { meter } from "./parts.js";
 
 const REASONS = {
   words: "Has the same words",
-  several_words: "Has several of them",
+  several_words: "Has several of the words",
   about_oneself: "Matches a self-description",
   answers_question: "Answers a like question",
   taken_up: "The next message matches",
@@ -32,7 +32,9 @@ const REASONS = {
 };
 
 export function reasons(hit, open) {
-  const signals = Object.entries(hit.why).sort(([, a], [, b]) => b - a);
+  const signals = Object.entries(hit.why)
+    .filter(([, worth]) => Math.abs(worth) >= 0.05)
+    .sort(([, a], [, b]) => b - a);
   if (!signals.length) return h("p.hint", "Given whatever is asked: it is about the speaker.");
   const largest = Math.max(...signals.map(([, worth]) => Math.abs(worth)));
   const rows = signals.map(([name, worth]) =>
