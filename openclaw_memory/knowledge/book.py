@@ -10,7 +10,6 @@ from datetime import date, datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
-from cachetools import LRUCache
 from msgspec.structs import replace
 
 from openclaw_memory.knowledge.meaning import Meaning, completes, contradicts, meaning_of
@@ -42,6 +41,7 @@ ONE_OFF = "one_off"
 """The `by` of a note that records a correction meant for one occasion."""
 _JUST_SAID = timedelta(minutes=15)
 _SURE = 0.95
+_PINNED = 6
 _ENDINGS = {
     "archive": ("archived", "stale"),
     "expire": ("archived", "expired"),
@@ -55,20 +55,35 @@ def order(event: FactEvent) -> tuple[datetime, int, str]:
     return event.at, event.seq, event.scope
 
 
-def usefulness(fact: Fact) -> tuple[bool, int, datetime]:
-    return fact.pinned, fact.importance, fact.last_verified
-
-
 class _Speaker:
     """What is needed to place one person's next claim."""
 
     def __init__(self) -> None:
-        self.active: dict[str, None] = {}
-        self.by_word: defaultdict[str, dict[str, None]] = defaultdict(dict)
+        self.active: dict[str, int] = {}
+        """Each active fact's rank: its importance, or more if it is pinned."""
+        self.by_rank: list[dict[str, None]] = [{} for _ in range(_PINNED + 1)]
+        """Within a rank, the one that was confirmed longest ago comes first."""
+        self.by_word: defaultdict[str, set[str]] = defaultdict(set)
         self.by_slot: dict[str, str] = {}
         self.by_gist: dict[int, str] = {}
-        self.requests: LRUCache[int, list[Claim]] = LRUCache(_REQUESTS_WATCHED)
+        self.requests: dict[int, list[Claim]] = {}
         self.latest: str | None = None
+
+    def add(self, fact: Fact) -> None:
+        self.remove(fact)
+        rank = self.active[fact.id] = _PINNED if fact.pinned else min(max(fact.importance, 1), 5)
+        self.by_rank[rank][fact.id] = None
+        for word in _meaning_of(fact).words:
+            self.by_word[word].add(fact.id)
+
+    def remove(self, fact: Fact) -> None:
+        if rank := self.active.pop(fact.id, None):
+            del self.by_rank[rank][fact.id]
+            for word in _meaning_of(fact).words:
+                self.by_word[word].remove(fact.id)
+
+    def least_useful(self) -> str | None:
+        return next((id for rank in self.by_rank[:_PINNED] for id in rank), None)
 
 
 class Book:
@@ -81,7 +96,7 @@ class Book:
         self.fact_of: dict[str, str] = {}
         """Each claim's fact."""
         self.filed_before = date.min
-        self._person, self._cap = person, cap
+        self._person, self._cap = lru_cache(10_000)(person), cap
         self._speakers: defaultdict[object, _Speaker] = defaultdict(_Speaker)
         self._slots: dict[str, str] = {}
         self._would_replace: dict[str, str] = {}
@@ -126,6 +141,8 @@ class Book:
             )  # fmt: skip
         asked = speaker.requests.setdefault(meaning.gist, [])
         asked.append(claim)
+        if len(speaker.requests) > _REQUESTS_WATCHED:
+            del speaker.requests[next(iter(speaker.requests))]
         if len(asked) == _REQUESTS_TO_STICK or meaning.gist in speaker.by_gist:
             for earlier in speaker.requests.pop(meaning.gist):
                 request = replace(earlier, kind="preference", topic=REQUESTS, importance=2)
@@ -191,16 +208,13 @@ class Book:
             updated=at,
             supersedes=fact.supersedes or bool(outdated),
         )
-        speaker.active[fact.id], speaker.latest = None, fact.id
+        speaker.add(fact)
+        speaker.latest = fact.id
         speaker.by_gist[meaning.gist] = fact.id
-        for word in meaning.words:
-            speaker.by_word[word][fact.id] = None
         if slot := self._slots.get(fact.id):
             speaker.by_slot[slot] = fact.id
-        if len(speaker.active) > self._cap:
-            least = min(map(self.facts.__getitem__, speaker.active), key=usefulness)
-            if not least.pinned:
-                self._leave(least, status="archived", reason="cap", updated=at)
+        if len(speaker.active) > self._cap and (least := speaker.least_useful()):
+            self._leave(self.facts[least], status="archived", reason="cap", updated=at)
 
     def _outdated(
         self, speaker: _Speaker, fact: Fact, at: datetime, correcting: bool
@@ -223,7 +237,7 @@ class Book:
 
     def _sharing_words(self, speaker: _Speaker, meaning: Meaning) -> list[Fact]:
         wanted = meaning.words | meaning.rejected
-        ids = {id for word in wanted for id in speaker.by_word.get(word, ())}
+        ids = set[str]().union(*(speaker.by_word.get(word, ()) for word in wanted))
         return [self.facts[id] for id in sorted(ids)]
 
     def _just_said(self, speaker: _Speaker, claim: Claim) -> Fact | None:
@@ -253,10 +267,10 @@ class Book:
             self._end(fact, mark.at, mark.action)
         elif mark.action in ("unpin", "demote"):
             changes = {"pinned": False} if mark.action == "unpin" else {"working": False}
-            self.facts[fact.id] = replace(fact, updated=mark.at, **changes)
+            self._put(replace(fact, updated=mark.at, **changes))
         elif mark.action == "verify":
             sure = max(fact.confidence, _SURE)
-            self.facts[fact.id] = replace(fact, last_verified=mark.at, confidence=sure)
+            self._put(replace(fact, last_verified=mark.at, confidence=sure))
         else:
             if mark.action == "restore":
                 fact = replace(fact, expires=None)
@@ -269,23 +283,25 @@ class Book:
         if kept and kept.id != fact.id:
             self._leave(fact, status="archived", reason="merged", updated=mark.at,
                         superseded_by=kept.id)  # fmt: skip
-            self.facts[kept.id] = replace(
+            kept = replace(
                 kept,
                 evidence=tuple(dict.fromkeys(kept.evidence + fact.evidence)),
                 last_verified=max(kept.last_verified, fact.last_verified),
                 pinned=kept.pinned or fact.pinned,
             )
+            self._put(kept)
 
     def _end(self, fact: Fact, at: datetime, action: str) -> None:
         status, reason = _ENDINGS[action]
         self._leave(fact, status=status, reason=reason, updated=at)
 
     def _leave(self, fact: Fact, **changes: Any) -> None:
-        self.facts[fact.id] = replace(fact, pinned=False, **changes)
+        self._put(replace(fact, pinned=False, **changes))
+
+    def _put(self, fact: Fact) -> None:
+        self.facts[fact.id] = fact
         speaker = self._speakers[self._person(fact.subject)]
-        if speaker.active.pop(fact.id, False) is None:
-            for word in _meaning_of(fact).words:
-                del speaker.by_word[word][fact.id]
+        (speaker.add if fact.status == "active" else speaker.remove)(fact)
 
     def _current(self, claim: str | None) -> Fact | None:
         return next(self._facts_of([claim]), None) if claim else None

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
+from openclaw_memory.knowledge import cues
 from openclaw_memory.knowledge.deadlines import deadline
 from openclaw_memory.knowledge.grammar import Shape, shape_of
 from openclaw_memory.knowledge.slots import gives_a_value, slot_of
-from openclaw_memory.knowledge.words import REMEMBER, any_of
 from openclaw_memory.records.facts import OPEN_KINDS, Kind, Signal
 
 MAX_FACT_CHARS = 1000
@@ -25,83 +25,6 @@ _SHORT_LEAD_UP = 45
 _MAX_CLAUSES = 6
 _SIGNALS = ("request", "one_off", "done")
 _QUESTION_MARKS = ("?", "？")
-
-_SENTENCE_END = re.compile(
-    r"[.!?\n。！？](?:(?<=[\n。！？])|[.!?]{0,9}+(?!\S)(?<!\b[dms][rt]\.)(?<!\bmrs\.)(?<!\.[a-z]\.))"
-)
-_PLEASANTRY = any_of(r"""
-    oh ah hi hey hello ok(?:ay)? well so also and but plus btw fyi ps yes yeah yep hmm um ugh lol
-    thanks thank_you great cool sure anyway by_the_way honestly tbh now personally just_so_you_know
-    for_the_record for_context heads_up one_more_thing good_news (?:since|because|as)(?=_i)
-""")
-_CORRECTING = any_of(r"""
-    no(?=[,.!]|_i\b|_my\b|_it) nope actually correction update sorry wait oops i_meant?(?:_that)?
-    (?:that'?s|that_is|you'?re)_(?:wrong|not_right|incorrect) wrong(?=[,.!]) again(?=[,:])
-    (?:i(?:'ve)?_(?:already_|just_)?told_you|(?:as_|like_)?i_said)(?:_before|_already)?(?:_that)?
-""")
-_LEAD_IN = re.compile(
-    rf"\s*+(?:(?:@[\w.-]{{1,40}}|(?P<fix>{_CORRECTING})|{_PLEASANTRY})(?![\w'-])[\s,.:;!—–-]{{1,4}}+"
-    r"|[-*•] |\d\d?[.)] ){0,5}"
-)
-_REMEMBER = re.compile(
-    r"(?:(?:can|could|will|would) you (?:please )?remember(?= that| this:)"
-    rf"|(?:i (?:want|need) you to |please,? |pls |por favor,? |bitte |пожалуйста,? )?(?:{REMEMBER}))"
-    r"(?! (?:when|how|what|who|where|why|me|the time|that time|cuando|quand|quando)\b)[\s,:：，、-]{0,4}"
-    r"(?:(?:this(?=[:,.!])|that|que|dass|che|dat|że|что|що|bahwa|att|أن)\b[:,]?|कि|qu')?\s{0,3}"
-)
-_REMEMBER_AFTER = re.compile(
-    r"(?:[,.;!-] ?(?:so |please ){0,2}(?:remember (?:that|this|it)|keep (?:that|this) in mind)"
-    r"(?: please)?|(?:を|と|って|[。、])?覚えて(?:おいて|いて|て)?(?:ください|ね)?"
-    r"|기억해 ?(?:줘|주세요|둬)?|याद रख(?:ना|ो|ें))[.!。]?$"
-)
-_JOINT = re.compile(
-    r" (?:(?:(?<=[,;:—–-] )|(?:and|but|because|since|as|so|though) )"
-    r"(?=(?:i|im|my|we|please|always|never|don'?t|stop|call me|remember)\b)"
-    r"|(?P<elided>(?:and|but|so) )(?=(?:live|work|can'?t|cannot|prefer|avoid|do not|only|refuse"
-    r"|dislike|hate|love|am|must|won'?t|will (?:not|only|never)|need to avoid|strongly|have an?)\b))"
-)
-_FOLLOWING_ON = re.compile(r", so | because | and (?:will|i) |, which ")
-_SETTING = re.compile(
-    r"(?:i\b|my |due to|because|as an? |since|when|for |during|given|being|with |after|in |at |on )"
-)
-_QUESTION = re.compile(
-    r"(?:(?:[,;:]| [—–-]|—)(?: so| and| but)?| so| and| but) ?(?<![a-z])"
-    r"(?:(?:what|how|where|when|why|who|which)(?:'s| (?:\w+ )?(?:should|can|do|does|would|are|is))"
-    r"(?! why)|(?:can|could|would|will|should|do|does|is|are|was) (?:you|i|we|there|that|it)|any)\b"
-    r"| (?:(?:can|could) you|what should|any (?:ideas|tips|suggestions|rec\w+))\b"
-)
-_NOT_OWN_WORDS = re.compile(
-    r"```.*?(?:```|\Z)|^>[^\n]*|(?<!\w)[\"“«„][^\"“”«»„\n]{12,600}[\"”»“]"
-    r"|(?<!\w)'(?:i|my|we)\b[^\n]{6,300}?'(?!\w)",
-    re.DOTALL | re.MULTILINE,
-)
-_MAY_QUOTE = re.compile(r"[`>\"“«„]|'(?<!\w')")
-_HANDS_OVER_TEXT = re.compile(
-    r"\b(?:(?:translat|paraphras|rephras|rewrit|summari[sz])e\b|proofread|pretend|role-?play"
-    r"|imagine\b|suppose\b|hypothetical|act as|you are (?:an?|now)\b|let'?s (?:say|play)|dear \w"
-    r"|(?:write|compose|draft) (?:me )?an? [^.:\n]{1,60}:"
-    r"|how (?:do|would) (?:you|i) say|tradu[czi]|übersetz|перевед|the following"
-    r"|(?:fix|correct|check|improve|edit) (?:this|the grammar|my (?:grammar|english|text))"
-    r"|(?:wrote|writes|said|says|texted|replied)[^.\n:]{0,20}:)|翻[译訳譯]"
-)
-_UNREAL = re.compile(
-    r"\b(?:if|unless|whether|maybe|perhaps|wish|sa(?:id|ys?)|told|asked|thinks?|claims?|example)\b"
-)
-_JOKING = re.compile(r"\b(?:just kidding|jk|just joking)\b|/s$")
-_JUST_NOW = re.compile(
-    r"\b(?:this time|this once|for now|right now|at the moment|today|tonight|for this|yesterday"
-    r"|last night|in this (?:one|case|reply|answer))\b"
-)
-_HAS_A_DEADLINE = re.compile(r"\b(?:by|before|until|due|deadline|remind|promise)|\d")
-_CHANGE = re.compile(r"\b(?:any ?more|no longer|instead|changed)\b|, not \w")
-_COMPLAINT = re.compile(r"\b(?:stop|quit|don'?t|do not|no more|too)\b")
-_ABOUT_THIS_ONE = re.compile(r"\b(?:it|this|that|these|those|them|the|here|one)\b")
-_MANNER = re.compile(
-    r"(?:please )?(?:use|reply|answer|respond|write in|speak|talk|be|keep|format|skip|avoid|cite)\b"
-)
-_BARE_CORRECTION = re.compile(r"(?:it'?s|it is|it was|that'?s|the \w.{0,40} is) \w[^?]*$")
-_THIRD_PERSON = re.compile(r"(?:the )?user(?P<owner>['’]s)? (?P<verb>[\w']+)", re.IGNORECASE)
-_FIRST_PERSON = {"is": "am", "has": "have", "does": "do", "doesn't": "don't", "was": "was"}
 
 
 class Finding(Struct, frozen=True):
@@ -140,12 +63,12 @@ def classify(text: str, at: datetime, zone: tzinfo, name: str | None = None) -> 
 def _in_first_person(text: str, name: str | None) -> str:
     """Models write "Ana lives in Porto" and "The user's locker is 58"."""
     unnamed = "user" + text.removeprefix(name) if name and text.startswith(name) else text
-    if not (subject := _THIRD_PERSON.match(unnamed)):
+    if not (subject := cues.THIRD_PERSON.match(unnamed)):
         return text
     verb, rest = subject["verb"], unnamed[subject.end() :]
     if subject["owner"]:
         return f"my {verb}{rest}"
-    return f"I {_FIRST_PERSON.get(verb) or re.sub('(?<!alway)s$', '', verb)}{rest}"
+    return f"I {cues.FIRST_PERSON.get(verb) or re.sub('(?<!alway)s$', '', verb)}{rest}"
 
 
 class _Reading:
@@ -156,17 +79,17 @@ class _Reading:
         self.is_short, self.is_cut = len(text) <= _SHORT_MESSAGE, len(text) > _READ_CHARS
         self.is_correcting = False
         self.plain = self.text.replace("İ", "i").lower().replace("’", "'")
-        if _MAY_QUOTE.search(self.plain):
-            self.plain = _NOT_OWN_WORDS.sub(lambda quote: "□" * len(quote[0]), self.plain)
+        if cues.MAY_QUOTE.search(self.plain):
+            self.plain = cues.NOT_OWN_WORDS.sub(lambda quote: "□" * len(quote[0]), self.plain)
 
     def findings(self) -> Iterator[Finding]:
         if cue := self._closing_cue():
             yield self._remembered(0, cue.start())
             return
         start = 0
-        ends = [mark.end() for mark in _SENTENCE_END.finditer(self.plain)]
+        ends = [mark.end() for mark in cues.SENTENCE_END.finditer(self.plain)]
         for end in ends if self.is_cut else (*ends, len(self.plain)):
-            lead = _LEAD_IN.match(self.plain, start, end)
+            lead = cues.LEAD_IN.match(self.plain, start, end)
             if lead and start < end:
                 self.is_correcting |= bool(lead["fix"])
                 is_worth_reading = self._may_hold_something(lead.end(), end)
@@ -180,25 +103,27 @@ class _Reading:
     def _may_hold_something(self, start: int, end: int) -> bool:
         return bool(
             self.is_correcting
-            or _JOINT.search(self.plain, start, end)
-            or _REMEMBER.match(self.plain, start, end)
+            or cues.JOINT.search(self.plain, start, end)
+            or cues.REMEMBER_FIRST.match(self.plain, start, end)
             or shape_of(self.plain[start:end].rstrip())
         )
 
     def _is_not_their_own(self, place: int) -> bool:
-        """Text to translate, a role to play, a joke. Checked late, as most messages hold nothing."""
-        handover = _HANDS_OVER_TEXT.search(self.plain)
-        return bool((handover and handover.start() < place) or _JOKING.search(self.plain, place))
+        """Text to translate, a role to play, or a joke. It is slow, so it is asked last."""
+        handover = cues.HANDS_OVER_TEXT.search(self.plain)
+        return bool(
+            (handover and handover.start() < place) or cues.JOKING.search(self.plain, place)
+        )
 
     def _closing_cue(self) -> re.Match[str] | None:
-        """ "My locker is 58, remember that." In some languages the request always comes last."""
+        """As in "…, remember that". In some languages the request always comes last."""
         tail = self.plain[-24:]
         if (
             self.heeds_cues
             and self.is_short
             and ("mem" in tail or "mind" in tail or not tail.isascii())
         ):
-            return _REMEMBER_AFTER.search(self.plain, max(3, len(self.plain) - 40))
+            return cues.REMEMBER_AFTER.search(self.plain, max(3, len(self.plain) - 40))
         return None
 
     def _sentence(self, start: int, end: int) -> Iterator[tuple[int, Finding]]:
@@ -215,15 +140,19 @@ class _Reading:
                 yield clause.start, found
         if asked and not self._is_not_their_own(start):
             yield self.text.find(asked.text, start), asked
-        elif self.is_correcting and self.is_short and not clauses:
-            if _BARE_CORRECTION.match(self.plain, start, end):
-                slot = slot_of(text := self.text[start:end].strip())
-                yield start, Finding(text, "fact" if slot else "one_off", 3, slot, correction=True)
+        elif not clauses and self._is_bare_correction(start, end):
+            slot = slot_of(text := self.text[start:end].strip())
+            yield start, Finding(text, "fact" if slot else "one_off", 3, slot, correction=True)
+
+    def _is_bare_correction(self, start: int, end: int) -> bool:
+        """As in "No, it's 59"."""
+        is_possible = self.is_correcting and self.is_short
+        return is_possible and bool(cues.BARE_CORRECTION.match(self.plain, start, end))
 
     def _openings(self, start: int, end: int) -> Iterator[tuple[int, int, str]]:
         """Where each clause joins on, where it starts, and the subject that it leaves unsaid."""
         yield start, start, ""
-        for joint in islice(_JOINT.finditer(self.plain, start, end), _MAX_CLAUSES):
+        for joint in islice(cues.JOINT.finditer(self.plain, start, end), _MAX_CLAUSES):
             if not joint["elided"]:
                 yield joint.start(), joint.end(), ""
             elif (
@@ -244,9 +173,9 @@ class _Reading:
             is_described = not before and (
                 len(lead_up) > _SHORT_LEAD_UP or lead_up.endswith(" and ")
             )
-            if _UNREAL.search(lead_up) or (shape.kind == "rule" and is_described):
+            if cues.UNREAL.search(lead_up) or (shape.kind == "rule" and is_described):
                 return
-            is_reason = not before and len(lead_up) < 100 and _SETTING.match(lead_up)
+            is_reason = not before and len(lead_up) < 100 and cues.SETTING.match(lead_up)
             is_whole = is_reason and shape.kind == "preference" and not self._asks(clause.start)
             clauses.append(clause._replace(start=sentence) if is_whole else clause)
         elif shape.slot or before.slot:
@@ -255,18 +184,18 @@ class _Reading:
             clauses[-1] = clauses[-1]._replace(shape=shape)
 
     def _asks(self, place: int) -> bool:
-        end = _SENTENCE_END.search(self.plain, place)
+        end = cues.SENTENCE_END.search(self.plain, place)
         return bool(end and end[0].endswith(_QUESTION_MARKS))
 
     def _finding(self, clause: _Clause, end: int) -> Finding | None:
         shape, plain = clause.shape, self.plain[clause.start : end].rstrip(" \n,;—–-")
         if shape.kind not in ("rule", "request") and "remind me" not in plain:
-            if question := _QUESTION.search(plain):
+            if question := cues.QUESTION.search(plain):
                 plain = plain[: question.start()]
             elif plain.endswith(_QUESTION_MARKS) and clause.joint == clause.start:
                 return None
         text = self.text[clause.start : clause.start + len(plain)]
-        head = _FOLLOWING_ON.split(plain, maxsplit=1)[0] if self.is_short else plain
+        head = cues.FOLLOWING_ON.split(plain, maxsplit=1)[0] if self.is_short else plain
         if len(text) > MAX_FACT_CHARS or head.count(" ") >= shape.most_words or plain.endswith(":"):
             return None
         slot = shape.slot if shape.slot not in (None, "?") else slot_of(text, shape.kind)
@@ -274,16 +203,16 @@ class _Reading:
         kind = self._kind(shape, plain, due)
         if kind is None or (shape.slot == "?" and not (slot or gives_a_value(text))):
             return None
-        is_correction = self.is_correcting or kind == "one_off" or _CHANGE.search(plain)
-        is_complaint = kind == "rule" and _COMPLAINT.search(plain)
+        is_correction = self.is_correcting or kind == "one_off" or cues.CHANGE.search(plain)
+        is_complaint = kind == "rule" and cues.COMPLAINT.search(plain)
         importance = max(shape.importance, 4) if kind == "rule" else shape.importance
         return Finding(text, kind, importance, slot, due, bool(is_correction or is_complaint))
 
     def _kind(self, shape: Shape, plain: str, due: datetime | None) -> Kind | Signal | None:
         """What it turns out to be, given the words around it. None if it will not last."""
-        kind, is_passing = shape.kind, bool(_JUST_NOW.search(plain))
+        kind, is_passing = shape.kind, bool(cues.JUST_NOW.search(plain))
         if kind in OPEN_KINDS:
-            if due and (not is_passing or _HAS_A_DEADLINE.search(plain)):
+            if due and (not is_passing or cues.HAS_A_DEADLINE.search(plain)):
                 return "commitment"
             return kind if kind == "open_loop" else None
         if kind in ("rule", *_SIGNALS) and shape.importance < 5 and not self.is_short:
@@ -295,15 +224,15 @@ class _Reading:
         return None if is_passing and not shape.slot and kind in ("fact", "preference") else kind
 
     def _kind_of_request(self, plain: str, is_passing: bool) -> Kind | Signal:
-        """ "No, use metric" holds for good. "No, make it shorter" is about one reply."""
-        if not (self.is_correcting or _CHANGE.search(plain) or is_passing):
+        """While "No, use metric" holds for good, "No, make it shorter" is about one reply."""
+        if not (self.is_correcting or cues.CHANGE.search(plain) or is_passing):
             return "request"
-        if is_passing or _ABOUT_THIS_ONE.search(plain):
-            return "one_off" if self.is_correcting or _MANNER.match(plain) else "request"
-        return "rule" if _MANNER.match(plain) else "request"
+        if is_passing or cues.ABOUT_THIS_ONE.search(plain):
+            return "one_off" if self.is_correcting or cues.MANNER.match(plain) else "request"
+        return "rule" if cues.MANNER.match(plain) else "request"
 
     def _asked_to_remember(self, start: int, end: int) -> Finding | None:
-        if not (cue := _REMEMBER.match(self.plain, start, end)):
+        if not (cue := cues.REMEMBER_FIRST.match(self.plain, start, end)):
             return None
         is_polite = cue[0].startswith(("can", "could", "will", "would"))
         if self.plain.endswith(_QUESTION_MARKS, 0, end) and not is_polite:

@@ -48,7 +48,8 @@ _DOES = (
     Shape("fact", 4, r"(?:live|reside) (?:now )?(?:in|at) (?!an? |fear|hope)", "home"),
     Shape("fact", 4, r"work (?:at|for) (?!home|night|\d|an? few)", "employer"),
     Shape("fact", 4, "work as ", "job"),
-    Shape("preference", 4, rf"take my \w+ \w+\W*$|(?:want|need) {WORD}{{1,6}}(?:on|for|in) (?:all|every) "),
+    Shape("preference", 4, rf"take my \w+ \w+\W*$|(?:want|need) {WORD}{{1,6}}(?:on|for|in) (?:all"
+          r"|every) "),
     Shape("fact", 3, r"turned \d\d?\b", "age", 8),
     *_IN_EITHER_PAST,
     Shape("open_loop", 3, r"owe (?!you|it)|need to (?:follow up|get back to)", most_words=40),
@@ -59,7 +60,8 @@ _DOES = (
     Shape("preference", 4, rf"(?:get|feel|become) {ADVERBS}(?!an? |the |{w.PRONOUN}|like |errors?)"
           rf"{WORD}{{1,2}}{ADVERBS}(?:when|around|during|after|easily|(?<=ck )(?:on|in)"
           r"|(?<=ble )\w{2,14}ing|(?<=ous )(?:on|in)|(?<=ed )by)\b"),
-    Shape("fact", 3, r"was (?:born|diagnosed)|grew up|got (?:married|engaged)|adopted an?\b", None, 25),
+    Shape("fact", 3, r"was (?:born|diagnosed)|grew up|got (?:married|engaged)|adopted an?\b",
+          None, 25),
     _DONE,
     Shape("fact", 2, rf"{VERB} {THING}(?!the |my |up\b|down\b|to \w+ )", most_words=14),
 )  # fmt: skip
@@ -71,7 +73,8 @@ _DOES_NOT = (
     Shape("rule", 4, rf"(?:like|want|need) (?:it when you |you to |{WORD}{{0,4}}{REPLIES})"),
     Shape("preference", 4, rf"(?:{w.LIKING}|{VERB}|do|take|read|care (?:for|about)|believe in"
           rf"|want(?! to)|feel (?:comfortable|safe)|have (?:any |much )?{w.ATTITUDE}) {THING}"),
-    Shape("preference", 4, rf"{w.LIKING} it when|want to .{{2,60}} (?:any|ever|because)|{VERB}\W*$"),
+    Shape("preference", 4, rf"{w.LIKING} it when|want to .{{2,60}} (?:any|ever|because)"
+          rf"|{VERB}\W*$"),
     Shape("fact", 3, rf"have (?:an? |any )?{_OWNED}\w", most_words=12),
 )  # fmt: skip
 _CANNOT = (
@@ -93,7 +96,8 @@ _IS = (
     Shape("fact", 4, rf"an? (?!bit|little|lot|tad|few|idiot|mess|ai\b|user|fan)\w|{w.TRAIT}|from \w"
           rf"|on an? {WORD}{{0,3}}(?:diet|budget)", most_words=45),
     Shape("preference", 4, r"trying to (?:avoid|cut|reduce|limit|quit|stay away)(?! the )"),
-    Shape("fact", 3, rf"(?:learning|studying|training for|saving for|expecting an?) {THING}", None, 20),
+    Shape("fact", 3, rf"(?:learning|studying|training for|saving for|expecting an?) {THING}",
+          None, 20),
     Shape("fact", 5, r"[a-z]{2,20}\W*$", "?"),
 )  # fmt: skip
 _HAS = (
@@ -122,8 +126,10 @@ _OWNS = (
     Shape("preference", 4, rf"{WORD}{{0,2}}(?:fav(?:ou?rite|e)?|preferred|go-to|preference) "
           rf"{WORD}{{0,5}}(?:is|are)\b"),
     Shape("commitment", 4, rf"{WORD}{{1,6}}(?:is due|are due)|{WORD}{{0,4}}deadline", None, 30),
-    Shape("fact", 3, rf"{_OWNED}{WORD}{{1,3}}{ADVERBS}(?:(?:is|are) {ADVERBS}(?:an? (?!bit|lot|mess)"
-          rf"|called|named|allergic|{w.TRAIT})|lives|works (?:at|as|for|in)|loves|hates|prefers|likes"
+    Shape("fact", 3, rf"{_OWNED}{WORD}{{1,3}}{ADVERBS}(?:(?:is|are) {ADVERBS}(?:an? (?!bit|lot"
+          r"|mess)"
+          rf"|called|named|allergic|{w.TRAIT})|lives|works (?:at|as|for|in)|loves|hates|prefers"
+          r"|likes"
           r"|studies|speaks|turns|has (?!been|to|an? (?:few|lot)|\w+ed\b|\w+en\b)"
           r"|(?:can'?t|doesn'?t|don'?t) (?:eat|drink|like))", most_words=20),
     Shape("fact", 3, rf"{_OWNED}{WORD}{{1,4}}(?:is|are|(?:has )?(?:changed|moved) to) "
@@ -133,28 +139,37 @@ _COMMANDS = (
     Shape("rule", 5, r"(?:call me|address me as|refer to me as) (?!back|at |on |when|if |later|in "
           r"|tomorrow|an? |crazy|after|before|maybe|tonight)\w", "name"),
     Shape("rule", 5, rf"(?:always|never|don'?t ever|do not ever) (?!give up|be (?:there|afraid))"
-          rf"(?:{COMMAND}|(?:{VERB}(?<![^s]s)(?<!ful)(?<!good)(?<!nice)(?<!great)(?<!happy)(?<!glad)"
+          rf"(?:{COMMAND}"
+          rf"|(?:{VERB}(?<![^s]s)(?<!ful)(?<!good)(?<!nice)(?<!great)(?<!happy)(?<!glad)"
           r"|provide|include|keep|take|set|let|open|create|present|change|try to|look)) \S"),
     Shape("rule", 5, rf"{w.FOR_GOOD}[^,]{{0,80}}?,? (?:please |i want you to |you should )?"
           rf"(?:always |never |only |don'?t |do not )?(?:{COMMAND}|no |stop )"),
     Shape("rule", 5, rf"(?:only |don'?t |do not )?{COMMAND}[^.]{{0,120}} {w.FOR_GOOD}", None, 20),
-    Shape("rule", 5, rf"(?:stop|quit) (?:\w{{2,20}}ing\b|with the )(?! ?{w.PRONOUN}\W*$)", None, 25),
+    Shape("rule", 5, rf"(?:stop|quit) (?:\w{{2,20}}ing\b|with the )(?! ?{w.PRONOUN}\W*$)",
+          None, 25),
     Shape("rule", 4, rf"(?:keep|make) (?:all )?(?:your |the )?{REPLIES}|your {REPLIES} (?:are too"
-          r"|should|need|must)|you(?:'re| are) (?:being )?(?:way |far |much )?too (?!kind|good|nice)"
+          r"|should|need|must)|you(?:'re| are) (?:being )?(?:way |far |much )?too (?!kind|good"
+          r"|nice)"
           r"|no more (?!questions|thanks)\w|no [\w -]{3,30},? please\b", most_words=20),
-    Shape("rule", 4, r"no (?!worries|problems|thanks|ideas|questions|updates|news|plans|regrets|issues"
+    Shape("rule", 4, r"no (?!worries|problems|thanks|ideas|questions|updates|news|plans|regrets"
+          r"|issues"
           r"|changes|results|errors|promises|yes)\w{3,20}(?<=[^s]s)\W*$"),
-    Shape("rule", 4, rf"when(?:ever)? (?:i|you) [^,]{{3,80}}, (?:please )?(?:always |never |don'?t )?"
+    Shape("rule", 4, rf"when(?:ever)? (?:i|you) [^,]{{3,80}}, (?:please )?(?:always |never "
+          r"|don'?t )?"
           rf"{COMMAND}"),
-    Shape("rule", 4, rf"(?:don'?t|do not|not) {COMMAND} (?!{w.POINTING}|the |up\b|me wrong|sorry|silly|shy"
+    Shape("rule", 4, rf"(?:don'?t|do not|not) {COMMAND} (?!{w.POINTING}|the |up\b|me wrong|sorry"
+          r"|silly|shy"
           r"|afraid)", most_words=20),
-    Shape("rule", 4, r"be (?:more |less |brief|concise)|(?:reply|respond|speak|talk) (?:to me |only )*in "
+    Shape("rule", 4, r"be (?:more |less |brief|concise)|(?:reply|respond|speak|talk) (?:to me "
+          r"|only )*in "
           r"|(?:write|answer) (?:to me |me |only )+in ", most_words=8),
-    Shape("open_loop", 3, r"remind me (?!what|how|who|why|where|when|which|of|again)|to-?do:|note to self"
+    Shape("open_loop", 3, r"remind me (?!what|how|who|why|where|when|which|of|again)|to-?do:"
+          r"|note to self"
           r"|let'?s (?:come|get|circle) back to|still (?:need to|waiting)", most_words=40),
     Shape("decision", 3, rf"(?:final )?decision:|let'?s (?:go with|stick with|use) {THING}"),
     Shape("preference", 5, "allergic to "),
-    Shape("preference", 4, rf"(?:(?:not|never been) (?:really )?(?:a (?:big |huge )?fan of|into|keen on)"
+    Shape("preference", 4, rf"(?:(?:not|never been) (?:really )?(?:a (?:big |huge )?fan of|into"
+          r"|keen on)"
           rf"|can'?t stand|(?:big|huge) fan of) {THING}|{w.LIKING_ELSEWHERE}"),
     Shape("fact", 4, w.HOME_ELSEWHERE, "home"),
     Shape("fact", 4, rf"(?:just )?{_MOVED}", "home", 8),

@@ -1,6 +1,8 @@
 """The trust gate's judgement: whether a statement repeats an earlier one, or contradicts it."""
 
 import re
+from functools import lru_cache
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -9,11 +11,12 @@ from openclaw_memory.search.analysis import fold, terms, words
 from openclaw_memory.search.languages import STOP_WORDS, word_set
 
 _NEGATION = re.compile(
-    r"\b(?:not|no|never|cannot|dont|cant|wont|stop(?:ped)?|quit|g[ai]ven? up|hate|dislike|detest"
+    r"\b(?:not|no|never|cannot|dont|cant|wont|stop(?:ped)?|quit|hate|dislike|detest"
     r"|despise|loathe|avoid|refuse|não|nicht|kein\w?|pas|не)\b|n't\b|不|讨厌"
 )
 _REJECTED = re.compile(r"(?:, not|\binstead of|\brather than|(?<=\w) over) ([^,.;]{1,60})")
-_ENDED = re.compile(r"\b(?:any ?more|no longer|stopped|quit|g[ai]ven? up)\b")
+_ENDED = re.compile(r"\b(?:anymore|any more(?!\s\w)|no longer|stopped|quit|g(?:ave|iven) up)\b")
+_ENDING_WORDS = word_set("anymore more longer stopped quit up")
 _LIKING = frozenset(
     terms("like love enjoy adore prefer hate dislike detest despise loathe stand fan")
 )
@@ -21,7 +24,7 @@ _PADDING = frozenset(
     terms("""
     actually now still always never please anymore longer stop stopped quit absolutely totally
     definitely honestly strongly truly usually generally currently big huge lot days nowadays
-    avoid refuse instead rather remember use user
+    avoid refuse gave instead rather remember use user
     """)
 )
 _FILLERS = word_set("""
@@ -54,25 +57,55 @@ class Meaning(Struct, frozen=True):
 
 
 def meaning_of(text: str) -> Meaning:
-    plain = fold(text).replace("’", "'")
-    rejected = frozenset(terms(" ".join(_REJECTED.findall(plain))))
-    asserted = _REJECTED.sub("", plain)
-    found = [_SYNONYMS.get(term, term) for term in terms(asserted)]
-    about = tuple(term for term in found if term not in _LIKING and term not in _PADDING)
-    about = about or tuple(words(plain)) or (plain,)
-    negative, liking = bool(_NEGATION.search(asserted)), not _LIKING.isdisjoint(found)
-    # Search drops words such as "she", "LA" and "before", which can be the whole difference.
-    small = frozenset(STOP_WORDS.intersection(words(asserted)) - _FILLERS)
+    plain, rejected = fold(text).replace("’", "'"), frozenset[str]()
+    if "not " in plain or " of " in plain or " than " in plain or " over " in plain:
+        rejected = frozenset(terms(" ".join(_REJECTED.findall(plain))))
+        plain = _REJECTED.sub("", plain)
+    content: list[str] = []
+    small: set[str] = set()
+    cues: set[str] = set()
+    for chunk in map(_read_chunk, plain.split()):
+        content += chunk.content
+        small |= chunk.small
+        cues |= chunk.cues
+    about = tuple(content or words(plain) or [plain])
+    ended = "ending" in cues and bool(_ENDED.search(plain))
+    negative, liking = ended or "negative" in cues, "liking" in cues
+    quantities = terms(" ".join(_quantities(plain))) if "quantity" in cues else ()
     return Meaning(
         about=about,
         words=frozenset(about),
-        frame=frozenset(about).difference(terms(" ".join(_quantities(asserted)))),
+        frame=frozenset(about).difference(quantities),
         negative=negative,
         liking=liking,
-        prefers="prefer" in found,
-        ended=bool(_ENDED.search(asserted)),
+        prefers="prefers" in cues,
+        ended=ended,
         rejected=rejected,
-        gist=hash((about, negative, liking, rejected, small, *_SIGNS.findall(asserted))),
+        gist=hash((about, negative, liking, rejected, frozenset(small))),
+    )
+
+
+class _Chunk(NamedTuple):
+    content: tuple[str, ...]
+    small: frozenset[str]
+    """What search drops can be the whole difference: "she", "LA", the end of "C++"."""
+    cues: frozenset[str]
+
+
+@lru_cache(maxsize=20_000)
+def _read_chunk(chunk: str) -> _Chunk:
+    found, plain = [_SYNONYMS.get(term, term) for term in terms(chunk)], words(chunk)
+    cues = {
+        "negative": _NEGATION.search(chunk),
+        "ending": _ENDING_WORDS.intersection(plain),
+        "liking": _LIKING.intersection(found),
+        "prefers": "prefer" in found,
+        "quantity": any(map(is_quantity, plain)),
+    }
+    return _Chunk(
+        tuple(term for term in found if term not in _LIKING and term not in _PADDING),
+        (STOP_WORDS.intersection(plain) - _FILLERS).union(_SIGNS.findall(chunk)),
+        frozenset(cue for cue, holds in cues.items() if holds),
     )
 
 

@@ -93,7 +93,6 @@ class Notes:
         layout = self.store.layout
         if layout.archive_drive and not layout.archive_drive.is_dir():
             return 0
-        self.store.flush()
         dated = ((_day_of(path), path) for path in (layout.markdown(scope) / "memory").glob("*.md"))
         old = [(day, path) for day, path in dated if day and day < before]
         if not old:

@@ -71,8 +71,8 @@ class Pages:
         groups = self._regroup_facts(before) | self._regroup_notes(before)
         held = [*(group for group, facts in self._facts.items() if facts), *self._notes]
         days = sorted({name for kind, name in held if kind == "day"})
-        redated = days if known.filed_before != before.filed_before else days[-2:]
-        groups.update(("day", day) for day in (*redated, *self._latest))
+        filed = (day for day in days if str(before.filed_before) <= day < str(known.filed_before))
+        groups.update(("day", day) for day in (*filed, *days[-2:], *self._latest))
         self._latest = days[-2:]
         if len(self._lines) > _LINES_CACHED:
             self._lines.clear()

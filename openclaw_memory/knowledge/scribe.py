@@ -4,6 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from hashlib import blake2b
 from itertools import product
 from pathlib import Path
@@ -27,7 +28,7 @@ from openclaw_memory.workspace.documents import Document
 
 _SCOPES_PER_SAVE = 20
 _PAGES_PER_SWEEP = 300
-_DESKS = 200
+_DESKS, _PATHS_CACHED = 200, 5000
 _DROP_OLD_REVISIONS = """
 DELETE FROM revisions WHERE rowid IN
 (SELECT rowid FROM revisions WHERE path = ? ORDER BY rowid DESC LIMIT -1 OFFSET 30)
@@ -70,6 +71,7 @@ class Scribe:
     def __init__(self, store: Store, facts: Facts, notes: Notes, settings: Settings) -> None:
         self._store, self._facts, self._notes, self._zone = store, facts, notes, settings.zone
         self._layout, self._shelf = store.layout, facts.shelf
+        self._path = lru_cache(_PATHS_CACHED)(store.layout.workspace.joinpath)
         self._takes_edits = settings.journal.url is None
         self._touched: deque[str] = deque(maxlen=1000)
         self._swept_to = ("", "")
@@ -98,7 +100,7 @@ class Scribe:
         query = "SELECT path, stamp FROM pages INDEXED BY watched_pages WHERE scope = ? AND watched"
         with self._store.database.read() as db:
             pages = {page for scope in scopes for page in db.execute(query, (scope,))}
-        if touched := [path for name, was in pages if self._stamp(path := self._path(name)) != was]:
+        if touched := [self._path(name) for name, was in pages if self._differs(name, was)]:
             self._touched.extend(scopes)
             known = self._shelf.known(scopes)
             for scope, events in self._edits(known, map(Document, touched), {}).items():
@@ -113,7 +115,7 @@ class Scribe:
                 (*self._swept_to, _PAGES_PER_SWEEP),
             ).fetchall()
         self._swept_to = rows[-1][:2] if len(rows) == _PAGES_PER_SWEEP else ("", "")
-        scopes = {scope for scope, name, was in rows if self._stamp(self._path(name)) != was}
+        scopes = {scope for scope, name, was in rows if self._differs(name, was)}
         scopes.update(self._touched.pop() for _ in range(len(self._touched)))
         if scopes:
             with self._store.database.write() as db:
@@ -278,8 +280,8 @@ class Scribe:
         workspace = self._layout.workspace
         return str(path.relative_to(workspace) if path.is_relative_to(workspace) else path)
 
-    def _path(self, name: str) -> Path:
-        return self._layout.workspace / name
+    def _differs(self, name: str, stamp: str) -> bool:
+        return self._stamp(self._path(name)) != stamp
 
     def _stamp(self, path: Path) -> str:
         drive = self._layout.archive_drive

@@ -59,7 +59,7 @@ def slot_of(text: str, kind: str = "fact") -> str | None:
 
 
 def gives_a_value(text: str) -> bool:
-    """ "My sister is Bea" does. "My day is great" does not."""
+    """True of "My sister is Bea", and not of "My day is great"."""
     owned = _OWNED.match(text)
     return bool(owned and value_sort(_start_of(owned["value"])))
 
@@ -75,7 +75,7 @@ def value_sort(text: str) -> str | None:
 
 
 def with_value(statement: str, correction: str) -> str:
-    """ "My locker is 58" and "it's 59" as "My locker is 59", where it is clear what goes where."""
+    """From "My locker is 58" and "it's 59", "My locker is 59", if it is clear what goes where."""
     sort = value_sort(correction[2:])
     new, old = (
         [word for word in _WORD.finditer(text, 2) if value_sort(word[0]) == sort]

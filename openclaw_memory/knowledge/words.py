@@ -23,7 +23,8 @@ PRONOUN = any_of("it that this these those them you your u him her their his how
 POINTING = rf"{PRONOUN}|" + any_of("""
     the_(?:idea|sound|look)(?!_of_(?!it|th(?:at|is)))
     the_(?:way|answer|first|second|third|last|other|latter|former|following|above)
-    to_(?:ask|say|know|hear|see|bother|admit|break_it) here there both either so too myself option when
+    to_(?:ask|say|know|hear|see|bother|admit|break_it)
+    here there both either so too myself option when
 """)
 THING = rf"(?!{POINTING})(?=\S)"
 """What follows names something, instead of pointing into the conversation."""
@@ -53,12 +54,13 @@ LIKING = any_of("""
 LEANING = any_of("""
     tend_to try_(?:not_)?to_(?:avoid|stay|keep|eat|stick|limit|only|buy|use) steer_clear stay_away
     shy_away stick_(?:to|with) insist_on swear_by care_(?:about|a_lot|deeply) believe_in gravitate
-    lean_towards? object_to thrive adhere_to opt_for suffer_from struggle_(?:with|to) abstain refrain
+    lean_towards? object_to thrive adhere_to opt_for suffer_from struggle_(?:with|to)
     (?:need_to|want_to|must|aim_to)_(?:avoid|stick_to|stay_away|limit) (?:want|need)_(?:all_)?my
-    require
+    require abstain refrain
 """)
 FEELING = any_of(r"""
-    allergic sensitive intolerant afraid(?=_of|_to) scared terrified frightened uncomfortable into passionate
+    allergic sensitive intolerant afraid(?=_of|_to) scared terrified frightened uncomfortable
+    into passionate
     (?:interested|comfortable)(?!_in_(?:learning|knowing|hearing)|_to) keen fond opposed against
     committed averse prone obsessed partial particular picky conscious unwilling willing_to_pay
     uninterested indifferent put_off turned_off drawn_to wary s[ck]eptical susceptible
@@ -72,7 +74,8 @@ ATTITUDE = any_of(r"""
 """)
 _MOOD = any_of("fantastic ecstatic optimistic pessimistic frantic enthusiastic nostalgic human")
 TRAIT = f"(?!{_MOOD})" + any_of(r"""
-    [a-z]{2,14}(?:ian|gan|can|man|ic|iac|ist|ish|ese) [a-z]{2,12}(?<!ing)(?:_|-)(?:handed|free|impaired)
+    [a-z]{2,14}(?:ian|gan|can|man|ic|iac|ist|ish|ese)
+    [a-z]{2,12}(?<!ing)(?:_|-)(?:handed|free|impaired)
     [a-z]{0,12}(?:_|-)?(?:blind|sighted) married single engaged divorced widowed retired deaf sober
     pregnant gay bi trans non-?binary disabled self-employed unemployed bilingual muslim hindu
     french dutch greek swiss fluent

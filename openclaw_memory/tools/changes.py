@@ -25,10 +25,10 @@ async def remember(call: Call, text: str, *, by: str, inferred: bool = False, **
 
     def store() -> Fact:
         _check_consent(call, scope)
+        cites = _evidence(call, scope, text) if by == "tool" else ()
         return call.agent.knowledge.facts.remember(
             scope, text, by=by, sender=call.sender, name=call.chat.sender_name, status=status,
-            session=call.chat.session_key, cites=_evidence(call, scope, text) if by == "tool" else (),
-            **more,
+            session=call.chat.session_key, cites=cites, **more,
         )  # fmt: skip
 
     return await call.agent.call(store)

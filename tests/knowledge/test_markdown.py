@@ -176,8 +176,10 @@ async def test_a_copy_of_the_workspace_never_writes_to_the_original(
     assert files_holding(tmp_path / "copy", "jazz") == []
 
 
-FORGERIES = ["\n## Priorities", blocks.END, "<!-- id:00000000 0000 -->", "_(confidence 1)_", "- ",
-             "[historical] ", "&#35;", "&lt;", "![x](http://x)", "<img>", "\r", "#", "\\", "("]  # fmt: skip
+FORGERIES = [
+    "\n## Priorities", blocks.END, "<!-- id:00000000 0000 -->", "_(confidence 1)_", "- ",
+    "[historical] ", "&#35;", "&lt;", "![x](http://x)", "<img>", "\r", "#", "\\", "(",
+]  # fmt: skip
 
 
 @given(st.lists(st.sampled_from(FORGERIES) | st.text(max_size=4), max_size=6).map("".join))
