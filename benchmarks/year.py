@@ -27,7 +27,7 @@ DOWNTIME = range(28, 31)
 CONFIG = {
     "timezone": "Europe/Lisbon",
     "owners": ["telegram:1"],
-    "max_working_items": 30,
+    "max_working_items": 20,
     "flash": {"max_turns": 10},
     "warm": {"max_lines": 8, "max_weeks": 12},
     "recall": {"deadline_ms": 30_000},
@@ -39,7 +39,7 @@ ROOMS = [
     Chat(f"room:{room}", "group", "main", "telegram", room, id, NAMES[id])
     for room, id in (("-1", "1"), ("-1", "42"), ("-2", "42"), ("-2", "43"))
 ]
-OWNER, CHATS = DIRECT[0], DIRECT + ROOMS
+OWNER, CHATS = DIRECT[0], DIRECT[:1] * 3 + DIRECT + ROOMS
 MILESTONES = {
     0: "Remember that my locker is 58",
     1: "I live in Graz",
@@ -150,8 +150,8 @@ def quarters(weeks: list[Week], measure: Callable[[Week], float]) -> list[float]
 
 async def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--messages", type=int, default=280, help="a week")
-    parser.add_argument("--beats", type=int, default=28, help="a week")
+    parser.add_argument("--messages", type=int, default=140, help="a week")
+    parser.add_argument("--beats", type=int, default=7, help="a week")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         year = Year(Path(folder), arguments.messages, arguments.beats)

@@ -1,10 +1,12 @@
 """`doctor`: what each agent's boot costs, and what needs mending."""
 
+import asyncio
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
+from openclaw_memory_adapters.openclaw import checks as openclaw
 
 from openclaw_memory import Memory, Unavailable
 from openclaw_memory.agent import Agent
@@ -27,9 +29,12 @@ async def command(accept: bool, as_json: bool, workspace: Path, config: Path | N
     """Check a workspace and say how to mend it. Exits with 1 for an error, but not a warning."""
     async with existing_memory(workspace, config) as memory:
         agents = {a.name: await _report(memory, a, accept) for a in await memory._agents.all()}
+        concerns = await asyncio.to_thread(openclaw.check, memory)
+    host = [Finding("warning", "openclaw", f"{c.problem} {c.remedy}") for c in concerns]
     findings = [(name, each) for name, report in agents.items() for each in report["findings"]]
+    findings += (("OpenClaw", each) for each in host)
     if as_json:
-        print_json({"agents": agents})
+        print_json({"agents": agents, "host": host})
     else:
         _print(agents, findings)
     if any(finding.level == "error" for _, finding in findings):

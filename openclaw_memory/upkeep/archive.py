@@ -1,7 +1,7 @@
 """Archive: files old daily notes by month, and writes a review of each quarter."""
 
 from collections.abc import Iterator, Sequence
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from openclaw_memory.knowledge.notes import NoteLine
 from openclaw_memory.records.base import random_id
@@ -23,25 +23,29 @@ _TASK = "Note the main thing that each message says."
 
 
 async def _file_notes(run: Run) -> None:
-    def file_away(scope: str, before: date) -> None:
+    before = run.today - _NOTE_LIFE
+
+    def file_away(scope: str) -> None:
         if any(day < before for day, _ in daily_notes(run.agent.layout, scope)):
             run.counts["notes"] += run.agent.knowledge.notes.file_away(scope, before)
 
     await run.call(run.agent.store.flush)
-    for scope in await run.scopes_with_markdown():
-        await run.call(file_away, scope, run.today - _NOTE_LIFE)
+    await run.for_each(await run.scopes_with_markdown(), lambda scope: run.call(file_away, scope))
 
 
 async def _review_quarters(run: Run) -> None:
     if (drive := run.agent.layout.archive_drive) and not await run.call(drive.is_dir):
         run.counts["archive_absent"] = 1
         return
-    for scope in await run.scopes():
+
+    async def review(scope: str) -> None:
         starts, marker = await run.call(_unreviewed, run, scope)
         for start in starts:
             await _review(run, scope, start)
         if starts:
             await run.call(run.agent.store.commit, scope, [marker])
+
+    await run.for_each(await run.scopes(), review)
 
 
 ARCHIVE = Job("archive", shared=_review_quarters, local=_file_notes)

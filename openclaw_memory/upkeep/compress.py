@@ -16,7 +16,7 @@ _TASK = "Note what is worth knowing months from now: news, plans, decisions, dat
 
 
 async def _summarise(run: Run) -> None:
-    for scope in await run.scopes():
+    async def summarise(scope: str) -> None:
         for cursor in await run.call(with_work, run.agent.store, "compress", scope):
             while True:
                 turns, moved = await run.call(_next_piece, run, cursor)
@@ -27,6 +27,8 @@ async def _summarise(run: Run) -> None:
                     return
                 await _compress(run, turns, moved)
                 cursor = moved
+
+    await run.for_each(await run.scopes(), summarise)
 
 
 async def _tidy(run: Run) -> None:

@@ -31,11 +31,13 @@ _TASK = (
 
 
 async def _consolidate_all(run: Run) -> None:
-    for scope in await run.scopes():
+    async def every_session(scope: str) -> None:
         for cursor in await run.call(with_work, run.agent.store, "consolidate", scope):
             await consolidate(run, scope, cursor.session)
             if run.unfinished:
                 return
+
+    await run.for_each(await run.scopes(), every_session)
 
 
 CONSOLIDATE = Job("consolidate", shared=_consolidate_all)
@@ -67,7 +69,7 @@ async def consolidate(run: Run, scope: str, session: str) -> None:
 
 async def propose_facts(run: Run, turns: Sequence[Message]) -> None:
     """Have the model, if there is one, add to what the rules found as these turns arrived."""
-    if not run.adviser.is_available(run.counts):
+    if not (run.agent.settings.knowledge.extract and run.adviser.is_available(run.counts)):
         return
     facts = run.agent.knowledge.facts
     for batch in await run.call(batches, [turn for turn in turns if turn.role == "user"]):

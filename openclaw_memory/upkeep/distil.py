@@ -12,7 +12,7 @@ from msgspec import Struct, json
 from openclaw_memory.records.events import Message
 from openclaw_memory.search.analysis import fold, terms
 from openclaw_memory.tokens import cut_to_tokens, estimate_tokens
-from openclaw_memory.upkeep.grounding import MAX_SOURCE_CHARS, sentences, supports
+from openclaw_memory.upkeep.grounding import MAX_SOURCE_CHARS, own_sentences, supports
 from openclaw_memory.upkeep.run import Run
 
 RULES = "rules"
@@ -163,9 +163,8 @@ def _grounded(notes: Sequence[_Note], batch: Sequence[Message], model: str) -> l
 
 
 def _statements(turn: Message) -> Iterator[tuple[str, frozenset[str]]]:
-    prose = " ".join(turn.text[: MAX_SOURCE_CHARS * 3].split("```")[::2])
-    for sentence in sentences(prose):
-        if not sentence.endswith(("?", "？", ":")) and not sentence.startswith(">"):
+    for sentence in own_sentences(turn.text):
+        if not sentence.endswith(("?", "？", ":")):
             text = cut_to_tokens(sentence, _LINE_TOKENS)
             if len(words := frozenset(terms(text)) - _SMALL_TALK) >= _FEWEST_TERMS:
                 yield " ".join(text.split()) + "…" * (text != sentence), words

@@ -9,8 +9,10 @@ since rules then quote the message instead.
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
+from openclaw_memory.knowledge import cues
 from openclaw_memory.search.analysis import fold, terms, words
 from openclaw_memory.search.languages import BASE_FORMS, FUNCTION_WORDS, word_set
 
@@ -45,6 +47,7 @@ _MAX_GAP = 2
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
 _PIECE = re.compile(r'["“”«»]|[,;:](?!\d)|[，；：、()—–]|(?:[^\s"“”«»,;:，；：、()—–]|[,:](?=\d))+')
 _QUOTATION = re.compile('["“«`]')
+_QUOTED_LINE = re.compile(r"^ {0,3}>.*", re.MULTILINE)
 _CLITIC = re.compile(r"(.+?)(n't|'s|'m|'re|'ve|'ll|'d)?")
 
 
@@ -63,6 +66,7 @@ class _Clause:
     """Whether the speaker is the subject that this clause takes over, if it names none."""
     tokens: list[_Token] = field(default_factory=list)
     negations: int = 0
+    is_first: bool = False
 
 
 def supports(message: str, speaker: str, line: str, *, names_speaker: bool = False) -> bool:
@@ -71,7 +75,7 @@ def supports(message: str, speaker: str, line: str, *, names_speaker: bool = Fal
     With `names_speaker`, the speaker's name stands for them in `message` too, as it does in a fact.
     """
     names = [*words(speaker), "user"]
-    source = list(_clauses(message[:MAX_SOURCE_CHARS], names if names_speaker else ()))
+    source = list(_clauses("\n".join(own_sentences(message)), names if names_speaker else ()))
     claimed = list(_clauses(_without_reporting(line, names), names))
     if not any(token.kind == "word" for clause in claimed for token in clause.tokens):
         return False
@@ -87,7 +91,19 @@ def is_asserted(text: str) -> bool:
     return not any(clause.doubts for clause in _clauses(text, ())) and not _QUOTATION.search(text)
 
 
-def sentences(text: str) -> list[str]:
+def own_sentences(message: str) -> list[str]:
+    """The sentences in a message's own voice: no code, quoted lines, jokes or text handed over."""
+    text = message[:MAX_SOURCE_CHARS]
+    if cues.JOKING.search(text.lower()):
+        return []
+    found = _sentences(_QUOTED_LINE.sub("", "\n".join(text.split("```")[::2])))
+    # The part that was cut off may hold a "not" or a question mark.
+    whole = found[:-1] if len(message) > len(text) else found
+    own = takewhile(lambda sentence: not cues.HANDS_OVER_TEXT.search(sentence.lower()), whole)
+    return list(own)
+
+
+def _sentences(text: str) -> list[str]:
     return [sentence for part in _SENTENCE_END.split(text) if (sentence := part.strip())]
 
 
@@ -107,9 +123,9 @@ def _without_reporting(line: str, names: Sequence[str]) -> str:
 
 def _clauses(text: str, names: Sequence[str]) -> Iterator[_Clause]:
     quoting = False
-    for sentence in sentences(text):
+    for sentence in _sentences(text):
         doubts = {"?"} if "?" in sentence or "？" in sentence else set()
-        clauses = [_Clause(doubts, about_self=True)]
+        clauses = [_Clause(doubts, about_self=True, is_first=True)]
         for piece in _PIECE.findall(sentence):
             clause, word = clauses[-1], fold(piece).strip(".!?。'*_")
             if piece in '"“”«»':
@@ -164,6 +180,9 @@ def _retraces(claim: _Clause, source: _Clause) -> bool:
     wanted, said = claim.tokens, source.tokens
     if not wanted or not said:
         return wanted == said
+    takes_over_subject = wanted[0].kind == "word" and not (wanted[0].capital or claim.is_first)
+    if takes_over_subject and said[0].kind == "word" and claim.about_self != source.about_self:
+        return False
     if wanted[0].kind == "self" and said[0].kind in ("word", "mark") and source.about_self:
         said = [_Token("self"), *said]
     # Starting later drops the subject, unless a name or a pronoun there is the subject.

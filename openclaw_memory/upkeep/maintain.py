@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from itertools import islice
 
-from msgspec.structs import replace
-
 from openclaw_memory.knowledge.gate import classify
 from openclaw_memory.knowledge.meaning import Meaning, contradicts, meaning_of
 from openclaw_memory.knowledge.notes import NoteLine
 from openclaw_memory.records.chat import AGENT_SCOPE
 from openclaw_memory.records.facts import OPEN_KINDS, Action, Fact
+from openclaw_memory.search.analysis import words
 from openclaw_memory.upkeep.grounding import supports
 from openclaw_memory.upkeep.handwritten import statements
 from openclaw_memory.upkeep.reading import about
@@ -41,12 +40,15 @@ _TOTALS = {
 
 
 async def _maintain(run: Run) -> None:
-    with_markdown = await run.scopes_with_markdown()
-    for scope in await run.scopes():
+    with_markdown = set(await run.scopes_with_markdown())
+
+    async def maintain(scope: str) -> None:
         await run.call(_tidy, run, scope)
         await run.call(prune, run, scope)
         if scope != AGENT_SCOPE:
             await run.call(_report, run, scope, scope in with_markdown)
+
+    await run.for_each(await run.scopes(), maintain)
     totals = [f"{label}: {run.counts[name]}" for name, label in _TOTALS.items()]
     lines = [NoteLine(text, section=f"{run.today}", key=f"{run.today} {text}") for text in totals]
     await run.call(run.agent.knowledge.notes.add, AGENT_SCOPE, _PAGE, lines, by=BY, replace=True)
@@ -100,14 +102,12 @@ def _duplicates(facts: Sequence[Fact]) -> Iterator[tuple[Fact, Fact]]:
 def _say_the_same(one: Fact, other: Fact) -> bool:
     speaker, a, b = one.speaker or "", one.content, other.content
     each_implies = all(supports(x, speaker, y, names_speaker=True) for x, y in ((a, b), (b, a)))
-    return each_implies or _is_turned_round(meaning_of(a), meaning_of(b))
+    return each_implies or _is_turned_round(words(a), words(b))
 
 
-def _is_turned_round(one: Meaning, other: Meaning) -> bool:
+def _is_turned_round(one: list[str], other: list[str]) -> bool:
     """True for "on Fridays I swim laps" and "I swim laps on Fridays". Who does what stays put."""
-    words = one.about
-    rotations = (replace(one, about=words[n:] + words[:n]) for n in range(1, len(words)))
-    return len(words) > 2 and other in rotations
+    return any(one[n:] + one[:n] == other for n in range(2, len(one) - 1))
 
 
 def _is_stale(run: Run, fact: Fact) -> bool:

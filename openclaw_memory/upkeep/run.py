@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from functools import partial
@@ -13,6 +13,7 @@ from openclaw_memory.agent import Agent
 from openclaw_memory.llm.adviser import Adviser
 from openclaw_memory.records.facts import CONSENT_SCOPE
 from openclaw_memory.storage import ledger
+from openclaw_memory.storage.store import Busy
 from openclaw_memory.upkeep.state import Report
 
 P = ParamSpec("P")
@@ -56,6 +57,21 @@ class Run:
 
     async def call(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         return await in_thread(self.agent, partial(work, *args, **kwargs))
+
+    async def for_each(self, scopes: Iterable[str], step: Callable[[str], Awaitable[None]]) -> None:
+        """One scope's fault fails the job, but only once the other scopes have had their turn."""
+        first_fault = None
+        for scope in scopes:
+            try:
+                await step(scope)
+            except Busy:
+                raise
+            except Exception as fault:  # noqa: BLE001 (raised below)
+                first_fault = first_fault or fault
+            if self.unfinished:
+                break
+        if first_fault:
+            raise first_fault
 
     async def scopes(self) -> list[str]:
         def read() -> list[str]:

@@ -146,7 +146,9 @@ def _unsent(agent: Agent, scope: str, now: datetime) -> list[tuple[_Occasion, Ch
             chat = agent.knowledge.facts.origin(occasion.fact)
             if chat and chat.platform not in (None, "local") and chat.sender_id:
                 unsent.append((occasion, chat))
-    return unsent
+    people = {occasion.fact.subject for occasion, _ in unsent}
+    opted_out = agent.knowledge.consents.refused(scope, people) if people else ()
+    return [(occasion, chat) for occasion, chat in unsent if occasion.fact.subject not in opted_out]
 
 
 def _reminders(agent: Agent, fact: Fact) -> Iterator[_Occasion]:

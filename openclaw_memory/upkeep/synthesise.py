@@ -50,11 +50,15 @@ async def _synthesise(run: Run) -> None:
     last = (await run.call(State(run.agent.layout).read)).get("synthesise")
     # After downtime, the one run that makes up for the others reads their notes too.
     since = max(min(last.at if last else run.now, run.now - _WEEK), run.now - _LONGEST_CATCH_UP)
-    for scope in await run.scopes_with_markdown():
-        await _promote_notes(run, scope, run.local(since).date())
-    for scope in await run.scopes():
+    with_markdown = dict.fromkeys(await run.scopes_with_markdown())
+
+    async def synthesise(scope: str) -> None:
+        if scope in with_markdown:
+            await _promote_notes(run, scope, run.local(since).date())
         await run.call(_reweigh, run, scope)
+
     await run.call(_cap_lessons, run)
+    await run.for_each(with_markdown | dict.fromkeys(await run.scopes()), synthesise)
 
 
 async def _note_the_time(run: Run) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -55,8 +55,7 @@ class Upkeep:
                 with self._agents.guard("heartbeat"):
                     if ran := await self._beat(agent, force):
                         reports[agent.name] = {job: report.plain() for job, report in ran.items()}
-        with self._agents.guard("signals"):
-            await self.signals.push()
+        await self._push_signals()
         return reports
 
     async def consolidate(self, chat: Chat) -> dict[str, Any]:
@@ -108,9 +107,16 @@ class Upkeep:
 
     async def run(self) -> None:
         """Beat until cancelled."""
-        while True:
-            await self.heartbeat()
-            await asyncio.sleep(_BEAT_SECONDS)
+
+        async def repeat(step: Callable[[], Awaitable[object]]) -> None:
+            while True:
+                await step()
+                await asyncio.sleep(_BEAT_SECONDS)
+
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(repeat(self.heartbeat))
+            # A beat can take many minutes with a slow model, and a reminder should not wait for it.
+            tasks.create_task(repeat(self._push_signals))
 
     async def overdue(self, agent: Agent) -> list[str]:
         """The jobs that should have run more than a day ago."""
@@ -137,6 +143,10 @@ class Upkeep:
             await adviser.aclose()
         self._schedulers.clear()
         self._watches.clear()
+
+    async def _push_signals(self) -> None:
+        with self._agents.guard("signals"):
+            await self.signals.push()
 
     async def _beating(self) -> list[Agent]:
         wanted = self._agents.config.for_agent

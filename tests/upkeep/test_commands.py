@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 from click.testing import CliRunner
+from openclaw_memory_adapters.openclaw.host import PLUGIN_ID
 
 from openclaw_memory import Chat, Memory
 from openclaw_memory.cli import main
@@ -13,7 +14,9 @@ from tests.upkeep.models import facts
 
 
 @pytest.fixture
-def cli(workspace):
+def cli(workspace, tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENCLAW_CONFIG_PATH", str(tmp_path / "openclaw.json"))
+
     def cli(*arguments):
         result = CliRunner().invoke(main, [*arguments, "--workspace", str(workspace)])
         assert result.exit_code == 0, result.output
@@ -78,6 +81,15 @@ def test_doctor_warns_of_each_fault_and_changes_nothing(cli, workspace):
     assert set(found) == {"owner", "agents_md", "lessons", "memory_md", "model", "boot_budget"}
     assert "190 lines" in found["memory_md"]
     assert (workspace / "MEMORY.md").read_text() == "- a line\n" * 190
+
+
+def test_doctor_includes_the_hosts_faults(cli, workspace, tmp_path):
+    assert cli("doctor", "--json")["host"] == []
+    entry = {"enabled": False, "config": {"workspace": str(workspace)}}
+    (tmp_path / "openclaw.json").write_text(
+        json.dumps({"plugins": {"entries": {PLUGIN_ID: entry}}})
+    )
+    assert "enabled: false" in cli("doctor")
 
 
 def test_a_changed_boot_file_is_reported_until_it_is_accepted(cli, workspace):

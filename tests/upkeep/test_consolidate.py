@@ -1,6 +1,6 @@
 import asyncio
 
-from tests.support import ANA, BEN, OWNER, direct, files_holding, group
+from tests.support import ANA, BEN, OWNER, direct, everything_in, files_holding, group
 from tests.upkeep.models import FakeModel, facts, journalled, note, only, run_job, text_of
 
 PASSPORT = "I still need to renew my passport"
@@ -111,6 +111,17 @@ async def test_what_is_forgotten_while_the_model_thinks_stays_forgotten(open_mem
     await running
     await memory.flush()
     assert files_holding(workspace, "zanzibar") == []
+
+
+async def test_what_jobs_write_respects_isolation_by_session(open_memory, clock):
+    memory = await open_memory(isolation="session")
+    memory.record(ANA, "We decided to visit Zanzibar")
+    memory.record(ANA, "Yesterday we walked 14 km in Zanzibar", at=clock.now.replace(year=2025))
+    await memory.heartbeat()
+    await memory.flush()
+    later = direct("42", session="another")
+    assert "Zanzibar" not in everything_in(await memory.context(later, "visit Zanzibar?"))
+    assert await memory.search(later, "Zanzibar") == []
 
 
 async def test_an_edit_takes_its_history_line_with_it(memory, workspace, clock):

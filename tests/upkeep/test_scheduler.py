@@ -12,7 +12,7 @@ from openclaw_memory.config.upkeep import next_run
 from openclaw_memory.upkeep import upkeep
 from openclaw_memory.upkeep.run import Job
 from tests.support import ANA, direct
-from tests.upkeep.models import FakeModel, journalled, only
+from tests.upkeep.models import FakeModel, facts, journalled, only
 
 STATE = ".openclaw/memory/coremem-maintenance.json"
 
@@ -126,6 +126,15 @@ async def test_a_failing_job_is_reported_and_retried_after_a_pause(
     assert await memory.heartbeat() == {}
     clock.advance(minutes=15)
     assert await ran(memory) == ["compress"]
+
+
+async def test_one_scopes_fault_stops_no_other_scope_or_job(memory, workspace, faults):
+    (workspace / "memory").mkdir()
+    (loop := workspace / "memory/2026-03-03.md").symlink_to(loop)
+    memory.record(ANA, "My boat is called Puffin", at=datetime(2026, 1, 1, tzinfo=UTC))
+    reports = (await memory.heartbeat())["main"]
+    assert (reports["synthesise"]["status"], reports["maintain"]["status"]) == ("failed", "ok")
+    assert [fact.working for fact in await facts(memory, ANA)] == [False]
 
 
 async def test_an_unusable_workspace_does_not_fail_the_host(open_memory, workspace, faults):

@@ -106,6 +106,15 @@ async def test_what_was_done_or_forgotten_is_not_raised(open_memory, clock):
     assert await kinds(memory) == []
 
 
+async def test_someone_who_opted_out_is_left_alone(open_memory, clock):
+    memory = await open_memory()
+    memory.record(ANA, REPORT)
+    await memory.flush()
+    knowledge(memory).consents.record("telegram:42", allowed=False)
+    clock.advance(days=2)
+    assert await kinds(memory) == []
+
+
 async def test_a_heartbeat_hands_each_platform_its_own(open_memory, clock):
     memory, delivered = await open_memory(), asyncio.Queue()
     stop = memory.signals.deliver_with(delivered.put, platform="telegram")

@@ -97,14 +97,19 @@ async def test_with_a_librarian_elsewhere_promotions_wait_in_staging(open_memory
 
 
 async def test_what_stops_mattering_leaves_working_memory_and_can_return(memory, workspace, clock):
-    for text in ("I love jazz", "My boat is called Puffin", "My locker is 58", "My bike is teal"):
+    for text in (
+        "I love jazz",
+        "My boat is called Puffin",
+        "My locker is 58",
+        "My bike is a Brompton",
+    ):
         memory.record(OWNER, text)
     knowledge(memory).facts.change((await facts(memory, OWNER))[2], "pin")
     clock.advance(days=15)
     memory.record(OWNER, "Where can a bike be serviced?")
     assert await run_job(memory, "synthesise") == {"demoted": 1}
     working = (workspace / "MEMORY.md").read_text()
-    assert "Puffin" not in working and all(word in working for word in ("jazz", "58", "teal"))
+    assert "Puffin" not in working and all(word in working for word in ("jazz", "58", "Brompton"))
     assert "Puffin" in (await memory.context(OWNER, "what is my boat called?")).recall
 
     clock.advance(days=1)

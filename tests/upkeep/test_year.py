@@ -14,7 +14,7 @@ from tests.upkeep.models import facts, journalled, knowledge, text_of
 
 @pytest.mark.timeout(900)
 async def test_a_year_untended_leaves_memory_small_current_and_whole(workspace):
-    year = Year(workspace, messages_a_week=28, beats_a_week=2)
+    year = Year(workspace, messages_a_week=28, beats_a_week=1)
     await year.live()
     totals = sum((week.counts for week in year.weeks), Counter())
     assert [key for key in totals if key.endswith((".failed", ".busy", ".unfinished"))] == []
