@@ -169,4 +169,4 @@ def _history(turns: Sequence[Message], facts: Sequence[Fact]) -> Iterator[NoteLi
 
 def _heading(run: Run, last: Message, count: int) -> Iterator[NoteLine]:
     text = f"{count} turns, up to {run.local(last.at):%Y-%m-%d %H:%M}."
-    yield NoteLine(text, cites=(last.id,), key=last.id, session=last.session)
+    yield NoteLine(text, cites=(last.id,), section="Covers", key=last.id, session=last.session)

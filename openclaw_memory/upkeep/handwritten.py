@@ -16,7 +16,7 @@ from openclaw_memory.workspace.blocks import own_text
 
 _MAX_STATEMENTS = 500
 _FENCE = re.compile(r" {0,3}(```|~~~)")
-_BULLET = re.compile(r"(?:[-*+]|\d{1,4}[.)]) +(?:\d\d?:\d\d\W{1,3})?")
+_BULLET = re.compile(r"(?:[-*+]|\d{1,4}[.)])\s+(?:\d\d?:\d\d\W{1,3})?")
 _NOT_PROSE = re.compile(r"[>|`$<{\[]|---|https?:|\S+(?: \S+){0,3} --?[a-z]")
 
 

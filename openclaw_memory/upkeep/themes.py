@@ -1,11 +1,13 @@
 """What keeps coming up, found without a model."""
 
+import re
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from openclaw_memory.records.events import Message
-from openclaw_memory.search.analysis import terms_of_chunk
+from openclaw_memory.search.analysis import fold, terms_of_chunk
+from openclaw_memory.search.languages import BASE_FORMS, FUNCTION_WORDS, STOP_WORDS, word_set
 from openclaw_memory.upkeep.grounding import MAX_SOURCE_CHARS
 
 EVERYDAY = frozenset(
@@ -23,11 +25,18 @@ EVERYDAY = frozenset(
         tell thank thing think thought three time today together tomorrow tonight totally try two
         use usually wait want way week well whole wow yeah year yes yesterday
         across along behind beside inside near outside past toward without
+        couple experience fan fantastic favorite favourite interesting mind option photo picture
+        place plan since top wonderful world
         monday tuesday wednesday thursday friday saturday sunday
     """.split()  # noqa: SIM905
     for term in terms_of_chunk(word)
 )
 
+_BEFORE_A_NOUN = word_set("""
+    a an the my our your his her their this that some any about at for from in into of on with go
+    goes going went love like play played do did
+""") | (STOP_WORDS - FUNCTION_WORDS["english"])
+_AFTER_A_NOUN = {*STOP_WORDS, *BASE_FORMS, "", "near", "today", "yesterday", "last", "next"}
 _FEWEST_OCCASIONS = 3
 _PUNCTUATION = "\"'“”‘’()[]*_.,;:!?…"
 
@@ -55,13 +64,34 @@ def keywords(text: str) -> dict[str, str]:
     return found
 
 
+def _subjects(text: str) -> Iterator[str]:
+    """The keywords that stand where a noun would, which leaves out praise, verbs and greetings."""
+    chunks, named = text[:MAX_SOURCE_CHARS].split(), keywords(text)
+    words = ["", "", *(fold(chunk).strip(_PUNCTUATION) for chunk in chunks), ""]
+    for place, chunk in enumerate(chunks):
+        two_back, before, word, after = words[place : place + 4]
+        is_introduced = (before if before in STOP_WORDS else two_back) in _BEFORE_A_NOUN
+        ends_phrase = chunk[-1] in ".!?" or after in _AFTER_A_NOUN or after.endswith("ed")
+        if word.endswith(("ful", "ous")):
+            continue
+        if ((is_introduced or before in _BEFORE_A_NOUN) and ends_phrase) or not word.isascii():
+            yield from (term for term in terms_of_chunk(chunk) if term in named)
+
+
+def _as_written(term: str, text: str) -> str:
+    """The word behind a term, with the first part of a name such as "New York"."""
+    word = keywords(text)[term]
+    name = re.search(rf"(?<=[a-z] )[A-Z][a-z]{{1,20}} {re.escape(word)}", text[:MAX_SOURCE_CHARS])
+    return name[0] if name and word[0].isupper() else word
+
+
 def themes(
     turns: Iterable[tuple[Hashable, Message]], limit: int, without: Collection[str] = ()
 ) -> list[Theme]:
     """The subjects raised on the most occasions. Each turn comes with one, such as its day."""
     raised: dict[str, dict[Hashable, Message]] = defaultdict(dict)
     for occasion, turn in turns:
-        for term in keywords(turn.text):
+        for term in _subjects(turn.text):
             raised[term][occasion] = turn
     found: list[Theme] = []
     for term, occasions in sorted(raised.items(), key=lambda entry: -len(entry[1])):
@@ -70,11 +100,6 @@ def themes(
         sources = list(occasions.values())
         if term in without:
             continue
-        word = keywords(sources[-1].text)[term]
-        # Words that always come together, like "tax return", are one subject.
-        twin = next((n for n, theme in enumerate(found) if theme.turns == sources), None)
-        if twin is None:
-            found.append(Theme(term, word, sources))
-        elif found[twin].word.count(" ") < 2:
-            found[twin] = found[twin]._replace(word=f"{found[twin].word} {word}")
+        word = _as_written(term, sources[-1].text)
+        found.append(Theme(term, word, sources))
     return found

@@ -20,7 +20,7 @@ I prefer code
 
 ## Decisions
 
-- Backups go to the attic server
+-\u00a0Backups go to the attic server
 
 ## Empty heading
 """
