@@ -162,6 +162,7 @@ async def test_machine_turns_get_context_and_are_not_recorded(gateway, memory, w
 
 
 OWNER_SPEAKS = ("1002", "1001")
+ON_THE_WEB = ('"telegram"', '"webchat"')
 MAIN_SESSION = ("agent:main:telegram:group:-100500", "agent:main:main")
 
 
@@ -170,6 +171,9 @@ MAIN_SESSION = ("agent:main:telegram:group:-100500", "agent:main:main")
     [
         (DM, {}, True),
         ("CLI turn", {}, True),
+        (DM, {"swap": [ON_THE_WEB, ('"senderId": "1001"', '"senderId": "cli"')]}, True),
+        (DM, {"swap": [ON_THE_WEB, ('"senderId"', '"unused"')]}, True),
+        (DM, {"swap": [ON_THE_WEB, ("1001", "gateway-client")]}, False),
         ("heartbeat", {"prompt": QUESTION}, True),
         ("heartbeat", {"prompt": QUESTION, "swap": [('"1001"', '"-100500"')]}, False),
         (DM, {"swap": [("1001", "1002")]}, False),
@@ -269,17 +273,20 @@ async def test_a_reminder_goes_to_the_chat_that_it_came_from(gateway):
 
 
 async def test_a_silent_service_costs_a_turn_only_its_memory(start, aiohttp_server):
+    over = asyncio.Event()
+
     async def silence(_):
-        await asyncio.Event().wait()
+        await over.wait()
+        return web.Response(status=503)
 
     app = web.Application()
     app.router.add_route("*", "/{route:.*}", silence)
     server = await aiohttp_server(app)
     gateway = await start(port=server.port, deadlineMs=50)
-    assert await gateway.replay(DM, skip=["agent_end"]) == ""
+    assert await gateway.replay(DM) == ""
     log = "\n".join((await gateway.ask("seen"))["log"])
     assert "before_prompt_build went on without memory" in log and TEXTS[0] not in log
-    await server.close()
+    over.set()
 
 
 async def test_the_service_is_started_revived_and_stopped(start, workspace):

@@ -5,7 +5,9 @@
 
 /** Whoever uses the host's command line or its own web UI. The installer makes them the owner. */
 const OPERATOR = { platform: "openclaw", sender_id: "operator" };
-const WEB_UI = "webchat";
+
+/** The host's own channel. Its sender ids name a kind of client, and its UIs send none. */
+export const WEB_UI = "webchat";
 
 /** @param {string} [sessionKey] */
 export function isIncognito(sessionKey) {
@@ -41,14 +43,18 @@ export function unknownChat({ sessionKey, agentId }) {
  */
 export function chatOfMessage(event, ctx, senderName) {
   const direct = event.isGroup === false && !namesRoom(event.sessionKey);
-  if (direct && event.channel === WEB_UI && !event.senderId) {
-    return { ...unknownChat(event), kind: "direct", ...OPERATOR };
-  }
-  return {
+  /** @type {Chat} */
+  const chat = {
     ...unknownChat(event),
     kind: direct ? "direct" : "group",
     platform: event.channel,
-    chat_id: event.channel === WEB_UI ? undefined : ctx.conversationId?.replace(/:topic:\d+$/, ""),
+  };
+  if (event.channel === WEB_UI) {
+    return direct && (event.senderId ?? "cli") === "cli" ? { ...chat, ...OPERATOR } : chat;
+  }
+  return {
+    ...chat,
+    chat_id: ctx.conversationId?.replace(/:topic:\d+$/, ""),
     sender_id: event.senderId,
     sender_name: senderName,
   };
@@ -61,9 +67,8 @@ export function chatOfMessage(event, ctx, senderName) {
  */
 export function chatOfRun(ctx) {
   const chat = { ...unknownChat(ctx), platform: ctx.channel };
-  if (ctx.senderId) {
-    const chat_id = ctx.channel === WEB_UI ? undefined : ctx.chatId;
-    return { ...chat, chat_id, sender_id: ctx.senderId };
+  if (ctx.senderId && ctx.channel !== WEB_UI) {
+    return { ...chat, chat_id: ctx.chatId, sender_id: ctx.senderId };
   }
   if (namesRoom(ctx.sessionKey)) return chat;
   return { ...chat, kind: "direct", ...(ctx.channel ? {} : OPERATOR) };

@@ -1,5 +1,13 @@
 import { randomUUID } from "node:crypto";
-import { chatOfMachine, chatOfMessage, chatOfRun, conversationKey, isIncognito } from "./chats.js";
+import { setTimeout as sleep } from "node:timers/promises";
+import {
+  chatOfMachine,
+  chatOfMessage,
+  chatOfRun,
+  conversationKey,
+  isIncognito,
+  WEB_UI,
+} from "./chats.js";
 
 /** @import { Service } from "./service.js" */
 /** @import { Arrival, Turn } from "./state.js" */
@@ -20,7 +28,10 @@ const MAX_ARRIVALS = 20;
 export function hooks(service, deadlineMs) {
   const { state } = service;
   /** @type {Hooks["session_end"]} */
-  const transcriptEnds = (_, ctx) => consolidate(service, ctx.sessionKey);
+  const transcriptEnds = ({ reason }, ctx) => {
+    // By then the host has stopped the service.
+    if (reason !== "shutdown" && reason !== "restart") consolidate(service, ctx.sessionKey);
+  };
 
   return {
     message_received({ senderId, metadata }, ctx) {
@@ -63,7 +74,8 @@ export function hooks(service, deadlineMs) {
       service.record({ chat, text, role: "assistant", id: `${id}:reply`, reply_to: id });
       const conversation = state.conversations.get(conversationKey(chat));
       if (conversation && !SILENT_REPLY.test(text)) conversation.held += 2;
-      await service.send(); // A one-shot command exits when this hook ends.
+      // A one-shot command waits for this hook, and then exits.
+      await Promise.race([service.send(), sleep(deadlineMs, undefined, { ref: false })]);
     },
 
     before_compaction: transcriptEnds,
@@ -100,7 +112,8 @@ function arrive(service, event, { accountId, conversationId }) {
   const chat = chatOfMessage(event, { conversationId }, names.get(`${channel}:${senderId}`));
   /** @type {Arrival} */
   const arrival = { chat, text, conversation: conversationId };
-  if (senderId && !ANY_COMMAND.test(text) && !PLACEHOLDER.test(text)) {
+  const fromPerson = senderId && channel !== WEB_UI;
+  if (fromPerson && !ANY_COMMAND.test(text) && !PLACEHOLDER.test(text)) {
     // Two bots number their messages from one person independently.
     const account = chat.kind === "direct" && accountId && accountId !== "default";
     arrival.id = messageId ? `${account ? `${accountId}:` : ""}${messageId}` : randomUUID();

@@ -95,9 +95,9 @@ export interface Hooks {
     ctx: RunContext,
   ): Promise<{ prependContext?: string; appendSystemContext?: string } | undefined>;
   agent_end(event: { messages: HostMessage[]; success: boolean }, ctx: RunContext): Promise<void>;
-  before_compaction(event: object, ctx: RunContext): void;
-  before_reset(event: object, ctx: RunContext): void;
-  session_end(event: object, ctx: RunContext): void;
+  before_compaction(event: { reason?: string }, ctx: RunContext): void;
+  before_reset(event: { reason?: string }, ctx: RunContext): void;
+  session_end(event: { reason?: string }, ctx: RunContext): void;
 }
 
 export interface Logger {
