@@ -269,6 +269,14 @@ async def test_strangers_and_chores_pass_with_no_memory(
     assert not files_holding(workspace, "ZX81")
 
 
+async def test_open_webuis_retrieved_documents_are_not_the_persons_words(proxy, memory, workspace):
+    documents = f'### Task:\nAnswer.\n<context>\n<source id="1">{FACT}</source>\n</context>\n'
+    await proxy.say(documents + "Summarise the manual", open_webui("a"))
+    await memory.flush()
+    assert files_holding(workspace, "Summarise the manual")
+    assert not files_holding(workspace, "ZX81")
+
+
 async def test_a_single_user_is_the_owner(start, model, memory):
     proxy = await start(single_user=True)
     await proxy.say(FACT, {})

@@ -27,9 +27,14 @@ def chat_of(headers: Mapping[str, str], memory: Memory, single_user: bool) -> Ch
     return _declared(headers, agent, None, "group") if headers.get("X-Memory-Session") else None
 
 
-def is_chore(chat: Chat, text: str) -> bool:
-    """Open WebUI asks for titles, tags and follow-up questions in its user's name."""
-    return chat.platform == "openwebui" and text.startswith("### Task:") and "<source" not in text
+def own_words(chat: Chat, text: str) -> str | None:
+    """What the person typed; None if Open WebUI is asking in their name, as for a title."""
+    if chat.platform != "openwebui" or not text.startswith("### Task:"):
+        return text
+    if "<source" not in text:
+        return None
+    # Retrieved documents come first, and are not the person's.
+    return text.rpartition("</context>")[2].rpartition("</user_query>")[2].strip()
 
 
 def _declared(headers: Mapping[str, str], agent: str, sender: str | None, kind: ChatKind) -> Chat:

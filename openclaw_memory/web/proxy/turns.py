@@ -20,7 +20,7 @@ from openclaw_memory.web.proxy.dialects import (
     text_of,
     upstream_history,
 )
-from openclaw_memory.web.proxy.identity import is_chore
+from openclaw_memory.web.proxy.identity import own_words
 from openclaw_memory.web.proxy.replies import ReplyReader
 
 _MAX_TURNS = 2000
@@ -58,10 +58,11 @@ class Turns:
         asked, steps = messages[newest] if newest >= 0 else None, messages[newest + 1 :]
         if asked is None:
             turn = self._latest.get(chat) if upstream_history(body) else None
-        elif is_chore(chat, text_of(asked)):
+        elif (text := own_words(chat, text_of(asked))) is None:
             turn = None
         else:
-            turn = await self._turn(chat, body, messages[: newest + 1], in_tool_loop=bool(steps))
+            history = messages[: newest + 1]
+            turn = await self._turn(chat, text, body, history, in_tool_loop=bool(steps))
         if turn is None:
             return raw, None
 
@@ -73,22 +74,20 @@ class Turns:
         return raw, reader
 
     async def _turn(
-        self, chat: Chat, body: Json, history: list[Json], *, in_tool_loop: bool
+        self, chat: Chat, text: str, body: Json, history: list[Json], *, in_tool_loop: bool
     ) -> _Turn:
         # Text alone is compared, because clients move their cache marks from step to step.
         key = _digest(
             chat.session_key, chat.sender_id, upstream_history(body), *map(text_of, history)
         )
-        text = text_of(history[-1])
         turn = self._by_history.get((chat, key))
         if not (turn and in_tool_loop):
             # With the day in it, the id outlives a restart, yet tomorrow's "good morning" is new.
             id = _digest(key, system_clock().date().isoformat())
             turn = turn or _Turn(chat, id, _digest(text), self._turns_held(chat, history[:-1]))
             # Asked afresh even for a retry, so that nothing forgotten meanwhile is sent again.
-            turn.context = await self._memory.context(
-                chat, text, id=turn.id, have_recent=turn.earlier
-            )
+            context = await self._memory.context(chat, text, id=turn.id, have_recent=turn.earlier)
+            turn.context = Context(boot=context.boot, recall=context.recall)
             self._memory.record(chat, text, id=turn.id)
         self._by_history[chat, key] = self._latest[chat] = turn
         return turn
