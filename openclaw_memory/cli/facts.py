@@ -41,7 +41,7 @@ async def command(
 
 def _list(agent: Agent, chat: Chat | None, every: bool, as_json: bool) -> None:
     known, zone = agent.knowledge.facts, agent.settings.zone
-    scopes = audience_of(chat, agent.settings).scopes if chat else known.scopes()
+    scopes = audience_of(chat, agent.settings).scopes if chat else sorted(known.scopes())
     facts = [fact for scope in scopes for fact in known.of(scope, None if every else "active")]
     if as_json:
         print_json({"facts": facts})

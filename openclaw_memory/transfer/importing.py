@@ -193,5 +193,7 @@ class _Target:
     def _repeats_of(self, scope: str) -> Repeats:
         if scope not in self._repeats:
             head = self._heads.setdefault(scope, self._store.journal.head(scope))
+            if head:
+                self._store.catch_up([scope])  # A replica has views only of what it has served.
             self._repeats[scope] = Repeats(self._store, scope, head)
         return self._repeats[scope]

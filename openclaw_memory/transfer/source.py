@@ -33,7 +33,7 @@ _UTF8_NAMES = 0x800
 _ENCRYPTED = 0x1
 _DAMAGE = (
     ValueError, OverflowError, EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error,
-    sqlite3.DatabaseError, ValidationError,
+    sqlite3.DatabaseError, ValidationError, OSError,
 )  # fmt: skip
 
 
@@ -41,7 +41,7 @@ class Source:
     """Use it with `with`, which lists its files."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path = path.absolute()  # The folders above a file may say whose it is.
         self.files: list[SourceFile] = []
         self.reading: SourceFile | None = None
         self._stack = ExitStack()

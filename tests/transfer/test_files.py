@@ -4,14 +4,20 @@ import io
 import json
 import shutil
 import zipfile
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 import zstandard
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from openclaw_memory_adapters.importers import FORMATS, Hints, sort_by_format
 
+from openclaw_memory import InvalidInput
 from openclaw_memory.transfer import json_stream
 from openclaw_memory.transfer.json_stream import JsonStream
+from openclaw_memory.transfer.source import Source
 from tests.support import ANA, texts
 from tests.transfer import exports
 from tests.transfer.exports import bot_chat, posted, said, write, write_lines
@@ -122,7 +128,7 @@ def test_one_broken_file_refuses_the_whole_folder(cli, tmp_path):
 def test_damaged_containers_and_strangers_are_named(cli, tmp_path):
     archive = shutil.make_archive(tmp_path / "a", "zip", exports.slack_export(tmp_path / "a"))
     database = exports.openclaw_database(tmp_path / "b.sqlite", {"agent:main:main": [b"junk"]})
-    with open(archive, "r+b") as file:  # noqa: PTH123
+    with Path(archive).open("r+b") as file:
         file.truncate(200)
     assert "a.zip" in cli.error("import", archive)
     assert "b.sqlite: event 2 of session s0" in cli.error("import", database)
@@ -140,6 +146,34 @@ def test_an_archive_that_expands_too_far_is_refused(cli, tmp_path):
 
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
 VALUES = st.recursive(SCALARS, lambda v: st.lists(v) | st.dictionaries(st.text(), v), max_leaves=8)
+
+
+def spots(value):
+    """Every (container, key) of a document."""
+    keys = value if isinstance(value, dict) else range(len(value))
+    for key in keys:
+        yield value, key
+        if isinstance(value[key], dict | list):
+            yield from spots(value[key])
+
+
+@pytest.mark.parametrize("make", MAKERS.values(), ids=MAKERS)
+@settings(max_examples=60)
+@given(place=st.integers(0, 10_000), odd=VALUES)
+def test_any_odd_value_is_taken_skipped_or_refused_but_never_a_crash(make, place, odd):
+    with TemporaryDirectory() as name:
+        make(folder := Path(name))
+        texts = {path: path.read_text(encoding="utf-8") for path in sorted(folder.rglob("*.json*"))}
+        files = {path: list(JsonStream(io.StringIO(text)).values()) for path, text in texts.items()}
+        everywhere = [spot for values in files.values() for spot in spots(values)]
+        container, key = everywhere[place % len(everywhere)]
+        container[key] = odd
+        for path, values in files.items():
+            write_lines(path, values)
+        with suppress(InvalidInput), Source(folder) as source, source.blaming():
+            for format, claimed in sort_by_format(source.files).items():
+                for entry in FORMATS[format].read(claimed, Hints()):
+                    assert isinstance(entry, str) or entry.message.at
 
 
 @given(st.lists(VALUES, max_size=8), st.integers(1, 70), st.booleans())

@@ -198,6 +198,8 @@ def _question(session: _Session, message: _Message, key: str, agent: str, hints:
 
 def _chat(session: _Session, rest: str, origin: _Origin, agent: str, hints: Hints) -> Chat:
     channel = origin.transport.channel or session.channel
+    if rest.startswith(("openai:", "openai-user:")):
+        channel = channel or "webchat"  # Hooks are told this, and the transcript is not.
     sender, name = str(origin.sender_id or ""), origin.sender_name
     if room := _ROOM.fullmatch(rest):
         return Chat(session.key, "group", agent, room[1], room[2], sender, name)
