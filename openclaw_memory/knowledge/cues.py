@@ -3,12 +3,24 @@
 import re
 
 from openclaw_memory.knowledge.words import REMEMBER, any_of
+from openclaw_memory.search.languages import word_set
 
+IMPERSONAL_OPENINGS = word_set("""
+    it it's its that that's thats this these those there there's they they're he he's she she's the
+    a an what what's how how's where who why which is are was were did does have has any anything
+    sounds looks glad nice congrats awesome
+""")
+PERSONAL = word_set("""
+    i i'm im i've i'd i'll my me me. me! we we're please always never don't dont stop remember due
+    deadline deadline: wrong wrong. wrong! not incorrect incorrect.
+""")
+"""A sentence that opens impersonally, and has none of these words, holds nothing."""
 SENTENCE_END = re.compile(
     r"[.!?\n。！？](?:(?<=[\n。！？])|[.!?]{0,9}+(?!\S)(?<!\b[dms][rt]\.)(?<!\bmrs\.)(?<!\.[a-z]\.))"
 )
 _PLEASANTRY = any_of(r"""
     oh ah hi hey hello ok(?:ay)? well so also and but plus btw fyi ps yes yeah yep hmm um ugh lol
+    haha wow omg
     thanks thank_you great cool sure anyway by_the_way honestly tbh now personally just_so_you_know
     for_the_record for_context heads_up one_more_thing good_news (?:since|because|as)(?=_i)
 """)
@@ -35,7 +47,7 @@ REMEMBER_AFTER = re.compile(
     r"|기억해 ?(?:줘|주세요|둬)?|याद रख(?:ना|ो|ें))[.!。]?$"
 )
 JOINT = re.compile(
-    r" (?:(?:(?<=[,;:—–-] )|(?:and|but|because|since|as|so|though) )"
+    r" (?:(?:(?<=[,;:—–-] )|(?:and|but|because|since|as|so|though)(?: now)? )"
     r"(?=(?:i|im|my|we|please|always|never|don'?t|stop|call me|remember)\b)"
     r"|(?P<elided>(?:and|but|so) )(?=(?:live|work|can'?t|cannot|prefer|avoid|do not|only|refuse"
     r"|dislike|hate|love|am|must|won'?t|will (?:not|only|never)"
@@ -56,7 +68,7 @@ NOT_OWN_WORDS = re.compile(
     r"|(?<!\w)'(?:i|my|we)\b[^\n]{6,300}?'(?!\w)",
     re.DOTALL | re.MULTILINE,
 )
-MAY_QUOTE = re.compile(r"[`>\"“«„]|'(?<!\w')")
+MAY_QUOTE = re.compile(r"[`>\"“«„]")
 HANDS_OVER_TEXT = re.compile(
     r"\b(?:(?:translat|paraphras|rephras|rewrit|summari[sz])e\b|proofread|pretend|role-?play"
     r"|imagine\b|suppose\b|hypothetical|act as|you are (?:an?|now)\b|let'?s (?:say|play)|dear \w"
@@ -81,5 +93,6 @@ MANNER = re.compile(
     r"(?:please )?(?:use|reply|answer|respond|write in|speak|talk|be|keep|format|skip|avoid|cite)\b"
 )
 BARE_CORRECTION = re.compile(r"(?:it'?s|it is|it was|that'?s|the \w.{0,40} is) \w[^?]*$")
+FIRST_PERSON_WORD = re.compile(r"\b(?:i|my|me|we|our)\b")
 THIRD_PERSON = re.compile(r"(?:the )?user(?P<owner>['’]s)? (?P<verb>[\w']+)", re.IGNORECASE)
 FIRST_PERSON = {"is": "am", "has": "have", "does": "do", "doesn't": "don't", "was": "was"}

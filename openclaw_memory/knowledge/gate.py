@@ -79,34 +79,33 @@ class _Reading:
         self.is_short, self.is_cut = len(text) <= _SHORT_MESSAGE, len(text) > _READ_CHARS
         self.is_correcting = False
         self.plain = self.text.replace("İ", "i").lower().replace("’", "'")
-        if cues.MAY_QUOTE.search(self.plain):
+        if cues.MAY_QUOTE.search(self.plain) or " '" in f" {self.plain}":
             self.plain = cues.NOT_OWN_WORDS.sub(lambda quote: "□" * len(quote[0]), self.plain)
 
     def findings(self) -> Iterator[Finding]:
         if cue := self._closing_cue():
             yield self._remembered(0, cue.start())
             return
-        start = 0
-        ends = [mark.end() for mark in cues.SENTENCE_END.finditer(self.plain)]
-        for end in ends if self.is_cut else (*ends, len(self.plain)):
-            lead = cues.LEAD_IN.match(self.plain, start, end)
-            if lead and start < end:
+        start, plain = 0, self.plain
+        ends = [mark.end() for mark in cues.SENTENCE_END.finditer(plain)]
+        for end in ends if self.is_cut else (*ends, len(plain)):
+            if self._may_hold_something(start, end) and (
+                lead := cues.LEAD_IN.match(plain, start, end)
+            ):
                 self.is_correcting |= bool(lead["fix"])
-                is_worth_reading = self._may_hold_something(lead.end(), end)
-                for place, finding in self._sentence(lead.end(), end) if is_worth_reading else ():
+                for place, finding in self._sentence(lead.end(), end):
                     if not finding.asked and self._is_not_their_own(place):
                         return
                     yield finding
                     end = max(end, place + len(finding.text))
-            start = max(start, end)
+            if end > start:
+                start = end
 
     def _may_hold_something(self, start: int, end: int) -> bool:
-        return bool(
-            self.is_correcting
-            or cues.JOINT.search(self.plain, start, end)
-            or cues.REMEMBER_FIRST.match(self.plain, start, end)
-            or shape_of(self.plain[start:end].rstrip())
-        )
+        """Most sentences are about something else, and two look-ups say so."""
+        words = self.plain[start:end].replace(",", " ").split()
+        is_impersonal = not words or words[0].rstrip(".!?") in cues.IMPERSONAL_OPENINGS
+        return not (is_impersonal and cues.PERSONAL.isdisjoint(words)) or self.is_correcting
 
     def _is_not_their_own(self, place: int) -> bool:
         """Text to translate, a role to play, or a joke. It is slow, so it is asked last."""
@@ -135,7 +134,8 @@ class _Reading:
                 break
             if shape := shape_of(subject + self.plain[opening:end].rstrip()):
                 self._join(clauses, _Clause(joint, opening, shape), start)
-        for clause, close in zip(clauses, [*(c.joint for c in clauses[1:]), end], strict=False):
+        for following, clause in enumerate(clauses, 1):
+            close = clauses[following].joint if following < len(clauses) else end
             if found := self._finding(clause, close):
                 yield clause.start, found
         if asked and not self._is_not_their_own(start):
@@ -237,13 +237,21 @@ class _Reading:
         is_polite = cue[0].startswith(("can", "could", "will", "would"))
         if self.plain.endswith(_QUESTION_MARKS, 0, end) and not is_polite:
             return None
-        if not self.is_short and ("note" in cue[0] or "in mind" in cue[0]):
+        if self._is_a_figure_of_speech(cue, end):
             return None
         start = cue.end()
         if not any(map(str.isalnum, self.text[start:end])):  # "Remember this." and then the thing.
             start, end = end, len(self.text)
         found = self._remembered(start, min(end, start + MAX_FACT_CHARS))
         return found if any(map(str.isalnum, found.text)) else None
+
+    def _is_a_figure_of_speech(self, cue: re.Match[str], end: int) -> bool:
+        """As in a task's "note that…", or advice that ends with "Remember, rest matters"."""
+        if not self.is_short and ("note" in cue[0] or "in mind" in cue[0]):
+            return True
+        is_aside = cue[0].endswith(", ") or self.plain.startswith("to ", cue.end())
+        is_about_them = cues.FIRST_PERSON_WORD.search(self.plain, cue.end(), end)
+        return is_aside and cue.start() > _SHORT_LEAD_UP and not is_about_them
 
     def _remembered(self, start: int, end: int) -> Finding:
         text = self.text[start:end].strip().rstrip("?")

@@ -29,6 +29,12 @@ _WILL_DO = r"(?!be (?:back|there|fine|ok)|try|see|know|let you|check it|(?:talk|
 _OWNED = (
     rf"(?!{WORD}{{0,2}}{w.ABOUT_THE_CHAT}|{w.POINTING}|{PAST}|{w.FUNCTION_WORD}(?<!\ba)(?<!an))"
 )
+_LIKES = (
+    rf"{w.LIKING} (?:{THING}|(?:it )?when |(?:those|ones) (?:with|that)|to (?:know|see|hear) \w"
+    rf"|it (?!{w.FUNCTION_WORD}|{w.ADVERB}|more|better|though|lol)[a-z]{{3,12}}\W*$)"
+    r"|prefer that \w+ (?:be|are|is|stay)\b"
+)
+_LASTINGLY_UNABLE = rf"(?!{w.IN_A_FIX}){VERB}(?: {THING}(?!the |my |now|right|for long)|\W*$)"
 
 _IN_EITHER_PAST = (
     Shape("decision", 3, _DECIDED),
@@ -44,22 +50,25 @@ _DOES = (
     Shape("rule", 4, rf"(?:prefer|like|want|need|hate|dislike) (?:(?:it )?(?:when|if|that) you "
           rf"|you to (?:always|never|stop) |{WORD}{{0,4}}{REPLIES})"),
     Shape("rule", 5, "go by (?!the|bus|car|train)", "name", 6),
-    Shape("preference", 4, rf"{w.LIKING} (?:{THING}|it when)|{w.LEANING} {THING}"),
+    Shape("preference", 4, rf"{_LIKES}|{w.LEANING} {THING}|make (?:it )?a point (?:to|of)"),
+    Shape("preference", 3, rf"(?:need|want) (?!{w.FUNCTION_WORD}|{w.POINTING}|some|more|help|\d)"
+          rf"{WORD}{{0,2}}(?!{w.ABOUT_THE_CHAT}|{w.ADVICE})[a-z]{{3,20}}(?<=[^su]s)\b", None, 25),
     Shape("fact", 4, r"(?:live|reside) (?:now )?(?:in|at) (?!an? |fear|hope)", "home"),
     Shape("fact", 4, r"work (?:at|for) (?!home|night|\d|an? few)", "employer"),
     Shape("fact", 4, "work as ", "job"),
-    Shape("preference", 4, rf"take my \w+ \w+\W*$|(?:want|need) {WORD}{{1,6}}(?:on|for|in) (?:all"
-          r"|every) "),
+    Shape("preference", 4, r"take my \w+ \w+\W*$"
+          rf"|(?:want|need) (?!to ){WORD}{{1,6}}(?:on|for|in) (?:all|every) "),
     Shape("fact", 3, r"turned \d\d?\b", "age", 8),
     *_IN_EITHER_PAST,
     Shape("open_loop", 3, r"owe (?!you|it)|need to (?:follow up|get back to)", most_words=40),
     Shape("commitment", 4, rf"(?:must|gotta|promise|(?:need|plan|intend) to) {_WILL_DO}", None, 40),
     Shape("preference", 4, rf"{WORD}{{1,3}}(?:best|better|most effectively) "
           r"(?:when|with|in|through|by|from|at|if|using|on)\b"),
-    Shape("preference", 4, rf"find (?:(?!{w.POINTING}|out|the )|it {WORD}{{1,2}}(?:to|when) )"),
+    Shape("preference", 4, rf"find (?:(?!{w.POINTING}|out|the (?!\w+ of))"
+          rf"|it {WORD}{{1,2}}(?:to|when) )"),
     Shape("preference", 4, rf"(?:get|feel|become) {ADVERBS}(?!an? |the |{w.PRONOUN}|like |errors?)"
-          rf"{WORD}{{1,2}}{ADVERBS}(?:when|around|during|after|easily|(?<=ck )(?:on|in)"
-          r"|(?<=ble )\w{2,14}ing|(?<=ous )(?:on|in)|(?<=ed )by)\b"),
+          rf"{WORD}{{1,2}}{ADVERBS}(?:when|around|during|after|easily|(?<=ed )by|(?<=ness )on"
+          r"|(?<=ble )\w{2,14}ing|(?:(?<=ous )|(?<=ck ))(?:on|in))\b"),
     Shape("fact", 3, r"was (?:born|diagnosed)|grew up|got (?:married|engaged)|adopted an?\b",
           None, 25),
     _DONE,
@@ -73,18 +82,22 @@ _DOES_NOT = (
     Shape("rule", 4, rf"(?:like|want|need) (?:it when you |you to |{WORD}{{0,4}}{REPLIES})"),
     Shape("preference", 4, rf"(?:{w.LIKING}|{VERB}|do|take|read|care (?:for|about)|believe in"
           rf"|want(?! to)|feel (?:comfortable|safe)|have (?:any |much )?{w.ATTITUDE}) {THING}"),
-    Shape("preference", 4, rf"{w.LIKING} it when|want to .{{2,60}} (?:any|ever|because)"
-          rf"|{VERB}\W*$"),
+    Shape("preference", 4, rf"{_LIKES}|want to .{{2,60}} (?:any|ever|because)|{VERB}\W*$"
+          rf"|(?:want|wish) to {_LASTINGLY_UNABLE}"),
     Shape("fact", 3, rf"have (?:an? |any )?{_OWNED}\w", most_words=12),
 )  # fmt: skip
 _CANNOT = (
     Shape("preference", 4, r"(?:stand|bear|tolerate|handle|stomach|abide|eat|drink|digest|consume"
           rf"|have|wear|afford|drive|swim|be (?:around|near|in)|do|deal with) {THING}"),
-    Shape("preference", 4, r".{3,80} (?:due to|because of) "),
+    Shape("preference", 4, rf".{{3,80}} (?:due to|because of) |get into {THING}"),
+    Shape("preference", 3, _LASTINGLY_UNABLE, most_words=20),
 )  # fmt: skip
 _IS = (
     Shape("preference", 5, r"(?:allergic|intolerant) to |\w{3,12}[ -]intolerant"),
-    Shape("preference", 4, rf"{w.FEELING} (?!(?:\w+ )?{w.PRONOUN}|i\b)"),
+    Shape("preference", 4, rf"{w.FEELING} (?!(?:[a-z]{{2,5}} )?{w.PRONOUN}|i\b)"),
+    Shape("preference", 4, rf"(?:unable|willing) to {_LASTINGLY_UNABLE}|(?:tired|sick) of {THING}"
+          r"|more of an? \w|\w{3,14}-(?:conscious|averse|minded|oriented|focused)"),
+    Shape("fact", 3, r"(?:moving|relocating) to (?!the next|an?other)", most_words=20),
     Shape("preference", 4, rf"an? {WORD}{{0,3}}(?:fan|lover)\b(?! of {w.PRONOUN})"),
     Shape("fact", 4, r"(?:living|based) (?:in|at) (?!an? |fear|hope)", "home"),
     Shape("fact", 4, r"(?:working|employed) (?:at|for) (?!home|night|\d|an? few)", "employer"),
@@ -101,7 +114,8 @@ _IS = (
     Shape("fact", 5, r"[a-z]{2,20}\W*$", "?"),
 )  # fmt: skip
 _HAS = (
-    Shape("preference", 4, rf"(?:got )?{WORD}{{0,5}}{w.ATTITUDE}|to (?:avoid|stay away|limit)"),
+    Shape("preference", 4, rf"(?:got )?(?:(?!your){WORD}){{0,5}}{w.ATTITUDE}"
+          rf"|to (?:avoid|stay away|limit)|a hard time (?:with )?{THING}"),
     Shape("preference", 4, rf"(?:liked|loved|hated|preferred|enjoyed|avoided|disliked) {THING}"),
     *_IN_EITHER_PAST,
     Shape("open_loop", 3, r"(?:yet )?decided|to (?:follow up|get back to)", most_words=40),
@@ -126,51 +140,46 @@ _OWNS = (
     Shape("preference", 4, rf"{WORD}{{0,2}}(?:fav(?:ou?rite|e)?|preferred|go-to|preference) "
           rf"{WORD}{{0,5}}(?:is|are)\b"),
     Shape("commitment", 4, rf"{WORD}{{1,6}}(?:is due|are due)|{WORD}{{0,4}}deadline", None, 30),
-    Shape("fact", 3, rf"{_OWNED}{WORD}{{1,3}}{ADVERBS}(?:(?:is|are) {ADVERBS}(?:an? (?!bit|lot"
-          r"|mess)"
-          rf"|called|named|allergic|{w.TRAIT})|lives|works (?:at|as|for|in)|loves|hates|prefers"
-          r"|likes"
-          r"|studies|speaks|turns|has (?!been|to|an? (?:few|lot)|\w+ed\b|\w+en\b)"
-          r"|(?:can'?t|doesn'?t|don'?t) (?:eat|drink|like))", most_words=20),
+    Shape("fact", 3, rf"{_OWNED}{WORD}{{1,3}}{ADVERBS}(?:is|are) {ADVERBS}"
+          rf"(?:an? (?!bit|lot|mess)|called|named|allergic|{w.TRAIT})", most_words=20),
+    Shape("fact", 3, rf"{_OWNED}{WORD}{{1,3}}{ADVERBS}(?:lives|works (?:at|as|for|in)|loves|hates"
+          r"|prefers|likes|studies|speaks|turns|prohibits|forbids|starts (?:school|work|college)"
+          r"|has (?!been|to|an? (?:few|lot)|\w+e[dn]\b)"
+          r"|(?:can'?t|doesn'?t|don'?t|does not) (?:eat|drink|like|allow))", most_words=20),
     Shape("fact", 3, rf"{_OWNED}{WORD}{{1,4}}(?:is|are|(?:has )?(?:changed|moved) to) "
           rf"(?!not\b|that\b|{w.PRONOUN})", "?", 16),
 )  # fmt: skip
 _COMMANDS = (
     Shape("rule", 5, r"(?:call me|address me as|refer to me as) (?!back|at |on |when|if |later|in "
           r"|tomorrow|an? |crazy|after|before|maybe|tonight)\w", "name"),
-    Shape("rule", 5, rf"(?:always|never|don'?t ever|do not ever) (?!give up|be (?:there|afraid))"
-          rf"(?:{COMMAND}"
-          rf"|(?:{VERB}(?<![^s]s)(?<!ful)(?<!good)(?<!nice)(?<!great)(?<!happy)(?<!glad)"
-          r"|provide|include|keep|take|set|let|open|create|present|change|try to|look)) \S"),
-    Shape("rule", 5, rf"{w.FOR_GOOD}[^,]{{0,80}}?,? (?:please |i want you to |you should )?"
+    Shape("rule", 5, r"(?:always|never|don'?t ever|do not ever) (?!give up|be (?:there|afraid))"
+          rf"(?:{COMMAND}|{VERB}(?<![^s]s)(?<!ful)(?<!good)(?<!nice)(?<!great)(?<!happy)(?<!glad)"
+          r"|provide|include|keep|take|set|let|open|create|present|change|try to|look) \S"),
+    Shape("rule", 5, rf"{w.FOR_GOOD}(?:[^,]{{0,80}},)? (?:please |i want you to |you should )?"
           rf"(?:always |never |only |don'?t |do not )?(?:{COMMAND}|no |stop )"),
     Shape("rule", 5, rf"(?:only |don'?t |do not )?{COMMAND}[^.]{{0,120}} {w.FOR_GOOD}", None, 20),
     Shape("rule", 5, rf"(?:stop|quit) (?:\w{{2,20}}ing\b|with the )(?! ?{w.PRONOUN}\W*$)",
           None, 25),
-    Shape("rule", 4, rf"(?:keep|make) (?:all )?(?:your |the )?{REPLIES}|your {REPLIES} (?:are too"
-          r"|should|need|must)|you(?:'re| are) (?:being )?(?:way |far |much )?too (?!kind|good"
-          r"|nice)"
-          r"|no more (?!questions|thanks)\w|no [\w -]{3,30},? please\b", most_words=20),
+    Shape("rule", 4, rf"(?:keep|make) (?:all )?(?:your |the )?{REPLIES}|you keep \w{{2,20}}ing "
+          rf"(?!me\b)|your {REPLIES} (?:are too|should|need|must)", most_words=20),
+    Shape("rule", 4, r"you(?:'re| are) (?:being )?(?:way |far |much )?too (?!kind|good|nice)"
+          r"|no more (?!questions|thanks)\w|(?:no|less|fewer) [\w -]{3,30},? please\b"
+          rf"|\w{{3,10}}er {REPLIES},? please\b", most_words=20),
     Shape("rule", 4, r"no (?!worries|problems|thanks|ideas|questions|updates|news|plans|regrets"
-          r"|issues"
-          r"|changes|results|errors|promises|yes)\w{3,20}(?<=[^s]s)\W*$"),
-    Shape("rule", 4, rf"when(?:ever)? (?:i|you) [^,]{{3,80}}, (?:please )?(?:always |never "
-          r"|don'?t )?"
+          r"|issues|changes|results|errors|promises)\w{3,20}(?<=[^s]s)\W*$"),
+    Shape("rule", 4, r"when(?:ever)? (?:i|you) [^,]{3,80}, (?:please )?(?:always |never |don'?t )?"
           rf"{COMMAND}"),
     Shape("rule", 4, rf"(?:don'?t|do not|not) {COMMAND} (?!{w.POINTING}|the |up\b|me wrong|sorry"
-          r"|silly|shy"
-          r"|afraid)", most_words=20),
-    Shape("rule", 4, r"be (?:more |less |brief|concise)|(?:reply|respond|speak|talk) (?:to me "
-          r"|only )*in "
-          r"|(?:write|answer) (?:to me |me |only )+in ", most_words=8),
+          r"|silly|shy|afraid)", most_words=20),
+    Shape("rule", 4, r"be (?:more |less |brief|concise)|(?:write|answer) (?:to me |me |only )+in "
+          r"|(?:reply|respond|speak|talk) (?:to me |only )*in ", most_words=8),
     Shape("open_loop", 3, r"remind me (?!what|how|who|why|where|when|which|of|again)|to-?do:"
-          r"|note to self"
-          r"|let'?s (?:come|get|circle) back to|still (?:need to|waiting)", most_words=40),
+          r"|note to self|let'?s (?:come|get|circle) back to|still (?:need to|waiting)", None, 40),
     Shape("decision", 3, rf"(?:final )?decision:|let'?s (?:go with|stick with|use) {THING}"),
     Shape("preference", 5, "allergic to "),
-    Shape("preference", 4, rf"(?:(?:not|never been) (?:really )?(?:a (?:big |huge )?fan of|into"
-          r"|keen on)"
-          rf"|can'?t stand|(?:big|huge) fan of) {THING}|{w.LIKING_ELSEWHERE}"),
+    Shape("preference", 4, r"(?:(?:not|never been) (?:really )?(?:a (?:big |huge )?fan of|into"
+          rf"|keen on)|can'?t (?:stand|eat|do)|(?:big|huge) fan of) {THING}|{w.LIKING_ELSEWHERE}"),
+    Shape("preference", 3, rf"(?:hate|prefer|dislike) {THING}(?!the |is |to )", most_words=8),
     Shape("fact", 4, w.HOME_ELSEWHERE, "home"),
     Shape("fact", 4, rf"(?:just )?{_MOVED}", "home", 8),
     Shape("request", 2, rf"{COMMAND} (?!me more|on\b|going|again|it again)", most_words=20),
@@ -182,7 +191,8 @@ _ABOUT_A_THING = (
           r"|(?:makes?|gives?) me (?:feel )?(?:sick|ill|nause|anxious|uncomfortable|dizzy|migraines"
           r"|headaches|a headache|hives|a rash)|(?:is|are) (?:very |really )?important to me"
           r"|(?:do|does)(?:n'?t| not) (?:interest|appeal to|agree with) me"
-          r"|(?:is|are) a (?:\w+ )?(?:deal-?breaker|no-go|must|priority) for me)", most_words=25),
+          r"|(?:overwhelm|bore|annoy|scare|terrif(?:y|ie)|bother|stresse?)s? me\b"
+          r"|(?:is|are) a (?:\w+ )?(?:deal-?breaker|no-go|no|must|priority) for me)", None, 25),
 )  # fmt: skip
 
 _FRAMES = {

@@ -63,6 +63,7 @@ class Pages:
         self._facts: defaultdict[_Group, dict[str, Fact]] = defaultdict(dict)
         self._notes: dict[_Group, list[Note]] = {}
         self._lines: defaultdict[str, dict[str, str]] = defaultdict(dict)
+        """Rendered facts, by style and then by id."""
         self._latest: list[str] = []
 
     def update(self, known: Known) -> list[Page]:
@@ -74,9 +75,11 @@ class Pages:
         filed = (day for day in days if str(before.filed_before) <= day < str(known.filed_before))
         groups.update(("day", day) for day in (*filed, *days[-2:], *self._latest))
         self._latest = days[-2:]
-        if len(self._lines) > _LINES_CACHED:
-            self._lines.clear()
-        return [page for group in (("working", ""), *sorted(groups)) for page in self._draw(group)]
+        pages = [page for group in (("working", ""), *sorted(groups)) for page in self._draw(group)]
+        in_use = ("cited", "dated", *(f"on {day}" for day in self._latest))
+        kept = (style for style in in_use if len(self._lines[style]) < _LINES_CACHED)
+        self._lines = defaultdict(dict, {style: self._lines[style] for style in kept})
+        return pages
 
     def _regroup_facts(self, before: Known) -> set[_Group]:
         old, new = before.facts, self._known.facts
@@ -85,7 +88,8 @@ class Pages:
         ]
         groups = set()
         for id in (*changed, *(old.keys() - new.keys())):
-            self._lines.pop(id, None)
+            for lines in self._lines.values():
+                lines.pop(id, None)
             for group in self._groups_of(old.get(id)):
                 del self._facts[group][id]
                 groups.add(group)
@@ -213,17 +217,18 @@ class Pages:
         return Page(path, name or page.capitalize(), list(sections.items()))
 
     def _cited(self, facts: Iterable[Fact]) -> list[str]:
-        return [self._line(fact, "cited") for fact in facts]
+        lines = self._lines["cited"]
+        return [lines.get(fact.id) or self._line(fact, "cited") for fact in facts]
 
     def _line(self, fact: Fact, style: str) -> str:
-        styles = self._lines[fact.id]
-        if style not in styles:
+        lines = self._lines[style]
+        if fact.id not in lines:
             labels = {"active": "often asked" if fact.topic == REQUESTS else "", "archived": ""}
             details = ", ".join(filter(None, self._details(fact, style)))
-            styles[style] = line(
+            lines[fact.id] = line(
                 fact.id, fact.content, details, labels.get(fact.status, fact.status)
             )
-        return styles[style]
+        return lines[fact.id]
 
     def _details(self, fact: Fact, style: str) -> Iterator[str | None]:
         if not self.scopes[0].startswith(PERSON):

@@ -88,6 +88,13 @@ ABOUT_THE_CHAT = any_of("""
     picture photo plans? time minute moment second chance headache
 """)
 
+ADVICE = any_of("tips suggestions recommendations options details instructions steps directions")
+IN_A_FIX = any_of("""
+    log sign connect access install run load compile reach locate decide talk sound reproduce fix
+    solve download upload print explain describe express stress emphasi[sz]e begin go miss
+""")
+"""Someone who can't do one of these is telling of a moment, and not of themselves."""
+
 FOR_GOOD = any_of("""
     from_now_on from_here_on going_forward in_(?:the_)?future henceforth every_time each_time
     whenever by_default at_all_times next_time

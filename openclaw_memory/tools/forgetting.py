@@ -97,7 +97,7 @@ async def _erase(
     erasure = _erasure(agent)
     await agent.call(partial(choose, erasure))
     reports = []
-    for name in agents.config.agents:
+    for name in await agents.names():
         inherits = agents.config.for_agent(name).inherit_from == agent.name != name
         if inherits and (heir := agents.find(name)):
             await heir.settle()

@@ -27,7 +27,8 @@ _OUR_HEADING = re.compile(r"<!-- heading -->\s*$")
 _LINE_END = re.compile(r"(?<=\n)|(?<=\r)(?!\n)")
 _BULLET = re.compile(rf"\s*(?:[-*+] +)?(?:\\?\[(?:{'|'.join(LABELS)})\\?\] )?")
 _DETAILS = re.compile(r" ?(?:_\([^()]{0,2000}\)_|\*\([^()]{0,2000}\)\*)")
-_FORGES = re.compile(r"&(?=#\d|lt;)|<(?=[!/?a-zA-Z])|(?<=[_*\]])\(|^[#>*+\[`~=-]")
+_FORGES = re.compile(r"&(?=#\d|lt;)|<(?=[!/?a-zA-Z])|\((?<=[_*\]]\()")
+_OPENS_MARKUP = tuple("#>*+[`~=-")
 _NO_BRACKETS = str.maketrans("", "", "()")
 _ID_IN_A_LINE = slice(-SHORT_ID_LENGTH - len(" 3fa1 -->"), -len(" 3fa1 -->"))
 _ENTITY = re.compile(r"&(?:lt|#(\d{2,6}));")
@@ -69,12 +70,17 @@ class Parsed(NamedTuple):
 
 
 def one_line(text: str) -> str:
-    return " ".join(_CONTROLS.sub("", text).split())
+    return " ".join((text if text.isprintable() else _CONTROLS.sub("", text)).split())
 
 
 def escape(text: str) -> str:
     """Stored text on one line, unable to pass for a heading, marker, link or our details."""
-    return _FORGES.sub(lambda m: "&lt;" if m[0] == "<" else f"&#{ord(m[0])};", one_line(text))
+    text = _FORGES.sub(_as_entity, one_line(text))
+    return f"&#{ord(text[0])};{text[1:]}" if text.startswith(_OPENS_MARKUP) else text
+
+
+def _as_entity(match: re.Match[str]) -> str:
+    return "&lt;" if match[0] == "<" else f"&#{ord(match[0])};"
 
 
 def unescape(text: str) -> str:

@@ -262,13 +262,12 @@ async def test_a_facts_history_and_evidence_can_be_read(memory, clock):
 async def test_a_rebuild_in_any_batches_gives_the_same_facts_and_files(
     open_memory, workspace, clock, monkeypatch, seed
 ):
-    memory, dice = (
-        await open_memory(owners=["telegram:1"], max_working_items=5),
-        random.Random(seed),
-    )
+    processes = [await open_memory(owners=["telegram:1"], max_working_items=5) for _ in range(2)]
+    dice = random.Random(seed)
     things = ["jazz", "tea", "olives", "chess", "Graz", "Porto"]
     shapes = ["I love {}", "I hate {}", "I live in {}", "Show me {} news", "I'll buy {} by Friday"]
     for step in range(40):
+        memory = processes[dice.random() < 0.25]
         clock.advance(hours=5)
         at = clock.now - timedelta(days=3 * (dice.random() < 0.15))
         text = dice.choice(shapes).format(dice.choice(things))
@@ -279,6 +278,7 @@ async def test_a_rebuild_in_any_batches_gives_the_same_facts_and_files(
         if dice.random() < 0.08:
             await memory.forget(chat=OWNER, message_id=str(dice.randint(0, step)))
     await memory.flush()
+    await processes[memory is processes[0]].close()
     before = facts(memory, OWNER, None), markdown(workspace)
     for path in workspace.rglob("*.md"):
         path.unlink()
