@@ -14,8 +14,14 @@ from openclaw_memory.search.postings import as_keys
 
 # Signals that stand in for each other, so that leaving out one alone shows little.
 _GROUPS = {
-    "all four on neighbours": ("answers_question", "taken_up", "lead_up", "sitting"),
-    "both on speakers": ("named_speaker", "implied_speaker"),
+    "all six on neighbours": (
+        "answers_question",
+        "taken_up",
+        "bot_took_up",
+        "lead_up",
+        "surroundings",
+        "sitting",
+    ),
     "both on dates": ("on_date", "soon_after_date"),
 }
 

@@ -53,7 +53,9 @@ class Fts5:
     def __init__(self, lines: Iterable[Line]) -> None:
         self._db = sqlite3.connect(":memory:")
         self._db.execute("CREATE VIRTUAL TABLE messages USING fts5(text, tokenize = 'porter')")
-        self._db.executemany("INSERT INTO messages VALUES (?)", ((line.text,) for line in lines))
+        self._db.executemany(
+            "INSERT INTO messages VALUES (?)", ((f"{line.speaker}: {line.text}",) for line in lines)
+        )
         self._db.execute("INSERT INTO messages (messages) VALUES ('optimize')")
 
     def search(self, query: str, limit: int) -> list[int]:

@@ -1,5 +1,6 @@
 """What the recall suites share: a loaded memory, the measures, and tables."""
 
+import asyncio
 import tempfile
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
@@ -29,6 +30,16 @@ class Bench:
                 await self.memory.flush()
         await self.memory.flush()
 
+    async def embedded(self) -> None:
+        """Wait for the background work, if there is a model."""
+        while self.memory.settings().embeddings:
+            health = (await self.memory._admin.overview("main"))["embeddings"]
+            if health["error"]:
+                raise SystemExit(f"embedding failed: {health['error']}")
+            if health["coverage"] == 1:
+                return
+            await asyncio.sleep(1)
+
     def say(self, conversation: Conversation, line: Line) -> None:
         chat = chat_in(conversation, line.speaker)
         self.memory.record(chat, line.text, role=line.role, id=line.id, at=line.at)
@@ -46,6 +57,7 @@ async def bench_with(conversations: Iterable[Conversation], **config: Any) -> As
             for conversation in conversations:
                 bench.now = conversation.asked_at
                 await bench.record(conversation)
+            await bench.embedded()
             yield bench
             if failures := bench.memory.guard.failures:
                 raise SystemExit(f"the run had faults, so its figures are void: {dict(failures)}")

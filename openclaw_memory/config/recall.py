@@ -23,7 +23,7 @@ class EmbeddingSettings(Section):
     provider: Literal["local", "ollama", "openai", "openrouter", "requesty", "zai", "generic"] = (
         Field(
             "local",
-            description='"local" runs an ONNX model in this process and needs the `embeddings` extra. '
+            description='"local" runs an ONNX model here and needs the `embeddings` extra. '
             '"generic" is any server with an OpenAI-compatible /embeddings.',
         )
     )

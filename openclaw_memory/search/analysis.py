@@ -135,7 +135,7 @@ def _character_grams(run: str) -> Iterator[str]:
         if stands_alone and character not in HAN_FUNCTION_CHARACTERS:
             yield character
         pair = run[index : index + 2]
-        if len(pair) == 2 and not (pair in KANA_GRAMMAR or HAN_FUNCTION_CHARACTERS >= set(pair)):
+        if len(pair) == 2 and not (pair in KANA_GRAMMAR or set(pair) <= HAN_FUNCTION_CHARACTERS):
             yield pair
 
 

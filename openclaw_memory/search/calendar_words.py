@@ -29,14 +29,14 @@ MONTHS_THAT_ARE_WORDS = word_set("""
 BEFORE_A_MONTH = "in|of|during|last|this|since|early|late|mid|en|em|de|im|nel|a|в"
 
 WEEKDAYS = _numbered(0, """
-    monday lunes segunda-feira lundi lunedi montag maandag понедельник 周一 星期一 月曜 월요일
-    tuesday martes terca-feira mardi martedi dienstag dinsdag вторник 周二 星期二 火曜 화요일
-    wednesday miercoles quarta-feira mercredi mercoledi mittwoch woensdag среду 周三 星期三 水曜 수요일
-    thursday jueves quinta-feira jeudi giovedi donnerstag donderdag четверг 周四 星期四 木曜 목요일
-    friday viernes sexta-feira vendredi venerdi freitag vrijdag пятницу 周五 星期五 金曜 금요일
-    saturday sabado samedi sabato samstag zaterdag субботу 周六 星期六 土曜 토요일
-    sunday domingo dimanche domenica sonntag zondag воскресенье 周日 星期天 日曜 일요일
-""")  # fmt: skip
+    monday lunes segunda-feira lundi lunedi montag maandag понедельник 周一 星期一 月曜
+    tuesday martes terca-feira mardi martedi dienstag dinsdag вторник 周二 星期二 火曜
+    wednesday miercoles quarta-feira mercredi mercoledi mittwoch woensdag среду 周三 星期三 水曜
+    thursday jueves quinta-feira jeudi giovedi donnerstag donderdag четверг 周四 星期四 木曜
+    friday viernes sexta-feira vendredi venerdi freitag vrijdag пятницу 周五 星期五 金曜
+    saturday sabado samedi sabato samstag zaterdag субботу 周六 星期六 土曜
+    sunday domingo dimanche domenica sonntag zondag воскресенье 周日 星期天 日曜
+""") | {f"{day}요일": number for number, day in enumerate("월화수목금토일")}  # fmt: skip
 
 SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
 """Their first months, north of the equator."""
@@ -74,7 +74,7 @@ RELATIVE = {
     for meaning, phrases in {
         ("day", 0): "today,this morning,this afternoon,hoy,hoje,aujourd'hui,oggi,heute,vandaag,"
         "dzisiaj,сегодня,今天,今日,今朝,오늘,วันนี้",
-        ("day", 1): "yesterday,last night,ayer,anoche,ontem,hier soir,ieri,gestern,gisteren,igar,"
+        ("day", 1): "yesterday,last night,ayer,anoche,ontem,hier,ieri,gestern,gisteren,igar,"
         "wczoraj,вчера,昨天,昨日,昨晚,어제,เมื่อวาน",
         ("day", 2): "day before yesterday,anteayer,anteontem,avant-hier,vorgestern,eergisteren,"
         "позавчера,前天,一昨日,그저께",
@@ -98,7 +98,7 @@ RELATIVE = {
 }
 
 HINTS = frozenset(
-    [*MONTHS, *WEEKDAYS, *SEASONS, *UNITS, "feira", "hier", "hui"]
+    [*MONTHS, *WEEKDAYS, *SEASONS, *UNITS, "feira", "hui"]
     + [phrase.split()[-1] for phrase in RELATIVE]
 ) - {"an"}
 """A date with no digit holds one of these words."""

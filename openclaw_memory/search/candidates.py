@@ -22,6 +22,7 @@ from openclaw_memory.search.query import Query
 TOLD_WITHIN = 7 * 86_400
 """People tell of a day for about this many seconds afterwards."""
 
+_SHORTLIST, _LATEST = 8, 32
 _OWN, _BEFORE, _TWO_BEFORE, _AFTER, _TWO_AFTER = range(5)
 
 
@@ -87,7 +88,7 @@ class Candidates:
         """Where several forms of a term occur in one text, the best counts."""
         size, own = len(self.query.terms) * width, whole.columns[_OWN]
         cells = whole.term * width + whole.column
-        tables = np.zeros((4, size))
+        tables = np.zeros((4, size), np.float32)
         np.maximum.at(tables[0], cells, whole.score)
         np.maximum.at(tables[1], cells, whole.worth)
         np.maximum.at(tables[2], cells, whole.worth * (whole.entry & IN_QUESTION > 0))
@@ -117,24 +118,34 @@ def within(query: Query, at: Floats, grace: float = 0) -> Flags:
 
 def seeds(query: Query, matches: Matches, found: Found, count: int) -> Indexes:
     """The positions that a rough score puts first."""
-    readable, corpus, occurrences = found.readable, found.readable.corpus, found.occurrences
-    rough = np.bincount(occurrences.position, occurrences.score, len(readable.visible))
-    rough = rough.astype(float, copy=False)
-    if query.periods:
-        soon_after = within(query, corpus.at[: len(rough)], TOLD_WITHIN)
-        (dated,) = (soon_after & readable.visible).nonzero()
-        substance = np.minimum(corpus.length[dated], 50) / 1000
-        rough[dated] = rough[dated] * 2 + substance + within(query, corpus.at[dated]) / 10 + 0.05
-    elif found.named is not None and not matches.has_subject:
-        rough[found.named.nonzero()[0][-count:]] += 1
-    (positions,) = (rough > 0).nonzero()
+    corpus, positions, scores = found.readable.corpus, *_rough_scores(query, matches, found)
     if len(positions) <= count:
         return positions
-    scores = rough[positions] + corpus.at[positions] * 1e-15  # The newer of two equals.
+    if len(positions) > count * _SHORTLIST:
+        # No speaker can make up for less than a third of the score of `count` others.
+        (hopeful,) = (scores * 3 >= np.partition(scores, -count)[-count]).nonzero()
+        positions, scores = positions[hopeful], scores[hopeful]
+    scores = scores + corpus.at[positions] * 1e-15  # The newer of two equals.
     scores *= _by_subject(query, matches, found, positions) + 2.0
     if not query.about_bot:
         scores /= (corpus.traits[positions] & BOT > 0) + 1.0
     return positions[scores.argpartition(-count)[-count:]]
+
+
+def _rough_scores(query: Query, matches: Matches, found: Found) -> tuple[Indexes, Floats]:
+    """Each text that has a word of the query, or its date or speaker, with a score."""
+    readable, corpus = found.readable, found.readable.corpus
+    rough = np.bincount(found.occurrences.position, found.occurrences.score, len(readable.visible))
+    rough = rough.astype(float, copy=False)
+    if query.periods:
+        at = corpus.at[: len(rough)]
+        (dated,) = (within(query, at, TOLD_WITHIN) & readable.visible).nonzero()
+        substance = np.minimum(corpus.length[dated], 50) / 1000
+        rough[dated] = rough[dated] * 2 + substance + within(query, at[dated]) / 10 + 0.05
+    elif found.named is not None and not matches.has_subject:
+        rough[found.named.nonzero()[0][-_LATEST:]] += 1
+    (positions,) = (rough > 0).nonzero()
+    return positions, rough[positions]
 
 
 def _part(
@@ -147,8 +158,8 @@ def _part(
     tabled = _distinct(windows) if readable.has_neighbours else positions
     column_at = np.zeros(len(readable.visible), np.int32)
     column_at[tabled] = np.arange(first_column, first_column + len(tabled))
-    columns, column = column_at[windows].astype(np.intp), column_at[occurrences.position]
-    (near,) = column.nonzero()
+    columns, column = column_at.take(windows).astype(np.intp), column_at.take(occurrences.position)
+    (near,) = (column > 0).nonzero()
     sitting = columns[_OWN]
     if readable.has_neighbours:
         # A sitting goes by the column of one of its candidates, which no other corpus uses.

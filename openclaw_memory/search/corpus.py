@@ -39,6 +39,7 @@ class Corpus:
         self.before = np.zeros(1, np.int32)
         self.after = np.zeros(1, np.int32)
         self.sitting = np.zeros(1, np.int32)
+        self.total_length = 0
         self._sittings: dict[int, int] = {}
         self._newest: dict[int, int] = {}
         offset = datetime(2025, 1, 1, tzinfo=zone).utcoffset()
@@ -73,6 +74,7 @@ class Corpus:
         positions = rows["position"].astype(np.intp)
         for name in (ROW.names or ())[1:]:
             getattr(self, name)[positions] = rows[name]
+        self.total_length += int(rows["length"].sum())
         messages = positions[rows["traits"] & MESSAGE > 0]
         self._seat(messages)
         if len(messages) > _MOST_LINKED_ONE_BY_ONE or not all(map(self._link, messages.tolist())):
@@ -86,6 +88,7 @@ class Corpus:
 
     def drop_rows(self, positions: Sequence[int]) -> None:
         for position in positions:
+            self.total_length -= int(self.length[position])
             if self.traits[position] & MESSAGE:
                 self._join(int(self.before[position]), int(self.after[position]), position)
             self.traits[position] = self.before[position] = self.after[position] = 0
@@ -145,7 +148,7 @@ class Shelf(Corpus):
 
     @property
     def nbytes(self) -> int:
-        return super().nbytes + 1500 * len(self.documents) + 20 * int(self.length.sum())
+        return super().nbytes + 1500 * len(self.documents) + 20 * self.total_length
 
     def weights(self, positions: NDArray[np.intp]) -> NDArray[np.float64]:
         held = map(self.documents.__getitem__, positions.tolist())

@@ -57,16 +57,20 @@ _OPENS_QUESTION = word_set("""
     what whats where who which why how did does  donde cual onde qual  quel quelle pourquoi
     wo wann warum welche  где почему какой какая сколько
 """)
-_SENTENCE_END = re.compile(r"(?<=[.!?؟])\s+|(?<=[。！？\n])")
 
 
 def split_sentences(text: str) -> list[str]:
-    return _SENTENCE_END.split(text)
+    # Several times faster than a regular expression, and this runs for every message.
+    text = text.replace(". ", ".\n").replace("! ", "!\n").replace("? ", "?\n")
+    if not text.isascii():
+        for mark in "。！？؟।":
+            text = text.replace(mark, mark + "\n")
+    return text.split("\n")
 
 
 def sentences(text: str) -> Iterator[tuple[list[str], int]]:
     """Each sentence, split at white space, with its cues."""
-    for sentence in _SENTENCE_END.split(text):
+    for sentence in split_sentences(text):
         if chunks := sentence.split():
             # A capital says nothing about a sentence's first word.
             cues = reduce(or_, map(_cues_of, chunks[1:]), _cues_of(chunks[0]) & ~NAME)

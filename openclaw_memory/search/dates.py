@@ -1,7 +1,7 @@
 """The days that a query names, outright ("7 May") or from today ("last Tuesday")."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta, tzinfo
 from functools import cache
@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from openclaw_memory.search import calendar_words as known
 from openclaw_memory.search.analysis import UNSPACED, fold
+from openclaw_memory.search.languages import likely_languages
 
 Days = tuple[date, date]
 """From the first day up to, but not including, the second."""
@@ -29,8 +30,11 @@ def find_dates(text: str, now: datetime, zone: tzinfo) -> Dates:
     """A date with no year, or one that can be read two ways, gives each likely reading."""
     text, today = fold(text), now.astimezone(zone).date()
     found = Dates([], [])
-    if known.HINTS.isdisjoint(_PLAIN_WORD.findall(text)) and not _OTHER_HINT.search(text):
+    words = _PLAIN_WORD.findall(text)
+    if known.HINTS.isdisjoint(words) and not _OTHER_HINT.search(text):
         return found
+    if "hier" in words and "french" not in likely_languages(words):
+        text = text.replace("hier", "|")  # In German and Dutch it means "here".
     for pattern, read in _rules():
         for match in pattern.finditer(text):
             with suppress(ValueError, OverflowError):  # There is no such day.
@@ -123,8 +127,7 @@ _OTHER_HINT = re.compile(rf"[\d{UNSPACED}]")
 def _rules() -> list[tuple[re.Pattern[str], Reader]]:
     """Most exact first. What one rule reads is hidden from the rest."""
 
-    def one_of(name: str, words: object) -> str:
-        assert isinstance(words, dict | set | frozenset)
+    def one_of(name: str, words: Iterable[str]) -> str:
         return f"(?P<{name}>{'|'.join(sorted(words, key=lambda word: (-len(word), word)))})"
 
     # Word boundaries that let a digit or a word touch text without spaces.

@@ -32,6 +32,8 @@ KIND_TRAITS: dict[HitKind, int] = {
     "note": NOTE,
 }
 
+ALL_KINDS = MESSAGE | SUMMARY | FACT | NOTE
+
 _PLAIN_QUESTION_WORDS = 15
 
 SPEAKER_MARK = "@"

@@ -48,12 +48,12 @@ def restatements_last(results: Sequence[Result]) -> tuple[list[Result], list[Res
             continue
         if isinstance(it, Passage) and it.cites:
             sources = [messages[id] for id in it.cites if id in messages]
+            origin = sources[0] if sources else by_time.get(it.at)
             if it.kind == "fact" and it.weight < 1:
                 outdated.update(s.document.id for s in sources if _restates(s.document, it))
-            elif origin := (sources[0] if sources else by_time.get(it.at)):
-                if _restates(it, origin.document):
-                    rest.append(result)
-                    result = origin._replace(score=result.score, why=result.why)
+            elif origin and _restates(it, origin.document):
+                rest.append(result)
+                result = origin._replace(score=result.score, why=result.why)
         first.setdefault(result.document.id, result)
     rest += [first.pop(id) for id in sorted(outdated) if id in first]
     return list(first.values()), rest

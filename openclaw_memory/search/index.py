@@ -21,7 +21,7 @@ from openclaw_memory.storage.views import Change
 
 # The comment is part of the schema. Raise its number when analysis changes, to force a rebuild.
 SCHEMA = """
-CREATE TABLE search_scopes ( -- analysis 2
+CREATE TABLE search_scopes ( -- analysis 3
     scope TEXT PRIMARY KEY, sealed INTEGER NOT NULL, unsealed_chars INTEGER NOT NULL,
     revision INTEGER NOT NULL
 ) WITHOUT ROWID;

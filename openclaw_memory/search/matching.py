@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from openclaw_memory.audience import Source
 from openclaw_memory.search.corpus import Corpus
-from openclaw_memory.search.documents import SPEAKER_MARK, fingerprint
+from openclaw_memory.search.documents import ALL_KINDS, SPEAKER_MARK, fingerprint
 from openclaw_memory.search.lexicon import related_terms
 from openclaw_memory.search.notes import Notes
 from openclaw_memory.search.postings import (
@@ -54,11 +54,14 @@ class Readable:
             self.visible &= corpus.session[: corpus.size] == fingerprint(source.session)
         if source and source.senders is not None:
             self.visible &= written_by(source.senders, corpus.author[: corpus.size])
-        if hidden:
-            self.visible[[position for position in hidden if position < corpus.size]] = False
+        if hidden := [position for position in hidden if position < corpus.size]:
+            self.visible[hidden] = False
         self.count = np.count_nonzero(self.visible)
-        total = (corpus.length[: corpus.size] * self.visible).sum(dtype=np.uint32)
-        self.mean_length = (int(total) + 10) / (self.count + 1)
+        if source and (source.senders, source.session) != (None, None) or kinds != ALL_KINDS:
+            total = int((corpus.length[: corpus.size] * self.visible).sum(dtype=np.uint32))
+        else:
+            total = corpus.total_length - sum(int(corpus.length[position]) for position in hidden)
+        self.mean_length = (total + 10) / (self.count + 1)
 
     def find(self, keys: Keys) -> tuple[Indexes, Entries]:
         """The visible entries of `keys`, and whose each is."""
@@ -67,8 +70,9 @@ class Readable:
             return np.empty(0, np.intp), _NOTHING
         indexes, lists = zip(*found, strict=True)
         entries = np.concatenate(lists)
+        which = np.array(indexes).repeat(list(map(len, lists)))
         kept = self.visible.take(entries >> POSITION_SHIFT)
-        return np.array(indexes).repeat(list(map(len, lists)))[kept], entries[kept]
+        return (which, entries) if kept.all() else (which[kept], entries[kept])
 
 
 class Occurrences(NamedTuple):
@@ -171,14 +175,14 @@ def match(query: Query, readables: Sequence[Readable]) -> Matches:
     term_rarity = _rarity(forms.term_frequency, total)
     mass = float(weights @ term_rarity) or 1
     rarity = np.minimum(_rarity(forms.frequency, total), term_rarity[forms.term])
-    worths = rarity * forms.strength * weights[forms.term] / mass
+    worths = (rarity * forms.strength * weights[forms.term] / mass).astype(np.float32)
 
     found = []
     for readable, (which, entries), theirs in zip(readables, forms.found, named, strict=True):
         corpus, terms = readable.corpus, forms.term[which]
         positions = (entries >> POSITION_SHIFT).astype(np.intp)
         counts, worth = COUNTS.take(entries & COUNT_MASK), worths[which]
-        lengths = corpus.length[positions] * np.float32(K1 * B / readable.mean_length)
+        lengths = corpus.length.take(positions) * np.float32(K1 * B / readable.mean_length)
         score = worth * (counts * (K1 + 1) / (counts + lengths + K1 * (1 - B)))
         if isinstance(corpus, Notes) and is_name.any():
             # A note has no speaker. One that mentions the person is as much about them.

@@ -36,7 +36,8 @@ _SMALL_TALK = """
     hi hello hey hiya howdy yo sup morning afternoon evening night good day thanks thank thx ty
     cheers ok okay k kk yes yeah yep yup sure nope nah cool nice great awesome perfect fine alright
     right lol lmao haha hahaha hehe hmm oh ah wow bye goodbye see later soon cya welcome please
-    sorry got sounds makes sense going lot well today worries problem np care take appreciate continue
+    sorry got sounds makes sense going lot well today worries problem np care take
+    appreciate continue
     hola gracias buenos buenas dias tardes noches adios vale tal  ola oi obrigado obrigada bom boa
     dia tudo bem tchau  bonjour salut merci beaucoup bonsoir oui ca va revoir  ciao grazie
     buongiorno stai  hallo danke guten morgen tag tschuss geht gehts nein  hoi bedankt  hej tack

@@ -102,7 +102,7 @@ def _add_similarities(c: Candidates, meanings: Meanings) -> None:
 def _best(c: Candidates, limit: int, fetch: Fetch, explain: bool) -> list[Result]:
     spoken = [(signal, values) for signal in SIGNALS if (values := signal.measure(c)) is not None]
     weights = [s.keywords if c.similarity is None else s.hybrid for s, _ in spoken]
-    parts = np.array([values for _, values in spoken]) * np.array(weights)[:, None]
+    parts = np.array([values for _, values in spoken], float) * np.array(weights)[:, None]
     scores = parts.sum(axis=0)
     order = np.lexsort((c.positions, c.at, scores))[::-1]
     best = order[_has_grounds(c)[order]][:limit]

@@ -41,6 +41,10 @@ def embedder_for(settings: EmbeddingSettings) -> Embedder:
     return RemoteEmbedder(settings)
 
 
+def _as_said(turn: Message) -> str:
+    return f"{turn.name}: {turn.text}" if turn.role == "user" and turn.name else turn.text
+
+
 class EmbeddingWorker:
     def __init__(self, embedder: Embedder, database: Database, guard: Guard) -> None:
         self.has_news = True
@@ -106,7 +110,7 @@ class EmbeddingWorker:
         return {
             "mode": "hybrid" if embedded and not self._error else "keywords",
             "model": self._embedder.model,
-            "coverage": round(embedded / messages, 4) if messages else 1.0,
+            "coverage": embedded * 10_000 // messages / 10_000 if messages else 1.0,
             "models": counts,
             "error": self._error,
         }
@@ -162,7 +166,7 @@ class EmbeddingWorker:
         read_from, work = await asyncio.to_thread(read)
         if work:
             turns = [e for _, events in work.values() for e in events if isinstance(e, Message)]
-            rows = await self._embed_each([turn.text for turn in turns])
+            rows = await self._embed_each(list(map(_as_said, turns)))
             await asyncio.to_thread(write)
         return bool(work)
 

@@ -1,0 +1,126 @@
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from openclaw_memory.search import calendar_words
+from openclaw_memory.search.analysis import fold, terms
+from openclaw_memory.search.dates import find_dates
+from openclaw_memory.search.languages import FUNCTION_WORDS
+from openclaw_memory.search.memo import memo
+
+WEDNESDAY = datetime(2026, 3, 4, 12, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("Moving", "moved"),
+        ("bought", "buying"),
+        ("CAFÉ", "cafe\u0301"),
+        ("Straße", "STRASSE"),
+        ("ＡＢＣ１２", "abc12"),
+        ("ｶﾒﾗ", "カメラ"),
+        ("Łódź", "lodz"),
+        ("Ana’s", "ana"),
+        ("l'hôtel", "hotels"),
+        ("1,200", "1200"),
+        ("собаку", "Собаки"),
+        ("ёлка", "елку"),
+        ("zero\u200bwidth", "zerowidth"),
+    ],
+)
+def test_forms_of_a_word_give_the_same_terms(one, other):
+    assert terms(one) == terms(other) != []
+
+
+def test_function_words_go_unless_they_mean_something_in_english():
+    assert terms("I didn't, and the und le que") == []
+    assert terms("son car war") == ["son", "car", "war"]
+
+
+def test_identifiers_give_their_parts_and_their_whole():
+    assert terms("report_v2.pdf") == ["report", "v2", "pdf", "reportv2pdf"]
+    assert terms("parseInvoice") == terms("parse_invoice")
+    assert terms("3.5") == ["3.5"]
+
+
+def test_word_lists_are_folded_or_they_would_never_match():
+    lists = [*FUNCTION_WORDS.values(), calendar_words.HINTS, calendar_words.RELATIVE]
+    assert [word for words in lists for word in words if fold(word) != word] == []
+
+
+@given(st.text(), st.text())
+def test_a_words_terms_do_not_depend_on_its_neighbours(one, other):
+    assert terms(f"{one} {other}") == terms(one) + terms(other)
+    assert all(terms(one))
+
+
+def test_a_memo_starts_afresh_when_full_and_skips_long_texts():
+    computed = []
+    length = memo(longest=5, chars=100)(lambda text: computed.append(text) or len(text))
+    for text in ["a", "a", "too long", "too long", *"bcdefgh", "a"]:
+        assert length(text) == len(text)
+    assert (computed.count("a"), computed.count("too long")) == (2, 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "first", "days"),
+    [
+        ("what did I say yesterday?", "2026-03-03", 1),
+        ("the day before yesterday", "2026-03-02", 1),
+        ("last Tuesday", "2026-03-03", 1),
+        ("last Wednesday", "2026-02-25", 1),
+        ("last week", "2026-02-23", 7),
+        ("last weekend", "2026-02-28", 2),
+        ("last month", "2026-02-01", 28),
+        ("three days ago", "2026-03-01", 1),
+        ("in the past 2 days", "2026-03-02", 3),
+        ("in March", "2026-03-01", 31),
+        ("in May", "2025-05-01", 31),
+        ("last summer", "2025-06-01", 92),
+        ("on 7 May, 2023", "2023-05-07", 1),
+        ("May 7th 2023", "2023-05-07", 1),
+        ("in 2024", "2024-01-01", 366),
+        ("2025-12-31", "2025-12-31", 1),
+        ("31.12.2025", "2025-12-31", 1),
+        ("12/31/25", "2025-12-31", 1),
+        ("el 3 de febrero", "2026-02-03", 1),
+        ("hace dos días", "2026-03-02", 1),
+        ("am 3. Februar", "2026-02-03", 1),
+        ("la semaine dernière", "2026-02-23", 7),
+        ("qu'ai-je dit hier ?", "2026-03-03", 1),
+        ("что было вчера", "2026-03-03", 1),
+        ("в январе", "2026-01-01", 31),
+        ("我昨天说了什么", "2026-03-03", 1),
+        ("在2025年5月7日发生", "2025-05-07", 1),
+    ],
+)
+def test_dates(text, first, days):
+    start = datetime.fromisoformat(first).replace(tzinfo=UTC)
+    period = start.timestamp(), (start + timedelta(days)).timestamp()
+    assert find_dates(text, WEDNESDAY, UTC).periods[0] == period
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "may I ask?",
+        "we march on",
+        "port 2024",
+        "31.02.2025",
+        "next Friday",
+        "v1.2.3",
+        "ich bin hier",
+    ],
+)
+def test_not_dates(text):
+    assert find_dates(text, WEDNESDAY, UTC).periods == []
+
+
+def test_a_day_is_the_zones_own_even_when_its_clocks_change():
+    now = datetime(2026, 3, 10, 2, tzinfo=UTC)  # Still 9 March in Los Angeles.
+    ((start, end),) = find_dates("yesterday", now, ZoneInfo("America/Los_Angeles")).periods
+    assert (start, end - start) == (datetime(2026, 3, 8, 8, tzinfo=UTC).timestamp(), 23 * 3600)
