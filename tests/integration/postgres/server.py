@@ -83,14 +83,17 @@ class Postgres:
     @contextmanager
     def frozen(self):
         """Connections stay open and new ones are accepted, but nothing answers."""
-        postmaster = int((self.data / "postmaster.pid").read_text().split()[0])
-        listed = self.sql(self.url("postgres", "postgres"), "SELECT pid FROM pg_stat_activity")
-        processes = [postmaster, *(pid for (pid,) in listed)]
+        processes = self.processes()
         _signal(processes, signal.SIGSTOP)
         try:
             yield
         finally:
             _signal(processes, signal.SIGCONT)
+
+    def processes(self):
+        postmaster = int((self.data / "postmaster.pid").read_text().split()[0])
+        query = "SELECT pid FROM pg_stat_activity WHERE pid <> pg_backend_pid()"
+        return [postmaster, *(pid for (pid,) in self.sql(self.url("postgres", "postgres"), query))]
 
     def _run(self, program, *arguments):
         command = [binaries() / program, f"--pgdata={self.data}", *arguments]

@@ -4,7 +4,7 @@ import asyncio
 import shutil
 import sqlite3
 import subprocess
-from contextlib import closing, suppress
+from contextlib import closing
 
 import pytest
 
@@ -13,34 +13,18 @@ from openclaw_memory.journal.protocol import read_all
 from openclaw_memory.records.base import event_id
 from openclaw_memory.storage import store
 from tests.integration.postgres.server import binaries
+from tests.integration.postgres.support import (
+    ANAS,
+    LOCKER,
+    QUESTION,
+    eventually,
+    flushed,
+    is_clean,
+    served,
+    tell,
+)
 from tests.journal.contract import AT, said, texts
 from tests.support import ANA, BEN, direct, everything_in, files_holding, group
-
-ANAS = "person:telegram:42"
-LOCKER, QUESTION = "My locker code is zanzibar", "what is my locker code?"
-
-
-async def eventually(check, seconds=30):
-    async with asyncio.timeout(seconds):
-        while not (await result if asyncio.iscoroutine(result := check()) else result):
-            await asyncio.sleep(0.05)
-
-
-async def flushed(memory):
-    with suppress(Unavailable):
-        await memory.flush()
-        return True
-    return False
-
-
-async def tell(memory, chat, text, **fields):
-    assert memory.record(chat, text, **fields)
-    await memory.flush()
-
-
-def served(memory):
-    with closing(sqlite3.connect(memory.workspace / ".openclaw/memory/memory.db")) as db:
-        return {scope for (scope,) in db.execute("SELECT scope FROM scopes")}
 
 
 async def test_what_one_flushed_is_in_the_others_next_context(replica):
@@ -113,7 +97,7 @@ async def test_erasure_reaches_an_idle_replicas_disk(replica, journal_at, url):
     await tell(b, ANA, LOCKER, id="1")
     assert files_holding(b.workspace, "zanzibar")
     journal_at(url).erase(ANAS, [event_id(ANAS, "1")], AT)
-    await eventually(lambda: not files_holding(b.workspace, "zanzibar"))
+    await eventually(lambda: is_clean(b, "zanzibar"))
 
 
 @pytest.mark.parametrize("lost", [[], ["memory.db"], ["memory.db", "served.jsonl"]])
@@ -127,7 +111,7 @@ async def test_a_replica_that_was_down_erases_before_it_serves(replica, journal_
     journal_at(url).erase(ANAS, [event_id(ANAS, "1")], AT)
 
     b = await replica("b")
-    await eventually(lambda: not files_holding(b.workspace, "zanzibar"))
+    await eventually(lambda: is_clean(b, "zanzibar"))
     shown = everything_in(await b.context(ANA, QUESTION))
     assert "tortoise" in shown
     assert "zanzibar" not in shown
