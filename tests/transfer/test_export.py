@@ -49,7 +49,9 @@ async def test_everything_round_trips(cli, lived_in, elsewhere, open_memory, tmp
     elsewhere("import", tmp_path / "out")
     copy = await open_memory(path=elsewhere.workspace, owners=["telegram:1"])
 
-    assert elsewhere.json("facts") == cli.json("facts") != {"facts": []}
+    # Each journal numbers its events for itself.
+    here, there = ([f | {"seq": 0} for f in c.json("facts")["facts"]] for c in (cli, elsewhere))
+    assert there == here != []
     for chat in (ANA, BEN, ANA_IN_ROOM, direct("42", agent="scout"), direct("1")):
         for query in ("Graz", "picnic", "locker", "ferry", "oboe", "boiler"):
             found, original = [await each.search(chat, query) for each in (copy, lived_in)]
