@@ -4,7 +4,7 @@ WORKSPACE ?= .workspace
 PORT ?= 8765
 BIN := $(VENV)/bin
 
-.PHONY: run test test-integration test-openclaw test-long lint lint-plugin config-example
+.PHONY: run test test-integration test-openclaw test-long lint lint-js config-example
 
 run: $(VENV)/.installed
 	$(BIN)/openclaw-memory serve --workspace "$(WORKSPACE)" --port $(PORT)
@@ -32,10 +32,13 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/lint-imports
 
 # Needs Node 20 or later, with npm.
-lint-plugin:
+lint-js:
 	scripts/install-js-checkers
 	.cache/js/node_modules/.bin/tsc --project adapters
 	cd adapters && ../.cache/js/node_modules/.bin/biome ci --error-on-warnings .
+	.cache/js/node_modules/.bin/biome ci --error-on-warnings --indent-style=space --line-width=100 \
+		--skip=style/noDescendingSpecificity --skip=complexity/noImportantStyles \
+		openclaw_memory/web/console/static
 
 config-example: $(VENV)/.installed
 	$(BIN)/python -m openclaw_memory.config.example > config.example.toml

@@ -28,6 +28,10 @@ _LINGER = 0.05
 _SAVE_EVERY = 1.0
 _RETRY_AFTER = 0.5
 _LOCK_WAIT = 0.05
+_YIELD_AFTER = 0.02
+"""How long a batch goes on while someone waits for a part of it."""
+_FAILURES_IN_A_BATCH = 3
+"""More would only show again that the journal is away, and take time from replies."""
 
 
 class Writer:
@@ -97,9 +101,9 @@ class Writer:
         while not self._stopping:
             self._work.clear()
             self._hurry.clear()
-            waiters = self._waiters.copy()
-            wanted = [scope for tickets in waiters.values() for scope in tickets]
-            failures = self._write_batch(wanted)
+            waits = sorted(self._waiters.copy().values(), key=len)
+            wanted = [scope for tickets in waits for scope in tickets]
+            failures = self._write_batch(wanted, set(waits[0] if waits else ()))
             with self._guard("views") as following:
                 more = False
                 with suppress(Busy):
@@ -118,14 +122,22 @@ class Writer:
             return False
         return bool(self.queue) or self._work.wait(_SAVE_EVERY / 2)
 
-    def _write_batch(self, first: list[str]) -> dict[str, Exception]:
-        failures = {}
-        for scope, waiting in self.queue.peek(_BATCH, first).items():
+    def _write_batch(self, first: list[str], shortest_wait: set[str]) -> dict[str, Exception]:
+        failures: dict[str, Exception] = {}
+        batch, awaited = self.queue.peek(_BATCH, first), set(first)
+        until = time.monotonic() + _YIELD_AFTER
+        for scope, waiting in batch.items():
+            if len(failures) >= _FAILURES_IN_A_BATCH and scope not in awaited:
+                break
             with self._guard("journal") as attempt:
                 self._write(scope, waiting)
             self.queue.remove(scope, 0 if attempt.error else len(waiting))
             if attempt.error:
                 failures[scope] = attempt.error
+            shortest_wait.discard(scope)
+            holds_up = self._hurry.is_set() or (awaited and not shortest_wait)
+            if holds_up and time.monotonic() > until:
+                break
         return failures
 
     def _write(self, scope: str, waiting: list[Waiting]) -> None:

@@ -8,7 +8,7 @@ from sqlite3 import Connection
 
 from openclaw_memory import disk
 from openclaw_memory.audience import matches, same_person
-from openclaw_memory.config.settings import Settings
+from openclaw_memory.config.settings import Settings, Share
 from openclaw_memory.knowledge.echoes import Echoes
 from openclaw_memory.knowledge.shelf import Known, Shelf
 from openclaw_memory.records.base import short_id
@@ -65,6 +65,7 @@ class Erasure:
     def run(self, now: datetime, *, dry_run: bool, visible: Sequence[str] | None) -> Forgotten:
         """Erase, and report what stays in the scopes that are `visible` (None: in any)."""
         sources = [e for e in self._said if not isinstance(e, Message) or e.role == "user"]
+        self._take_in(sources)
         with self._store.database.read() as db:
             echoes = Echoes((event.text for event in sources), self._stated(db))
             quotes = self._trace(db, echoes, sources) if echoes else []
@@ -94,6 +95,25 @@ class Erasure:
         events = (*self._said, *ledger.by_id(db, derived).values())
         return [event.text for event in events if isinstance(event, Claim)]
 
+    def _take_in(self, sources: Sequence[Event]) -> None:
+        """A replica may not yet serve every scope that these could have reached."""
+        store, origins = self._store, {event.scope for event in sources}
+        if not store.journal.shared or AGENT_SCOPE in origins or self._shares(origins):
+            store.catch_up()
+            return
+        people = self._people(sources)
+        scopes = {*self._ids, *(PERSON + who for who in people)}
+        scopes.update(*map(self._shelf.circle, origins), *map(store.journal.scopes_of, people))
+        store.catch_up(scopes | {AGENT_SCOPE})
+
+    def _people(self, sources: Sequence[Event]) -> frozenset[str]:
+        senders = {sender for event in sources if (sender := getattr(event, "sender", None))}
+        return frozenset().union(*(same_person(who, self._settings) for who in senders))
+
+    def _shares(self, origins: set[str]) -> list[Share]:
+        rooms = [origin.removeprefix(ROOM) for origin in origins if origin.startswith(ROOM)]
+        return [s for s in self._settings.share if any(matches(r, s.rooms) for r in rooms)]
+
     def _trace(self, db: Connection, echoes: Echoes, sources: Sequence[Event]) -> list[Message]:
         """Add the echoes of `sources`, and return the messages in which people repeat them."""
         quotes: list[Message] = []
@@ -113,9 +133,7 @@ class Erasure:
 
     def _reach(self, db: Connection, sources: Sequence[Event]) -> dict[str, frozenset[str] | None]:
         """The scopes where the bot could have repeated these, and to whom (None: anyone)."""
-        origins = {event.scope for event in sources}
-        senders = {sender for event in sources if (sender := getattr(event, "sender", None))}
-        people = frozenset().union(*(same_person(who, self._settings) for who in senders))
+        origins, people = {event.scope for event in sources}, self._people(sources)
         spoken_in = (
             scope
             for who in people
@@ -124,9 +142,7 @@ class Erasure:
         reach: dict[str, frozenset[str] | None] = dict.fromkeys(spoken_in, people)
         whole = [AGENT_SCOPE, *(PERSON + who for who in people)]
         whole += (scope for origin in origins for scope in self._shelf.circle(origin))
-        rooms = [origin.removeprefix(ROOM) for origin in origins if origin.startswith(ROOM)]
-        shares = [s for s in self._settings.share if any(matches(r, s.rooms) for r in rooms)]
-        if shares or AGENT_SCOPE in origins:
+        if (shares := self._shares(origins)) or AGENT_SCOPE in origins:
             whole += (
                 scope
                 for scope in ledger.scopes(db)

@@ -78,4 +78,5 @@ def moment_id(message: Message) -> str:
 
 
 encode_event = msgspec.json.Encoder().encode
-decode_event = msgspec.json.Decoder[Event](Event).decode
+_decoder = msgspec.json.Decoder[Event](Event)
+decode_event, decode_events = _decoder.decode, _decoder.decode_lines

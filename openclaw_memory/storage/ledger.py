@@ -15,6 +15,7 @@ from openclaw_memory.records.events import (
     Event,
     Message,
     decode_event,
+    decode_events,
     encode_event,
 )
 from openclaw_memory.storage.database import insert_rows
@@ -113,8 +114,7 @@ def sources(db: Connection, audience: Audience) -> list[Source]:
 
 def select(db: Connection, where: str, *values: object) -> list[Event]:
     """The events that match an SQL condition on the `events` table."""
-    rows = db.execute(f"SELECT body FROM events WHERE {where}", values)
-    return [decode_event(body) for (body,) in rows]
+    return _events(db, f"SELECT body FROM events WHERE {where}", values)
 
 
 def by_seq(db: Connection, scope: str, seqs: Iterable[int]) -> dict[int, Event]:
@@ -136,13 +136,19 @@ def last_turns(
 ) -> list[Message]:
     """A session's newest turns by time, oldest first, among those journalled past `after`."""
     index = "events_by_seq" if after else "events_by_session"
-    rows = db.execute(
+    turns = _events(
+        db,
         f"SELECT body FROM events INDEXED BY {index} WHERE scope = ? AND type = 'turn' "
         "AND session = ? AND seq > ? ORDER BY at DESC, seq DESC LIMIT ?",
         (scope, session, after, limit),
-    ).fetchall()
-    turns = (decode_event(body) for (body,) in reversed(rows))
-    return [turn for turn in turns if isinstance(turn, Message)]
+    )
+    return [turn for turn in reversed(turns) if isinstance(turn, Message)]
+
+
+def _events(db: Connection, query: str, values: Sequence[object]) -> list[Event]:
+    # As one row, because sqlite3 hands the GIL over and back for each row that it fetches.
+    joined = f"SELECT CAST(group_concat(body, char(10)) AS BLOB) FROM ({query})"
+    return decode_events(db.execute(joined, values).fetchone()[0] or b"")
 
 
 def _insert(db: Connection, change: Change) -> None:

@@ -10,6 +10,7 @@ from openclaw_memory import disk
 from openclaw_memory.audience import Audience, matches
 from openclaw_memory.journal.protocol import Journal
 from openclaw_memory.layout import Layout
+from openclaw_memory.records.chat import AGENT_SCOPE
 from openclaw_memory.storage import ledger
 from openclaw_memory.storage.database import read_meta, write_meta
 
@@ -21,7 +22,9 @@ class Serving:
 
     def __init__(self, layout: Layout, journal: Journal) -> None:
         self._journal = journal
-        self._patterns: tuple[str, ...] = () if journal.shared else (EVERYTHING,)
+        # Lessons, sub-agents and agents that inherit read these, whoever is speaking.
+        self._always = (AGENT_SCOPE, *layout.owner_scopes)
+        self._patterns: tuple[str, ...] = self._always if journal.shared else (EVERYTHING,)
         # Outside memory.db, because the files drawn from it outlive it and must still be erased.
         self._list = layout.data / "served.jsonl"
         self._drawn = layout.data / "sessions"
@@ -66,8 +69,9 @@ class Serving:
         return scopes
 
     def unfinished(self, db: Connection) -> set[str]:
-        """The scopes whose history some process began to take in, and did not finish."""
-        return {scope for (scope,) in db.execute("SELECT value FROM meta WHERE key GLOB 'begun *'")}
+        """The scopes that should be here by now, and that no process took in to the end."""
+        begun = db.execute("SELECT value FROM meta WHERE key GLOB 'begun *'").fetchall()
+        return {*(scope for (scope,) in begun), *self.lacking(db, self._always)}
 
     def is_incomplete(self, db: Connection, scope: str) -> bool:
         if not self._journal.shared:

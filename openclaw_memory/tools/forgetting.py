@@ -22,6 +22,7 @@ from openclaw_memory.storage import ledger
 from openclaw_memory.tools.definition import Call
 
 _Choice = Callable[[Erasure], None]
+_QUEUE_WAIT = 60.0
 _NOT_YOURS = "in a room, only a moderator can erase what someone else said"
 
 
@@ -76,6 +77,7 @@ async def forget_anywhere(
     agent = agents.get(agent_name)
 
     def choose(erasure: Erasure) -> None:
+        agent.store.catch_up()
         _add(agent, erasure, _only(agent.knowledge.facts.events_named(id), id))
 
     return await _erase(agents, agent, choose, dry_run, None)
@@ -93,17 +95,24 @@ def may_change(audience: Audience, scope: str, author: str | None) -> bool:
 async def _erase(
     agents: Agents, agent: Agent, choose: _Choice, dry_run: bool, visible: Sequence[str] | None
 ) -> Forgotten:
-    await agent.settle()
+    await _settle(agent)
     erasure = _erasure(agent)
     await agent.call(partial(choose, erasure))
     reports = []
     for name in await agents.names():
         inherits = agents.config.for_agent(name).inherit_from == agent.name != name
         if inherits and (heir := agents.find(name)):
-            await heir.settle()
+            await _settle(heir)
             (echoes := _erasure(heir)).add_echoes_of(erasure)
             reports.append(await _run(heir, echoes, dry_run, ()))
     return _together([await _run(agent, erasure, dry_run, visible), *reports])
+
+
+async def _settle(agent: Agent) -> None:
+    """A replica is spared every other scope: the erasure takes in those that it reaches."""
+    await agent.writer.settle(agent.writer.queue.scopes(), _QUEUE_WAIT)
+    scopes = [AGENT_SCOPE] if agent.store.journal.shared else None
+    await agent.call(partial(agent.store.catch_up, scopes))
 
 
 async def _run(
@@ -120,7 +129,7 @@ async def _forget_person(agents: Agents, person: str, dry_run: bool) -> Forgotte
         if agent := agents.find(name):
             choose = partial(_choose_person, agent, person)
             reports.append(await _erase(agents, agent, choose, dry_run, None))
-        elif agents.layout(name).data.exists():
+        elif agents.layout(name).data.exists() or agents.config.for_agent(name).journal.url:
             reason = f"the agent {name}: it is disabled; enable it and forget again"
             reports.append(Forgotten(erased={}, remaining=[reason]))
     return _together(reports)
