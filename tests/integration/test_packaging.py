@@ -1,0 +1,59 @@
+"""The package installs as a user would install it, and runs outside the checkout."""
+
+import json
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+USE = """
+import asyncio
+from openclaw_memory import Chat, Memory, get_context, setup
+from openclaw_memory_adapters.slack import SlackEvents
+from openclaw_memory_adapters.telegram import TelegramWebhook
+
+async def main():
+    async with Memory("workspace") as memory:
+        memory.record(Chat("s", "direct", sender_id="1"), "the heron statue")
+        await memory.heartbeat(force=True)
+    assert not memory.guard.failures
+
+asyncio.run(main())
+"""
+
+
+def run(*command, cwd):
+    done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
+    run(sys.executable, "-m", "build", "--outdir", folder, ROOT, cwd=folder)
+    return next(folder.glob("*.whl"))
+
+
+@pytest.mark.timeout(600)
+def test_the_wheel_holds_every_file_of_both_packages(wheel):
+    tracked = run("git", "ls-files", "openclaw_memory", "adapters", cwd=ROOT).split()
+    assert {name.removeprefix("adapters/") for name in tracked} <= set(
+        zipfile.ZipFile(wheel).namelist()
+    )
+
+
+@pytest.mark.timeout(600)
+def test_it_works_from_a_wheel_and_from_a_git_url_with_no_extras(wheel, tmp_path):
+    run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
+    bin = tmp_path / "venv" / "bin"
+    for source in (wheel, f"git+{ROOT.as_uri()}"):
+        run(bin / "pip", "install", "--quiet", source, cwd=tmp_path)
+        run(bin / "python", "-c", USE, cwd=tmp_path)
+        search = ("search", "heron", "--workspace", "workspace", "--json")
+        hits = json.loads(run(bin / "openclaw-memory", *search, cwd=tmp_path))["hits"]
+        assert hits[0]["text"] == "the heron statue"
+        run(bin / "pip", "uninstall", "--yes", "openclaw-memory", cwd=tmp_path)
