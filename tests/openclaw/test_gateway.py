@@ -1,0 +1,149 @@
+"""One run of the real gateway, with its default of one session for all direct chats.
+
+The tests share it and run in order, because it takes a minute to start.
+"""
+
+import json
+import os
+import signal
+from datetime import UTC, datetime, timedelta
+
+import pytest
+import pytest_asyncio
+
+from tests.hosts.model_server import CHAT, ToolCall
+from tests.openclaw.gateway import GROUP, OWNER, PROGRAM, STRANGER, TOKEN, running_gateway, until
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
+
+FACT, QUESTION = "The boiler service code is ZX81", "what is the boiler service code?"
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def gateway(tmp_path_factory):
+    async with running_gateway(tmp_path_factory.mktemp("home")) as gateway:
+        await until(lambda: gateway.service_pids)
+        await gateway.say(OWNER, FACT)
+        await gateway.command(OWNER, "/new")
+        yield gateway
+
+
+async def journal(gateway):
+    await gateway.memory("flush", {})
+    files = gateway.workspace.glob(".openclaw/memory/events/*/*.jsonl")
+    events = (json.loads(line) for file in files for line in file.read_text().splitlines())
+    return [event for event in events if event.get("type") == "message"]
+
+
+async def test_new_consolidates_the_session(gateway):
+    assert await until(lambda: list(gateway.workspace.rglob("checkpoints/person-*/*.md")), 60)
+
+
+async def test_a_second_sender_is_not_shown_the_fact(gateway):
+    assert "ZX81" not in (await gateway.say(STRANGER, QUESTION)).text
+
+
+async def test_a_group_is_not_shown_the_fact_even_when_the_owner_asks(gateway):
+    assert "ZX81" not in (await gateway.say(OWNER, f"@mock_bot {QUESTION}", GROUP)).text
+
+
+async def test_a_fact_from_before_new_is_in_the_models_request(gateway):
+    asked = await gateway.say(OWNER, QUESTION)
+    assert "ZX81" in asked.text
+    assert asked.text.count("HOST_SENDS_THIS") == asked.text.count("PLUGIN_SENDS_THIS") == 1
+
+
+async def test_the_search_tool_answers_for_the_chat_that_calls_it(gateway):
+    for chat, found in ((None, True), (GROUP, False)):
+        call = {"id": "chat_memory_search", "args": {"query": "boiler"}}
+        gateway.model.script = [ToolCall("tool_call", call)]
+        asked = await gateway.say(OWNER, "@mock_bot look it up", chat)
+        result = next(m for m in reversed(asked.body["messages"]) if m["role"] == "tool")
+        assert "hits" in result["content"]
+        assert ("ZX81" in result["content"]) == found
+
+
+async def test_chat_commands_are_answered_without_the_model(gateway):
+    requests = len(gateway.model.asked)
+    await gateway.command(OWNER, "/remember my bicycle is a Brompton")
+    assert "Brompton" in await gateway.command(OWNER, "/memory")
+    assert "Brompton" not in await gateway.command(STRANGER, "/memory")
+    assert "Brompton" not in await gateway.command(OWNER, "/memory@mock_bot", GROUP)
+    assert len(gateway.model.asked) == requests
+
+
+async def test_command_line_turns_are_the_owners(gateway):
+    turn = ("agent", "--agent", "main", "--session-id", "shell", "--message", f"Shell: {QUESTION}")
+    asked = await gateway.turn(lambda _: gateway.run("node", PROGRAM, *turn))
+    assert "ZX81" in asked.text
+
+
+async def test_the_command_lines_turns_on_the_web_channel_are_the_owners(gateway):
+    message = {"sessionKey": "web", "message": f"Web: {QUESTION}", "idempotencyKey": "w1"}
+    call = ("gateway", "call", "chat.send", "--params", json.dumps(message))
+    await gateway.run("node", PROGRAM, *call)
+    [asked] = await until(lambda: [a for a in gateway.model.asked if "Web: " in a.text][:1])
+    assert "ZX81" in asked.text
+
+
+async def test_http_turns_have_a_memory_of_their_own(gateway):
+    messages = [{"role": "user", "content": f"HTTP: {QUESTION}"}]
+    body = {"model": "openclaw", "user": "carol", "messages": messages}
+    asked = await gateway.turn(lambda _: gateway.post(gateway.port, TOKEN, CHAT, body))
+    assert "ZX81" not in asked.text and "PLUGIN_SENDS_THIS" in asked.text
+
+
+async def test_a_heartbeat_gets_its_context(gateway):
+    gateway.model.reply = "HEARTBEAT_OK"
+    event = ("system", "event", "--mode", "now", "--text", "MACHINE_EVENT")
+    await gateway.run("node", PROGRAM, *event)
+    [asked] = await until(lambda: [a for a in gateway.model.asked if "MACHINE_EVENT" in a.text][:1])
+    assert "PLUGIN_SENDS_THIS" in asked.text
+
+
+async def test_each_turn_is_recorded_once_and_the_hosts_files_are_left_alone(gateway):
+    messages = await journal(gateway)
+    said = [message for message in messages if message.get("role", "user") == "user"]
+    assert sorted((message["scope"].split(":")[0], message["text"]) for message in said) == sorted(
+        [
+            *(("person", text) for text in (FACT, QUESTION, QUESTION, "@mock_bot look it up")),
+            *(("person", f"{way}: {QUESTION}") for way in ("Shell", "Web")),
+            *(("room", f"@mock_bot {text}") for text in (QUESTION, "look it up")),
+            ("session", f"HTTP: {QUESTION}"),
+        ]
+    )
+    replies = [message["reply_to"] for message in messages if message not in said]
+    assert sorted(replies) == sorted(message["id"] for message in said)
+    assert (gateway.workspace / "MEMORY.md").read_text() == "The host's own notes.\n"
+    assert not (gateway.workspace / "memory" / "HISTORY.md").exists()
+
+
+async def test_a_reminder_reaches_the_chat_that_it_came_from(gateway):
+    chat = {"session_key": "agent:main:main", "kind": "direct", "platform": "telegram"}
+    promise = {
+        "chat": chat | {"sender_id": str(STRANGER)},
+        "text": "I will send the quarterly report by tomorrow",
+        "at": (datetime.now(UTC) - timedelta(days=2)).isoformat(),
+    }
+    await gateway.memory("record", {"messages": [promise]})
+    sent = gateway.telegram.sent
+    assert await until(lambda: [to for to, text in sent if "quarterly" in text], 120) == [STRANGER]
+
+
+async def test_with_the_service_frozen_or_killed_the_reply_still_arrives(gateway):
+    pid = gateway.service_pids[-1]
+    os.kill(pid, signal.SIGSTOP)
+    assert "PLUGIN_SENDS_THIS" not in (await gateway.say(OWNER, "Are you frozen?")).text
+
+    settings = gateway.workspace / ".openclaw" / "memory.toml"
+    sound = settings.read_text()
+    settings.write_text("so that it cannot be restarted")
+    os.kill(pid, signal.SIGKILL)
+    assert "PLUGIN_SENDS_THIS" not in (await gateway.say(OWNER, "Are you gone?")).text
+    settings.write_text(sound)
+
+    events = gateway.workspace / ".openclaw" / "memory" / "events"
+    await until(lambda: any("Are you gone?" in f.read_text() for f in events.glob("*/*.jsonl")))
+    texts = [message["text"] for message in await journal(gateway)]
+    assert texts.count("Are you frozen?") == texts.count("Are you gone?") == 1
+    assert "PLUGIN_SENDS_THIS" in (await gateway.say(OWNER, "Are you back?")).text
