@@ -31,7 +31,8 @@ def patient(workspace):
 
 
 async def ask(port, session, text):
-    body = {"chat": {"session_key": session, "kind": "direct", "sender_id": "ana"}, "text": text}
+    chat = {"session_key": session, "kind": "direct", "sender_id": "ana", "sender_name": "Ana"}
+    body = {"chat": chat, "text": text}
     async with aiohttp.ClientSession(headers={"Authorization": "Bearer secret"}) as client:
         for _ in range(1200):
             try:
