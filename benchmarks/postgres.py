@@ -59,10 +59,12 @@ async def _measure(
     config = {"journal": {"url": url}, "recall": {"deadline_ms": 10_000}}
     async with Memory(folder / "a", config) as memory:
         figures = await _ingest(memory, texts, people)
-        data, messages = folder / "a/.openclaw/memory", people * _PER_PERSON
-        journal = _table_bytes(server, url) if server else _bytes(data / "events")
-        figures["Journal, bytes per message"] = journal / messages
-        figures["Views, bytes per message"] = (_bytes(data) - _bytes(data / "events")) / messages
+    # Measured while closed, when SQLite's write-ahead log has been folded into memory.db.
+    data, messages = folder / "a/.openclaw/memory", people * _PER_PERSON
+    journal = _table_bytes(server, url) if server else _bytes(data / "events")
+    figures["Journal, bytes per message"] = journal / messages
+    figures["Views, bytes per message"] = (_bytes(data) - _bytes(data / "events")) / messages
+    async with Memory(folder / "a", config) as memory:
         figures |= await _turns(memory, texts, people, server)
         # With files, the second memory shares the first one's disk.
         async with Memory(folder / ("b" if server else "a"), config) as other:
@@ -171,13 +173,8 @@ def _holding(text: str, paths: list[Path]) -> list[Path]:
     return list(map(Path, found.stdout.splitlines()))
 
 
-def _files(folder: Path) -> list[Path]:
-    return [path for path in folder.rglob("*") if path.is_file()]
-
-
 def _bytes(folder: Path) -> int:
-    """Without SQLite's write-ahead log, whose size does not grow with the messages."""
-    return sum(path.stat().st_size for path in _files(folder) if not path.name.endswith("-wal"))
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
 def _table_bytes(server: Postgres, url: str | None) -> int:
