@@ -13,7 +13,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import cycle, islice
 from multiprocessing import get_context
 from pathlib import Path
-from statistics import median, quantiles
+from statistics import quantiles
 from typing import Any, TypeVar
 
 from aiohttp import web
@@ -25,7 +25,8 @@ T = TypeVar("T")
 
 _START = datetime(2024, 1, 1, tzinfo=UTC)
 _BATCH = 1000
-_REQUESTS, _CONNECTIONS, _ROUNDS = 10_000, 32, 5
+_REQUESTS, _CONNECTIONS = 100_000, 32
+"""Four times what the queue holds, so that it cannot hide a writer that falls behind."""
 _QUESTION = "When did we talk about the camping trip?"
 
 
@@ -36,8 +37,10 @@ def run(data: Path, messages: int = 1_000_000) -> None:
     texts = [line.text for chat in chats for line in chat.lines]
     print("\n## Recording\n\n| Measure | Product | Baseline | Ratio |\n|---|---|---|---|")
 
-    bare, recording = (_alone(_requests_per_second, texts, on) for on in (False, True))
-    _row("Middleware requests/s, two messages stored each", recording, "bare aiohttp", bare)
+    bare, _ = _alone(_requests_per_second, texts, False)
+    answered, indexed = _alone(_requests_per_second, texts, True)
+    _row("Middleware requests/s, two messages each, none dropped", answered, "bare aiohttp", bare)
+    _row("The same, until every view has caught up", indexed, "bare aiohttp", bare)
 
     with tempfile.TemporaryDirectory() as folder:
         fts5 = _fts5_rate(Path(folder), texts)
@@ -152,8 +155,8 @@ def _watch_lag() -> Iterator[list[float]]:
     watcher.cancel()
 
 
-async def _requests_per_second(texts: list[str], with_memory: bool) -> float:
-    """The median of several rounds. A round ends when its last message is in every view."""
+async def _requests_per_second(texts: list[str], with_memory: bool) -> tuple[float, float]:
+    """Until the last response, and until its messages are in every view. None may be dropped."""
 
     async def answer(request: web.Request) -> web.Response:
         return web.json_response({"text": f"Noted, number {(await request.json())['id']}."})
@@ -166,26 +169,24 @@ async def _requests_per_second(texts: list[str], with_memory: bool) -> float:
         runner = web.AppRunner(app, access_log=None)
         await runner.setup()
         await web.TCPSite(runner, "127.0.0.1", 0).start()
-        rates = []
         with ProcessPoolExecutor(1, get_context("spawn")) as client:
-            for round in range(_ROUNDS):
-                sending = client.submit(_run, _send, runner.addresses[0][1], texts, round)
-                began = await asyncio.wrap_future(sending)
-                await memory.flush()
-                rates.append(_REQUESTS / (time.monotonic() - began))
+            sending = client.submit(_run, _send, runner.addresses[0][1], texts)
+            began, answered = await asyncio.wrap_future(sending)
+        await memory.flush()
+        flushed = time.monotonic()
         await runner.cleanup()
         journal = Path(folder).glob(".openclaw/memory/events/*/*.jsonl")
         stored = sum(path.read_bytes().count(b'{"type":"message"') for path in journal)
-        if stored != with_memory * 2 * _REQUESTS * _ROUNDS:
+        if stored != with_memory * 2 * _REQUESTS:
             raise SystemExit(f"only {stored} messages were stored")
-    return median(rates)
+    return _REQUESTS / (answered - began), _REQUESTS / (flushed - began)
 
 
-async def _send(port: int, texts: list[str], round: int) -> float:
-    """Raw sockets, so that the server is the slow side. Returns when the first was sent."""
+async def _send(port: int, texts: list[str]) -> tuple[float, float]:
+    """Raw sockets, so that the server is the slow side. Returns when it began and ended."""
     head = "POST /chat HTTP/1.1\r\nHost: bench\r\nAuthorization: Bearer bench\r\nContent-Length: "
     requests = []
-    for n in range(round * _REQUESTS, (round + 1) * _REQUESTS):
+    for n in range(_REQUESTS):
         chat = {"session_key": f"dm:{n % 10}", "kind": "direct", "sender_id": str(n % 10)}
         body = json.dumps({"chat": chat, "id": str(n), "text": texts[n % len(texts)]})
         requests.append(f"{head}{len(body)}\r\n\r\n{body}".encode())
@@ -201,4 +202,4 @@ async def _send(port: int, texts: list[str], round: int) -> float:
     began = time.monotonic()
     async with asyncio.timeout(300):
         await asyncio.gather(*(connection() for _ in range(_CONNECTIONS)))
-    return began
+    return began, time.monotonic()

@@ -104,6 +104,8 @@ class Writer:
             waits = sorted(self._waiters.copy().values(), key=len)
             wanted = [scope for tickets in waits for scope in tickets]
             failures = self._write_batch(wanted, set(waits[0] if waits else ()))
+            if len(self.queue) > _BATCH and not (failures or self._waiters):
+                continue  # Views can catch up after a flood, but a full queue would lose messages.
             with self._guard("views") as following:
                 more = False
                 with suppress(Busy):
