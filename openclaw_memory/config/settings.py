@@ -62,7 +62,7 @@ class WarmSettings(Section):
     """Warm holds a summary of each week of a session."""
 
     max_lines: int = Field(60, gt=0, description="Lines kept per week.")
-    max_weeks: int = Field(52, gt=0, description="Weeks kept per session.")
+    max_weeks: int = Field(52, gt=0, description="Weeks kept, back from a session's newest.")
 
 
 class LinkSettings(Section):

@@ -26,6 +26,8 @@ class Flash(TierFile, kw_only=True):
     cursor: int
     """The scope's cursor when this session's files were drawn."""
     turns: list[Message]
+    weeks: list[str]
+    """The weeks of Warm that were drawn with it."""
 
 
 class Week(TierFile, kw_only=True):

@@ -28,8 +28,11 @@ class SessionFiles:
     def index(self) -> KeywordIndex | None:
         return load(self.folder / "index.json", KeywordIndex)
 
-    def weeks(self) -> list[Week | None]:
-        return [load(path, Week) for path in self._week_paths()]
+    def weeks(self, flash: Flash) -> list[Week | None]:
+        return [load(self._week_path(week), Week) for week in flash.weeks]
+
+    def is_whole(self) -> bool:
+        return bool((flash := self.flash()) and self.index() and all(self.weeks(flash)))
 
     def find(self, flash: Flash, keywords: Iterable[str], limit: int) -> list[Entry]:
         """The entries of Flash and Warm that have the most of these keywords."""
@@ -38,7 +41,7 @@ class SessionFiles:
         wanted = {id for id, _ in matches.most_common(limit)}
         found: list[Entry] = [turn for turn in flash.turns if turn.id in wanted]
         if len(found) < len(wanted):
-            lines = (line for week in self.weeks() if week for line in week.lines)
+            lines = (line for week in self.weeks(flash) if week for line in week.lines)
             found += (line for line in lines if line.id in wanted)
         return found
 
@@ -59,11 +62,11 @@ class SessionFiles:
         store(self.flash_path, flash)
         return list(index.keywords)
 
-    def _week_paths(self) -> list[Path]:
-        return sorted((self.folder / "hot" / "warm").glob("week-*.json"))
+    def _week_path(self, week: str) -> Path:
+        return self.folder / "hot" / "warm" / f"week-{week}.json"
 
     def _write_weeks(self, weeks: Sequence[Week]) -> None:
-        wanted = {self.folder / "hot" / "warm" / f"week-{w.week}.json": w for w in weeks}
+        wanted = {self._week_path(week.week): week for week in weeks}
         for path in (self.folder / "hot" / "warm").glob("*"):
             if path not in wanted:
                 path.unlink()

@@ -23,6 +23,7 @@ from openclaw_memory.tiers.session import Entry, SessionFiles, within_flash, wit
 _SESSIONS_PER_SAVE = 20
 _SESSIONS_PER_LOOKUP = 8
 _ENTRIES_PER_SESSION = 40
+_WEEK_SECONDS = 7 * 86400
 
 
 class Tiers:
@@ -100,7 +101,7 @@ class Tiers:
             elif self._links.has_log():
                 self._links.compact()
             self._remove_orphans(sessions)
-            damaged = [s for s in holding if relink or not self._is_whole(*s)]
+            damaged = [s for s in holding if relink or not self._files(*s).is_whole()]
             with self._store.database.write() as db:
                 _redraw(db, damaged)
         self._store.flush()
@@ -164,10 +165,17 @@ class Tiers:
     def _draw(self, db: Connection, scope: str, session: str) -> tuple[Flash, list[Week]]:
         caps = self._settings.flash
         turns = within_flash(ledger.last_turns(db, scope, session, caps.max_turns), caps)
-        flash = Flash(scope=scope, session=session, cursor=ledger.cursor(db, scope), turns=turns)
-        lines = ledger.select(db, "scope = ? AND type = 'summary' AND session = ?", scope, session)
-        summaries = (line for line in lines if isinstance(line, Summary))
-        return flash, within_warm(summaries, self._settings.warm)
+        of_session = "scope = ?1 AND type = 'summary' AND session = ?2"
+        lines = ledger.select(
+            db,
+            f"{of_session} AND at > (SELECT max(at) FROM events WHERE {of_session}) - ?3",
+            scope,
+            session,
+            (self._settings.warm.max_weeks + 1) * _WEEK_SECONDS,
+        )
+        weeks = within_warm((x for x in lines if isinstance(x, Summary)), self._settings.warm)
+        cursor, names = ledger.cursor(db, scope), [week.week for week in weeks]
+        return Flash(scope=scope, session=session, cursor=cursor, turns=turns, weeks=names), weeks
 
     def _start_afresh_if_rebuilt(self) -> None:
         """Files drawn from an earlier database may hold what the journal no longer does."""
@@ -184,12 +192,6 @@ class Tiers:
         if self._damaged:
             with self._store.database.write() as db:
                 _redraw(db, [self._damaged.pop() for _ in range(len(self._damaged))])
-
-    def _is_whole(self, scope: str, session: str) -> bool:
-        files = self._files(scope, session)
-        with self._store.database.read() as db:
-            _, weeks = self._draw(db, scope, session)
-        return bool(files.flash() and files.index()) and files.weeks() == weeks
 
     def _remove_orphans(self, sessions: Collection[SessionId]) -> None:
         known = {self._store.layout.session(*session) for session in sessions}

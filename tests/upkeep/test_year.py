@@ -51,7 +51,7 @@ def caps_hold(workspace):
         flash = json.loads((session / "hot/flash/current.json").read_text())
         weeks = [json.loads(path.read_text()) for path in session.glob("hot/warm/*.json")]
         assert len(flash["turns"]) == CONFIG["flash"]["max_turns"]
-        assert len(weeks) == CONFIG["warm"]["max_weeks"]
+        assert 0 < len(weeks) <= CONFIG["warm"]["max_weeks"]
         assert max(len(week["lines"]) for week in weeks) <= CONFIG["warm"]["max_lines"]
     assert 0 < len(list(workspace.glob("memory/2026-*.md"))) <= 31
 
