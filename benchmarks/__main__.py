@@ -9,7 +9,7 @@ import platform
 from importlib import import_module
 from pathlib import Path
 
-SUITES = ("quality", "ablation", "silence", "speed", "hybrid", "throughput")
+SUITES = ("quality", "ablation", "silence", "speed", "hybrid", "throughput", "knowledge")
 
 
 def main() -> None:

@@ -181,7 +181,7 @@ def _attribution(
 ) -> tuple[str, int]:
     parts = (
         f"[{short_id(id)}]",
-        at and local_minute(at, zone)[:10],
+        local_minute(at, zone)[:10] if at else "",
         who and as_line(who[:100]).translate(_NOT_IN_LABELS).replace(": ", " ").rstrip(":"),
         remark and f"({remark})",
     )

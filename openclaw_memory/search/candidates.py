@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from openclaw_memory.search import cues
 from openclaw_memory.search.documents import BOT
@@ -19,6 +20,8 @@ from openclaw_memory.search.matching import (
 from openclaw_memory.search.postings import ABOUT_SELF, IN_QUESTION, Entries
 from openclaw_memory.search.query import Query
 
+Integers = NDArray[np.integer]
+
 TOLD_WITHIN = 7 * 86_400
 """People tell of a day for about this many seconds afterwards."""
 
@@ -32,16 +35,16 @@ class _Part(NamedTuple):
     windows: Indexes
     """The positions of each candidate, of the two messages before it, and of the two after."""
     columns: Indexes
-    traits: Indexes
-    authors: Indexes
+    traits: Integers
+    authors: Integers
     at: Floats
     previous_at: Floats
-    length: Indexes
+    length: Integers
     sitting: Indexes
     is_by_subject: Flags
     source_weight: Floats
     term: Indexes
-    column: Indexes
+    column: Integers
     entry: Entries
     worth: Floats
     score: Floats
@@ -66,7 +69,9 @@ class Candidates:
         whole = parts[0] if len(parts) == 1 else _joined(parts)
 
         self.positions, self.previous = whole.windows[_OWN], whole.windows[_BEFORE]
-        self.traits, self.previous_traits, _, self.next_traits = whole.traits
+        self.traits: Integers = whole.traits[_OWN]
+        self.previous_traits: Integers = whole.traits[_BEFORE]
+        self.next_traits: Integers = whole.traits[_AFTER]
         self.at, self.previous_at, self.length = whole.at, whole.previous_at, whole.length
         self.sitting, self.source_weight = whole.sitting, whole.source_weight
         self.is_by_subject = whole.is_by_subject
@@ -82,13 +87,13 @@ class Candidates:
         self._tabulate(whole, width)
 
     def has(self, trait: int) -> Flags:
-        return (self.traits & trait).astype(bool)
+        return np.asarray(self.traits & trait, bool)
 
     def _tabulate(self, whole: _Part, width: int) -> None:
         """Where several forms of a term occur in one text, the best counts."""
         size, own = len(self.query.terms) * width, whole.columns[_OWN]
         cells = whole.term * width + whole.column
-        tables = np.zeros((4, size), np.float32)
+        tables: Floats = np.zeros((4, size), np.float32)
         np.maximum.at(tables[0], cells, whole.score)
         np.maximum.at(tables[1], cells, whole.worth)
         np.maximum.at(tables[2], cells, whole.worth * (whole.entry & IN_QUESTION > 0))
@@ -96,12 +101,15 @@ class Candidates:
         tables = tables.reshape(4, -1, width)
         match, _, asked, of_self = tables.sum(axis=1)
         self.best: float = match.max() or 1.0
-        self.match, self.previous_match, _, self.next_match, _ = match[whole.columns]
+        self.match: Floats = match[own]
         """BM25, as a share of the query."""
+        self.previous_match: Floats = match[whole.columns[_BEFORE]]
+        self.next_match: Floats = match[whole.columns[_AFTER]]
         self.best_word: Floats = tables[0].max(axis=0, initial=0)[own]
-        self.asked, self.of_self = asked[own], of_self[own]
+        self.asked: Floats = asked[own]
+        self.of_self: Floats = of_self[own]
         """The share of the query that comes in questions, and in first-person statements."""
-        self.previous_asked = asked[whole.columns[_BEFORE]] * self.is_reply
+        self.previous_asked: Floats = asked[whole.columns[_BEFORE]] * self.is_reply
         around = tables[1].take(whole.columns, axis=1)
         self.covered: Floats = around[:, _OWN]
         """A table of what each has of each term. The next two count its neighbours in."""
@@ -135,8 +143,8 @@ def seeds(query: Query, matches: Matches, found: Found, count: int) -> Indexes:
 def _rough_scores(query: Query, matches: Matches, found: Found) -> tuple[Indexes, Floats]:
     """Each text that has a word of the query, or its date or speaker, with a score."""
     readable, corpus = found.readable, found.readable.corpus
-    rough = np.bincount(found.occurrences.position, found.occurrences.score, len(readable.visible))
-    rough = rough.astype(float, copy=False)
+    summed = np.bincount(found.occurrences.position, found.occurrences.score, len(readable.visible))
+    rough: Floats = summed.astype(np.float64, copy=False)  # Of nothing, it gives integers.
     if query.periods:
         at = corpus.at[: len(rough)]
         (dated,) = (within(query, at, TOLD_WITHIN) & readable.visible).nonzero()

@@ -41,7 +41,8 @@ def restatements_last(results: Sequence[Result]) -> tuple[list[Result], list[Res
     messages = {r.document.id: r for r in results if isinstance(r.document, Message)}
     by_time = {r.document.at: r for r in messages.values()}
     first: dict[str, Result] = {}
-    rest, outdated = [], set()
+    rest: list[Result] = []
+    outdated: set[str] = set()
     for result in results:
         it = result.document
         if isinstance(it, Summary) and not messages.keys().isdisjoint(it.cites):

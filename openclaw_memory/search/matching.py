@@ -56,8 +56,8 @@ class Readable:
             self.visible &= written_by(source.senders, corpus.author[: corpus.size])
         if hidden := [position for position in hidden if position < corpus.size]:
             self.visible[hidden] = False
-        self.count = np.count_nonzero(self.visible)
-        if source and (source.senders, source.session) != (None, None) or kinds != ALL_KINDS:
+        self.count = int(np.count_nonzero(self.visible))
+        if (source and source != Source(source.scope)) or kinds != ALL_KINDS:
             total = int((corpus.length[: corpus.size] * self.visible).sum(dtype=np.uint32))
         else:
             total = corpus.total_length - sum(int(corpus.length[position]) for position in hidden)
@@ -213,7 +213,8 @@ def written_by(senders: Iterable[str], authors: NDArray[np.int64]) -> Flags:
 
 
 def _rarity(frequencies: NDArray[np.number], total: int) -> Floats:
-    return np.log1p(total / np.maximum(frequencies, 1) - 0.9)
+    rarity: Floats = np.log1p(total / np.maximum(frequencies, 1) - 0.9)
+    return rarity
 
 
 def _speakers(

@@ -143,7 +143,7 @@ def _longest_word(chunk: str) -> str:
 
 def _borrowed(request: Request, weight: float) -> dict[str, Term]:
     """The subject of the last exchange. The bot's words count for less than the person's."""
-    borrowed = {}
+    borrowed: dict[str, Term] = {}
     framing = _terms_of(_FRAMING) | _terms_of(_SMALL_TALK)
     for turn in _last_exchange(request):
         subject = [term for term in dict.fromkeys(terms(gist(turn.text))) if term not in framing]

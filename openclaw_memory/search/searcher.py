@@ -6,12 +6,15 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import ExitStack
 from datetime import tzinfo
 from functools import partial
+from heapq import nlargest
 from sqlite3 import Connection
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from cachetools import LRUCache
 from msgspec.structs import replace
 
+from openclaw_memory.audience import Source
 from openclaw_memory.config.settings import Settings
 from openclaw_memory.guard import Guard
 from openclaw_memory.layout import Layout
@@ -20,6 +23,7 @@ from openclaw_memory.records.results import Hits
 from openclaw_memory.search import index, notes
 from openclaw_memory.search.corpus import Corpus, Shelf
 from openclaw_memory.search.documents import (
+    ALL_KINDS,
     FACT,
     KIND_TRAITS,
     MESSAGE,
@@ -31,7 +35,7 @@ from openclaw_memory.search.documents import (
 from openclaw_memory.search.embeddings import vectors
 from openclaw_memory.search.embeddings.worker import EmbeddingWorker, embedder_for
 from openclaw_memory.search.hits import as_hit, restatements_last
-from openclaw_memory.search.matching import Readable
+from openclaw_memory.search.matching import Readable, match
 from openclaw_memory.search.query import Query, gist, parse
 from openclaw_memory.search.ranking import Ranking, from_shelf, rank
 from openclaw_memory.search.request import Passage, Request
@@ -43,6 +47,7 @@ C = TypeVar("C", bound=Corpus)
 
 CACHE_BYTES = 96_000_000
 """For all corpora in RAM. A larger one counts as half of this, so that it can stay."""
+_MOST_SCOPES, _MOST_SCOPES_KEPT = 64, 500
 
 
 class Searcher:
@@ -83,9 +88,14 @@ class Searcher:
         """`thorough` spends a little longer to be sure that no note has just been edited."""
         kinds = _kind_traits(request)
         with self._database.read() as db, ExitStack() as locks:
+            sources = {it.scope: it for it in reversed(ledger.sources(db, request.audience))}
+            if len(sources) > (most := max(limit, _MOST_SCOPES)):
+                sources = self._likeliest(db, query, sources, most, request.audience.home)
+                scopes = tuple(scope for scope in request.audience.scopes if scope in sources)
+                request = replace(request, audience=replace(request.audience, scopes=scopes))
             readables = []
             if kinds & (MESSAGE | SUMMARY):
-                readables += self._scopes(db, request, kinds, locks)
+                readables += self._scopes(db, request, sources, kinds, locks)
             if kinds & (FACT | NOTE):
                 readables += self._shelves(request, kinds, thorough, locks)
             meanings = None
@@ -117,20 +127,42 @@ class Searcher:
 
     # Every search takes its locks in one order: scopes by name, facts, then folders by path.
 
+    def _likeliest(
+        self, db: Connection, query: Query, sources: dict[str, Source], count: int, home: str
+    ) -> dict[str, Source]:
+        """The sources that match best, tried one at a time so that no reply waits for them all."""
+
+        def promise(source: Source) -> tuple[bool, float]:
+            with ExitStack() as locks:
+                if len(sources) <= _MOST_SCOPES_KEPT:
+                    corpus = self._scope(db, source.scope, locks)
+                else:  # Keeping so many would push out the scopes that are in use.
+                    corpus = index.ScopeIndex(source.scope, self.zone)
+                    corpus.catch_up(db)
+                (found,) = match(query, [Readable(corpus, source, ALL_KINDS)]).found
+            scores = np.bincount(found.occurrences.position, found.occurrences.score)
+            return source.scope == home, float(scores.max(initial=0))
+
+        return {source.scope: source for source in nlargest(count, sources.values(), key=promise)}
+
     def _scopes(
-        self, db: Connection, request: Request, kinds: int, locks: ExitStack
+        self,
+        db: Connection,
+        request: Request,
+        sources: dict[str, Source],
+        kinds: int,
+        locks: ExitStack,
     ) -> list[Readable]:
         excluded = ledger.by_id(db, request.exclude).values() if request.exclude else ()
-        sources = {
-            source.scope: source for source in reversed(ledger.sources(db, request.audience))
-        }
         readables = []
         for scope, source in sorted(sources.items()):
-            create = partial(index.ScopeIndex, scope, self.zone)
-            corpus = self._open((generation(db), scope), create, lambda c: c.catch_up(db), locks)
             hidden = [event.seq for event in excluded if event.scope == scope]
-            readables.append(Readable(corpus, source, kinds, hidden))
+            readables.append(Readable(self._scope(db, scope, locks), source, kinds, hidden))
         return readables
+
+    def _scope(self, db: Connection, scope: str, locks: ExitStack) -> index.ScopeIndex:
+        create = partial(index.ScopeIndex, scope, self.zone)
+        return self._open((generation(db), scope), create, lambda it: it.catch_up(db), locks)
 
     def _shelves(
         self, request: Request, kinds: int, thorough: bool, locks: ExitStack

@@ -26,7 +26,7 @@ _BY_KIND[[FACT // MESSAGE, NOTE // MESSAGE, SUMMARY // MESSAGE]] = 1, 1, -2
 
 def words(c: Candidates) -> Values:
     """BM25 over the query's words, their inflections, related words and likely typos."""
-    return np.log1p(c.match * c.matches.mass)
+    return np.asarray(np.log1p(c.match * c.matches.mass))
 
 
 def several_words(c: Candidates) -> Values:
@@ -56,12 +56,12 @@ def bot_took_up(c: Candidates) -> Values:
 
 def lead_up(c: Candidates) -> Values:
     """How much of the query the message covers together with the two before it."""
-    return np.divide(c.lead_up.sum(axis=0), c.best)
+    return np.asarray(c.lead_up.sum(axis=0) / c.best)
 
 
 def surroundings(c: Candidates) -> Values:
     """The same with the two after it as well."""
-    return np.divide(c.surroundings.sum(axis=0), c.best)
+    return np.asarray(c.surroundings.sum(axis=0) / c.best)
 
 
 def sitting(c: Candidates) -> Values:
@@ -130,12 +130,12 @@ def meaning(c: Candidates) -> Values:
 def only_asks(c: Candidates) -> Values:
     """It asks about the words and tells nothing, as when this question was put before."""
     asks = c.traits & (ENDS_ASKING | cues.SELF) == ENDS_ASKING
-    return np.multiply(asks & (c.length <= _BARE_QUESTION), c.asked)
+    return np.where(asks & (c.length <= _BARE_QUESTION), c.asked, 0)
 
 
 def recent(c: Candidates) -> Values:
     """Of two like statements, the newer is more likely still true."""
-    return _MONTH / (_MONTH + np.abs(c.query.now - c.at))
+    return np.asarray(_MONTH / (_MONTH + np.abs(c.query.now - c.at)))
 
 
 def kind(c: Candidates) -> Values:
@@ -156,29 +156,29 @@ class Signal(NamedTuple):
 
 
 FITTED = (
-    Signal(words, 0.72, 0.36),
-    Signal(several_words, 1.08, 0.63),
-    Signal(about_oneself, 0.72, 0.75),
-    Signal(answers_question, 1.95, 1.73),
-    Signal(taken_up, 0.56, 0.46),
-    Signal(bot_took_up, 1.23, 0.83),
-    Signal(lead_up, 1.43, 1.29),
-    Signal(surroundings, 0.47, 0.71),
-    Signal(sitting, 2.39, 1.88),
-    Signal(named_speaker, 2.5, 2.69),
-    Signal(on_date, 1.34, 1.19),
-    Signal(soon_after_date, 1.97, 1.90),
-    Signal(tells_when, 1.55, 1.53),
-    Signal(tells_name, 0.92, 0.74),
-    Signal(first_person, 0.54, 0.68),
-    Signal(standing, 0.78, 0.85),
-    Signal(opens_sitting, 0.5, 0.37),
-    Signal(wordy, -0.91, -0.61),
+    Signal(words, 0.80, 0.36),
+    Signal(several_words, 1.18, 0.63),
+    Signal(about_oneself, 0.61, 0.75),
+    Signal(answers_question, 1.91, 1.73),
+    Signal(taken_up, 0.54, 0.46),
+    Signal(bot_took_up, 1.26, 0.83),
+    Signal(lead_up, 1.42, 1.29),
+    Signal(surroundings, 0.70, 0.71),
+    Signal(sitting, 2.26, 1.88),
+    Signal(named_speaker, 2.55, 2.69),
+    Signal(on_date, 1.24, 1.19),
+    Signal(soon_after_date, 1.91, 1.90),
+    Signal(tells_when, 1.53, 1.53),
+    Signal(tells_name, 0.89, 0.74),
+    Signal(first_person, 0.56, 0.68),
+    Signal(standing, 0.86, 0.85),
+    Signal(opens_sitting, 0.47, 0.37),
+    Signal(wordy, -0.81, -0.61),
     Signal(meaning, 0, 5.18),
 )
 # The public sets have no "I" asked in a room, no repeated questions and no notes to fit these on.
 CHOSEN = (
-    Signal(implied_speaker, 1.2, 1.2),
+    Signal(implied_speaker, 1.5, 1.5),
     Signal(only_asks, -2, -2),
     Signal(recent, 0.05, 0.05),
     Signal(kind, 1, 1),

@@ -156,3 +156,11 @@ async def test_forgetting_leaves_no_term_of_a_message_or_of_its_earlier_text(
     assert await memory.search(ANA, "quarzelled vorplixed") == []
     assert files_holding(workspace, "quarzel") == files_holding(workspace, "vorplix") == []
     assert len(await texts(memory, ANA, "notes", limit=500)) == 2 * later_messages
+
+
+async def test_among_very_many_rooms_the_one_that_matches_is_searched(memory):
+    for n in range(100):
+        memory.record(group(str(n), "42"), "The kiln cracked" if n == 77 else f"The kiln is {n}")
+    memory.record(ANA, "Nothing cracked here")
+    found = await texts(memory, ANA, "kiln cracked", limit=2)
+    assert found == ["The kiln cracked", "Nothing cracked here"]

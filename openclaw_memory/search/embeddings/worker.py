@@ -91,7 +91,7 @@ class EmbeddingWorker:
                 if not tidied:
                     await asyncio.to_thread(self._drop_other_spaces)
                     tidied = True
-            self._error = attempt.error and describe(attempt.error)
+            self._error = describe(attempt.error) if attempt.error else None
             if attempt.error:
                 await asyncio.sleep(retry)
                 retry = min(retry * 2, _LAST_RETRY)
