@@ -14,6 +14,7 @@ from binascii import crc_hqx
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 from typing import NamedTuple
+from unicodedata import normalize
 
 from openclaw_memory.records.base import SHORT_ID_LENGTH, short_id
 
@@ -22,13 +23,14 @@ LABELS = ("historical", "hypothesis", "staged", "often asked")
 END = f"{MARKER}end -->"
 
 _BEGIN = re.compile(rf"\s*{MARKER}begin\b(?: rev=(\w+))?(?: erased=(\d+))?")
-_ID = re.compile(rf"<!-- id:([0-9a-f]{{{SHORT_ID_LENGTH}}}) ([0-9a-f]{{4}}) -->")
-_OUR_HEADING = re.compile(r"<!-- heading -->\s*$")
+_ID = re.compile(rf"<!--\s+id:([0-9a-f]{{{SHORT_ID_LENGTH}}})\s+([0-9a-f]{{4}})\s+-->")
+_OUR_HEADING = re.compile(r"<!--\sheading\s-->\s*$")
 _LINE_END = re.compile(r"(?<=\n)|(?<=\r)(?!\n)")
-_BULLET = re.compile(rf"\s*(?:[-*+] +)?(?:\\?\[(?:{'|'.join(LABELS)})\\?\] )?")
+_BULLET = re.compile(rf"\s*(?:[-*+](?: +|$))?(?:\\?\[(?:{'|'.join(LABELS)})\\?\] )?")
 _DETAILS = re.compile(r" ?(?:_\([^()]{0,2000}\)_|\*\([^()]{0,2000}\)\*)")
 _FORGES = re.compile(r"&(?=#\d|lt;)|<(?=[!/?a-zA-Z])|\((?<=[_*\]]\()")
 _OPENS_MARKUP = tuple("#>*+[`~=-")
+_WRAPPED_ROWS = 30
 _NO_BRACKETS = str.maketrans("", "", "()")
 _ID_IN_A_LINE = slice(-SHORT_ID_LENGTH - len(" 3fa1 -->"), -len(" 3fa1 -->"))
 _ENTITY = re.compile(r"&(?:lt|#(\d{2,6}));")
@@ -120,7 +122,7 @@ def around(text: str) -> Parsed:
 
 def parse(text: str) -> Parsed:
     """Ours are the markers and the lines that carry our comments, however they were moved about."""
-    lines = _LINE_END.split(text) if "<!-- " in text else []
+    lines = _unwrapped(_LINE_END.split(text)) if "<!--" in text else []
     ours = [n for n, row in enumerate(lines) if _is_ours(row)]
     if not ours:
         return Parsed(text, "", [], None, None, has_block=False)
@@ -156,8 +158,23 @@ def _heading(level: str, text: str) -> str:
     return f"{level} {escape(text)} <!-- heading -->"
 
 
+def _unwrapped(rows: Iterable[str]) -> list[str]:
+    """With each of our lines that an editor has hard-wrapped as one row again."""
+    joined: list[str] = []
+    item = None
+    for row in rows:
+        joined.append(row)
+        if row.startswith(("- ", "* ", "+ ")):
+            item = None if _ID.search(row) else len(joined) - 1
+        elif not row.strip() or row.startswith(MARKER) or len(joined) - (item or 0) > _WRAPPED_ROWS:
+            item = None
+        elif item is not None and "-->" in row and _ID.search(whole := "".join(joined[item:])):
+            joined[item:], item = [whole], None
+    return joined
+
+
 def _is_ours(row: str) -> bool:
-    return "<!-- " in row and bool(
+    return "<!--" in row and bool(
         row.lstrip().startswith(MARKER) or _ID.search(row) or _OUR_HEADING.search(row)
     )
 
@@ -165,10 +182,10 @@ def _is_ours(row: str) -> bool:
 def _read(lines: Iterable[str]) -> Iterable[Found]:
     for row in lines:
         if comment := _ID.search(row):
-            bare = _BULLET.sub("", _DETAILS.sub("", _ID.sub("", row)), count=1)
+            bare = _BULLET.sub("", _DETAILS.sub("", one_line(_ID.sub("", row))), count=1)
             text = one_line(unescape(bare))
             yield Found(comment[1], text, _checksum(text) != comment[2])
 
 
 def _checksum(text: str) -> str:
-    return f"{crc_hqx(text.encode(errors='replace'), 0):04x}"
+    return f"{crc_hqx(normalize('NFC', text).encode(errors='replace'), 0):04x}"

@@ -2,6 +2,8 @@
 
 import codecs
 import shutil
+import textwrap
+import unicodedata
 from datetime import date
 
 import pytest
@@ -254,3 +256,21 @@ def test_adopt_shows_a_diff_keeps_a_backup_and_leaves_code_alone(workspace, tmp_
     assert [line.text for line in parsed.lines] == ["Allergic to nuts", "Likes tea, with milk"]
     assert "no hand-written lines" in CliRunner().invoke(main, arguments).output
     assert CliRunner().invoke(main, arguments[:3]).exit_code == 2
+
+
+@pytest.mark.parametrize(
+    "reformat",
+    [
+        lambda line: unicodedata.normalize("NFD", line),
+        lambda line: line.replace(" ", "\u00a0"),
+        lambda line: "*" + line[1:].replace("_", "*"),
+        lambda line: textwrap.fill(line, 18, subsequent_indent="  ", break_on_hyphens=False),
+    ],
+)
+async def test_an_editors_reformatting_is_not_an_edit(memory, file, reformat):
+    await say(memory, OWNER, "I hate crème brûlée with burnt sugar")
+    before, drawn = facts(memory, OWNER, None), file.read_text()
+    [line] = [line for line in drawn.splitlines() if "sugar" in line]
+    file.write_text(drawn.replace(line, reformat(line)))
+    await memory.flush()
+    assert (facts(memory, OWNER, None), file.read_text()) == (before, drawn)
