@@ -11,7 +11,7 @@ from openclaw_memory.llm.model import ModelError
 from openclaw_memory.upkeep.grounding import supports
 from tests.integration.ollama_server import ollama  # noqa: F401 (a fixture)
 from tests.support import ANA
-from tests.upkeep.models import journalled, only, warm_lines
+from tests.upkeep.models import facts, journalled, only, warm_lines
 
 pytestmark = pytest.mark.timeout(900)
 
@@ -76,3 +76,15 @@ async def test_warm_is_grounded_whatever_the_model_says(llm, open_memory, worksp
     for line in warm_lines(workspace):
         (source,) = journalled(workspace, id=line["cites"][0])
         assert supports(source["text"], "Ana", line["text"])
+
+
+async def test_every_job_finishes_and_stores_no_invented_fact(llm, open_memory):
+    llm["options"] = {"num_predict": 120}
+    memory = await open_memory(llm=llm)
+    memory.record(ANA, said := "I love jazz. Cello lessons take up my Tuesdays.")
+    reports = (await memory.heartbeat())["main"]
+
+    assert {report["status"] for report in reports.values()} == {"ok"}
+    assert [reports[job]["counts"]["model_calls"] for job in ("consolidate", "self_test")] == [1, 1]
+    known = await facts(memory, ANA)
+    assert known and all(supports(said, "Ana", fact.content) for fact in known)
