@@ -1,1 +1,13 @@
-"""Facts, the gates that keep them trustworthy, and forgetting."""
+"""Facts: what the bot knows, as opposed to what was said.
+
+The way of one statement, all of which `knowledge` wires together:
+
+1. `consent` says whether its speaker may be remembered, and `gate` finds the claims in it.
+   Tools, commands and jobs write through `facts` and `notes` instead.
+2. `trust` folds the journalled claims of one person or room into a book of facts.
+   The `shelf` keeps those books up to date.
+3. `selection` picks facts for a prompt, and `markdown` draws them as files.
+4. `erasure` forgets it, with the `echoes` of it in the bot's replies.
+
+`adoption` turns a hand-written MEMORY.md into facts.
+"""

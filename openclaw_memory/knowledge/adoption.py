@@ -12,7 +12,7 @@ from openclaw_memory.capture.intake import sanitise
 from openclaw_memory.errors import Unavailable
 from openclaw_memory.knowledge.facts import Facts, checked_name
 from openclaw_memory.knowledge.gate import MAX_FACT_CHARS
-from openclaw_memory.knowledge.pages import Pages
+from openclaw_memory.knowledge.markdown.pages import Pages
 from openclaw_memory.records.chat import PERSON
 from openclaw_memory.records.facts import Claim
 from openclaw_memory.workspace import blocks

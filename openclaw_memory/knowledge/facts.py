@@ -12,11 +12,11 @@ from msgspec.structs import replace
 from openclaw_memory.capture.intake import sanitise
 from openclaw_memory.config.settings import Settings
 from openclaw_memory.errors import InvalidInput, NotFound
-from openclaw_memory.knowledge.book import TOPICS
-from openclaw_memory.knowledge.deadlines import deadline
 from openclaw_memory.knowledge.gate import MAX_FACT_CHARS, classify
-from openclaw_memory.knowledge.meaning import meaning_of
+from openclaw_memory.knowledge.gate.deadlines import deadline
 from openclaw_memory.knowledge.shelf import Shelf
+from openclaw_memory.knowledge.trust.book import TOPICS
+from openclaw_memory.knowledge.trust.meaning import meaning_of
 from openclaw_memory.records.base import SHORT_ID_LENGTH, Clock, event_id, random_id
 from openclaw_memory.records.chat import PERSON, ROOM, Chat
 from openclaw_memory.records.events import Event, Message

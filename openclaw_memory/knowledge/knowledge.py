@@ -15,8 +15,8 @@ from openclaw_memory.knowledge import selection, shelf
 from openclaw_memory.knowledge.consent import Consents
 from openclaw_memory.knowledge.facts import Facts
 from openclaw_memory.knowledge.gate import findings
+from openclaw_memory.knowledge.markdown.sync import MarkdownSync
 from openclaw_memory.knowledge.notes import Notes
-from openclaw_memory.knowledge.scribe import Scribe
 from openclaw_memory.knowledge.shelf import Known, Shelf
 from openclaw_memory.records.base import Clock, event_id
 from openclaw_memory.records.chat import AGENT_SCOPE
@@ -34,7 +34,7 @@ _ASKED_CONFIDENCE, _STATED_CONFIDENCE = 0.95, 0.8
 
 
 class Knowledge:
-    schema = shelf.SCHEMA + Scribe.schema
+    schema = shelf.SCHEMA + MarkdownSync.schema
 
     def __init__(
         self,
@@ -49,7 +49,7 @@ class Knowledge:
         self.shelf = Shelf(store.database, settings)
         self.facts = Facts(store, self.shelf, settings, clock)
         self.notes = Notes(store, self.shelf, settings, clock)
-        self._scribe = Scribe(store, self.facts, self.notes, settings)
+        self._markdown = MarkdownSync(store, self.facts, self.notes, settings)
         self.consents = Consents(store, settings, clock)
 
     def admit(self, scope: str, messages: Sequence[Message | Activity]) -> Sequence[Event]:
@@ -68,12 +68,12 @@ class Knowledge:
         self.shelf.apply(db, change)
 
     def save(self) -> bool:
-        return self._scribe.save()
+        return self._markdown.save()
 
     def notice_edits(self, audience: Audience) -> None:
         """Journal what was changed by hand in this audience's Markdown."""
         owner_scopes = self._store.layout.owner_scopes if audience.owner_rules else ()
-        self._scribe.notice(audience.scopes or tuple(owner_scopes))
+        self._markdown.notice(audience.scopes or tuple(owner_scopes))
 
     def passages(self, audience: Audience) -> Sequence[Passage]:
         """The facts and generated notes that recall may show this audience."""

@@ -7,9 +7,9 @@ from threading import Lock
 from typing import TypeVar, cast
 
 from openclaw_memory.audience import Source
-from openclaw_memory.knowledge.book import ONE_OFF, REQUESTS
-from openclaw_memory.knowledge.deadlines import describe
+from openclaw_memory.knowledge.gate.deadlines import describe
 from openclaw_memory.knowledge.shelf import Known
+from openclaw_memory.knowledge.trust.book import ONE_OFF, REQUESTS
 from openclaw_memory.records.facts import Fact, Note
 from openclaw_memory.search.request import Passage
 

@@ -12,7 +12,7 @@ from msgspec import json
 
 from openclaw_memory.audience import same_person
 from openclaw_memory.config.settings import Settings
-from openclaw_memory.knowledge.book import Book, order
+from openclaw_memory.knowledge.trust.book import Book, order
 from openclaw_memory.records.chat import PERSON, ROOM
 from openclaw_memory.records.events import MOVED, Activity, Event, Message
 from openclaw_memory.records.facts import Claim, Fact, FactEvent, Filed, Mark, Note

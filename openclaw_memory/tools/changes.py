@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from openclaw_memory.agent import Agent
 from openclaw_memory.errors import NotAllowed, NotFound
-from openclaw_memory.knowledge.meaning import meaning_of
 from openclaw_memory.knowledge.notes import NoteLine
+from openclaw_memory.knowledge.trust.meaning import meaning_of
 from openclaw_memory.records.chat import AGENT_SCOPE, PERSON, is_conversation
 from openclaw_memory.records.facts import Action, Fact, Note, Status
 from openclaw_memory.search.analysis import terms

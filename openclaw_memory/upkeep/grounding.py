@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
-from openclaw_memory.knowledge import cues
+from openclaw_memory.knowledge.gate import cues
 from openclaw_memory.search.analysis import fold, terms, words
 from openclaw_memory.search.languages import BASE_FORMS, FUNCTION_WORDS, word_set
 

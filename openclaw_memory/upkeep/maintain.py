@@ -6,8 +6,8 @@ from datetime import timedelta
 from itertools import islice
 
 from openclaw_memory.knowledge.gate import classify
-from openclaw_memory.knowledge.meaning import Meaning, contradicts, meaning_of
 from openclaw_memory.knowledge.notes import NoteLine
+from openclaw_memory.knowledge.trust.meaning import Meaning, contradicts, meaning_of
 from openclaw_memory.records.chat import AGENT_SCOPE
 from openclaw_memory.records.facts import OPEN_KINDS, Action, Fact
 from openclaw_memory.search.analysis import words

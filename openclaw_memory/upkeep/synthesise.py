@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from openclaw_memory.errors import NotFound
 from openclaw_memory.knowledge.gate import findings
-from openclaw_memory.knowledge.meaning import meaning_of
+from openclaw_memory.knowledge.trust.meaning import meaning_of
 from openclaw_memory.records.chat import AGENT_SCOPE
 from openclaw_memory.records.events import Message
 from openclaw_memory.records.facts import OPEN_KINDS, Fact, Mark

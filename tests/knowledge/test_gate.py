@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from openclaw_memory.knowledge.deadlines import deadline
 from openclaw_memory.knowledge.gate import classify, findings
+from openclaw_memory.knowledge.gate.deadlines import deadline
 
 WEDNESDAY = datetime(2026, 3, 4, 12, tzinfo=UTC)
 

@@ -14,10 +14,10 @@ from cachetools import LRUCache
 
 from openclaw_memory import disk
 from openclaw_memory.config.settings import Settings
-from openclaw_memory.knowledge.edits import hand_edits
 from openclaw_memory.knowledge.facts import Facts
+from openclaw_memory.knowledge.markdown.hand_edits import hand_edits
+from openclaw_memory.knowledge.markdown.pages import Page, Pages, retired_lessons
 from openclaw_memory.knowledge.notes import Notes
-from openclaw_memory.knowledge.pages import Page, Pages, retired_lessons
 from openclaw_memory.knowledge.shelf import Circle, Known
 from openclaw_memory.records.chat import AGENT_SCOPE
 from openclaw_memory.records.events import Event
@@ -57,7 +57,7 @@ class _Desk:
     state: object = None
 
 
-class Scribe:
+class MarkdownSync:
     # A page keeps its row after its file is gone, because an editor may save that file again.
     schema = """
     CREATE TABLE pages (

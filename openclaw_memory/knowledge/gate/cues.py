@@ -2,7 +2,7 @@
 
 import re
 
-from openclaw_memory.knowledge.words import REMEMBER, any_of
+from openclaw_memory.knowledge.gate.word_classes import REMEMBER, any_of
 from openclaw_memory.search.languages import word_set
 
 IMPERSONAL_OPENINGS = word_set("""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from openclaw_memory.knowledge.slots import is_quantity
+from openclaw_memory.knowledge.trust.slots import is_quantity
 from openclaw_memory.search.analysis import fold, terms, words
 from openclaw_memory.search.languages import STOP_WORDS, word_set
 

@@ -1,4 +1,4 @@
-"""The write gate: which parts of a message will matter later. It needs no model."""
+"""Reads one message, clause by clause, for what is worth keeping."""
 
 import re
 from collections.abc import Iterator
@@ -9,10 +9,10 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from openclaw_memory.knowledge import cues
-from openclaw_memory.knowledge.deadlines import deadline
-from openclaw_memory.knowledge.grammar import Shape, shape_of
-from openclaw_memory.knowledge.slots import gives_a_value, slot_of
+from openclaw_memory.knowledge.gate import cues
+from openclaw_memory.knowledge.gate.deadlines import deadline
+from openclaw_memory.knowledge.gate.grammar import Shape, shape_of
+from openclaw_memory.knowledge.trust.slots import gives_a_value, slot_of
 from openclaw_memory.records.facts import OPEN_KINDS, Kind, Signal
 
 MAX_FACT_CHARS = 1000

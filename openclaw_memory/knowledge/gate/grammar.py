@@ -8,8 +8,16 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from openclaw_memory.knowledge import words as w
-from openclaw_memory.knowledge.words import ADVERBS, COMMAND, PAST, REPLIES, THING, VERB, WORD
+from openclaw_memory.knowledge.gate import word_classes as w
+from openclaw_memory.knowledge.gate.word_classes import (
+    ADVERBS,
+    COMMAND,
+    PAST,
+    REPLIES,
+    THING,
+    VERB,
+    WORD,
+)
 from openclaw_memory.records.facts import Kind, Signal
 
 

@@ -12,8 +12,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from openclaw_memory.knowledge.meaning import Meaning, completes, contradicts, meaning_of
-from openclaw_memory.knowledge.slots import value_sort, with_value
+from openclaw_memory.knowledge.trust.meaning import Meaning, completes, contradicts, meaning_of
+from openclaw_memory.knowledge.trust.slots import value_sort, with_value
 from openclaw_memory.records.facts import (
     OPEN_KINDS,
     Claim,

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from openclaw_memory.disk import folder_name
-from openclaw_memory.knowledge.book import REQUESTS
-from openclaw_memory.knowledge.deadlines import describe
+from openclaw_memory.knowledge.gate.deadlines import describe
 from openclaw_memory.knowledge.selection import by_priority
 from openclaw_memory.knowledge.shelf import NOTHING, Known
+from openclaw_memory.knowledge.trust.book import REQUESTS
 from openclaw_memory.layout import Layout
 from openclaw_memory.records.base import short_id
 from openclaw_memory.records.chat import AGENT_SCOPE, PERSON
