@@ -1,7 +1,9 @@
 import asyncio
+import base64
 import gzip
 import json
 from dataclasses import dataclass
+from pathlib import Path
 
 import aiohttp
 import pytest
@@ -13,6 +15,7 @@ from openclaw_memory.web.service import create_service
 from tests.hosts.model_clients import CLIENTS
 from tests.hosts.model_server import CHAT, MESSAGES, OLLAMA, RESPONSES, ModelServer, ToolCall
 from tests.support import ANA, OWNER, direct, files_holding
+from tests.web.support import journal, turns
 
 KEY = "proxy-key-for-tests"
 FACT, QUESTION = "The boiler service code is ZX81", "what is the boiler service code?"
@@ -226,6 +229,12 @@ async def test_asking_again_does_not_bring_back_what_was_forgotten(proxy, model,
     assert ["ZX81" in asked.text for asked in model.asked] == [True, False]
 
 
+def signed_by_open_webui(user):
+    claims = base64.urlsafe_b64encode(json.dumps({"sub": user, "name": "Zoë"}).encode())
+    token = f"header.{claims.decode().rstrip('=')}.signature"
+    return {"X-OpenWebUI-User-Jwt": token, "X-OpenWebUI-Chat-Id": "b"}
+
+
 def open_webui(chat_id, user_id="u1"):
     return {"X-OpenWebUI-User-Id": user_id, "X-OpenWebUI-Chat-Id": chat_id}
 
@@ -245,6 +254,9 @@ def open_webui(chat_id, user_id="u1"):
         (open_webui("a"), open_webui("channel:b"), False),
         (open_webui("a"), open_webui(""), False),
         (open_webui("local:a"), open_webui("b"), False),
+        (open_webui("temporary:a"), open_webui("b"), False),
+        (open_webui("a"), signed_by_open_webui("u1"), True),
+        (open_webui("a"), signed_by_open_webui("u2"), False),
     ],
 )
 async def test_headers_decide_the_audience(proxy, model, told, asked, recalled):
@@ -256,7 +268,13 @@ async def test_headers_decide_the_audience(proxy, model, told, asked, recalled):
 
 @pytest.mark.parametrize(
     ("text", "headers"),
-    [(FACT, {}), (f"### Task:\nGenerate a title.\n<chat_history>{FACT}", open_webui("a"))],
+    [
+        (FACT, {}),
+        (f"### Task:\nGenerate a title.\n<chat_history>{FACT}", open_webui("a")),
+        (f"### Task:\nGenerate a title.\n<chat_history>{FACT}</chat_history>", identity()),
+        (f"Review the completed conversation turn and decide.\n{FACT}", open_webui("a")),
+        (f"Query: {FACT}", open_webui("a")),
+    ],
 )
 async def test_strangers_and_chores_pass_with_no_memory(
     proxy, model, memory, workspace, text, headers
@@ -269,12 +287,47 @@ async def test_strangers_and_chores_pass_with_no_memory(
     assert not files_holding(workspace, "ZX81")
 
 
-async def test_open_webuis_retrieved_documents_are_not_the_persons_words(proxy, memory, workspace):
-    documents = f'### Task:\nAnswer.\n<context>\n<source id="1">{FACT}</source>\n</context>\n'
-    await proxy.say(documents + "Summarise the manual", open_webui("a"))
-    await memory.flush()
-    assert files_holding(workspace, "Summarise the manual")
-    assert not files_holding(workspace, "ZX81")
+DOCUMENTS = f'### Task:\nAnswer.\n<context>\n<source id="1">{FACT}</source>\n</context>\n'
+
+
+@pytest.mark.parametrize("headers", [open_webui("a"), identity()])
+@pytest.mark.parametrize(
+    "wrapped",
+    [
+        DOCUMENTS + "{}",
+        '<attached_files>\n<file name="boiler.pdf"/>\n</attached_files>\n\n{}',
+        "{}\n\n#### Code Interpreter\n\nYou have access to Python.",
+    ],
+)
+async def test_what_open_webui_adds_is_not_the_persons_words(proxy, memory, wrapped, headers):
+    await proxy.say(wrapped.format("Summarise the manual"), headers)
+    assert (await turns(memory))[0] == ("user", "Summarise the manual")
+
+
+async def test_documents_that_a_tool_adds_make_no_new_turn(proxy, model, memory):
+    model.script = [ToolCall("search", {})]
+    await proxy.say("Summarise the manual", open_webui("a"))
+    steps = assistant(None), {"role": "tool", "content": FACT}
+    body = conversation(CHAT, user(DOCUMENTS + "Summarise the manual"), *steps)
+    await proxy.post(CHAT, body, open_webui("a"))
+    assert await turns(memory) == [("user", "Summarise the manual"), ("assistant", model.reply)]
+
+
+@pytest.mark.parametrize("headers", [signed_by_open_webui("u2"), {"X-OpenWebUI-Chat-Id": "a"}])
+async def test_open_webuis_users_are_not_the_single_user(start, model, memory, headers):
+    memory.record(OWNER, FACT)
+    await (await start(single_user=True)).say(QUESTION, headers)
+    assert "ZX81" not in model.asked[-1].text
+
+
+async def test_the_example_in_the_docs_remembers(start, model, monkeypatch, capsys):
+    proxy = await start(single_user=True)
+    monkeypatch.setenv("OPENCLAW_MEMORY_PROXY_KEY", KEY)
+    page = (Path(__file__).parents[2] / "docs" / "proxy.md").read_text()
+    example = page.partition("```python\n")[2].partition("```")[0]
+    await asyncio.to_thread(exec, example.replace("http://127.0.0.1:8765", proxy.url), {})
+    assert "ZX81" in model.asked[-1].text
+    assert capsys.readouterr().out.strip() == model.reply
 
 
 async def test_a_single_user_is_the_owner(start, model, memory):
@@ -285,7 +338,9 @@ async def test_a_single_user_is_the_owner(start, model, memory):
     assert "ZX81" in (await memory.context(OWNER, QUESTION)).recall
 
 
-@pytest.mark.parametrize("headers", [identity(sender="42"), identity(kind="private")])
+@pytest.mark.parametrize(
+    "headers", [identity(sender="42"), identity(kind="private"), {"X-OpenWebUI-User-Jwt": "a.b.c"}]
+)
 async def test_a_malformed_identity_is_refused_by_name(proxy, model, headers):
     response = await proxy.say(FACT, headers)
     assert response.status == 400 and "must be" in (await response.json())["error"]
@@ -416,3 +471,13 @@ async def test_an_absent_upstream_is_a_clear_502(start, aiohttp_server):
 async def test_a_bad_upstream_is_refused_at_once(memory, url):
     with pytest.raises(ConfigError, match="--upstream"):
         add_proxy(web.Application(), memory, url, False)
+
+
+async def test_a_response_that_awaits_any_client_tool_is_not_final(proxy, model, memory):
+    async def call_the_shell(_):
+        said = {"type": "message", "content": [{"type": "output_text", "text": "Let me look."}]}
+        return web.json_response({"status": "completed", "output": [said, {"type": "shell_call"}]})
+
+    model.script = [call_the_shell]
+    await proxy.say(QUESTION, path=RESPONSES)
+    assert (await journal(memory))[-1].kind == "tool"

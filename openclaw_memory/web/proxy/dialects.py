@@ -14,6 +14,16 @@ Json = dict[str, Any]
 
 _TEXT_PARTS = ("text", "input_text", "output_text")
 _INSTRUCTING_ROLES = ("system", "developer")
+_CLIENT_CALLS = (
+    "apply_patch_call",
+    "computer_call",
+    "custom_tool_call",
+    "function_call",
+    "local_shell_call",
+    "mcp_approval_request",
+    "shell_call",
+)
+"""The items of a response that the client must answer before the model goes on."""
 
 
 @dataclass
@@ -49,7 +59,7 @@ class Dialect:
 
     def _add_boot(self, body: Json, boot: str) -> None:
         first = self.messages(body)[0]
-        if first.get("role") in _INSTRUCTING_ROLES:
+        if is_instruction(first):
             first["content"] = _appended(first.get("content"), boot)
         else:
             body["messages"].insert(0, {"role": "system", "content": boot})
@@ -111,7 +121,7 @@ class Responses(Dialect):
         if isinstance(response, dict) and response.get("status") in ("completed", "incomplete"):
             items = list(_objects(response.get("output")))
             reply.pieces = [text_of(item) for item in items if item.get("type") == "message"]
-            reply.calls_tools = any(item.get("type") == "function_call" for item in items)
+            reply.calls_tools = any(item.get("type") in _CLIENT_CALLS for item in items)
             reply.finished = True
 
     def _add_boot(self, body: Json, boot: str) -> None:

@@ -20,7 +20,7 @@ from openclaw_memory.web.proxy.dialects import (
     text_of,
     upstream_history,
 )
-from openclaw_memory.web.proxy.identity import own_words
+from openclaw_memory.web.proxy.open_webui import own_words
 from openclaw_memory.web.proxy.replies import ReplyReader
 
 _MAX_TURNS = 2000
@@ -76,10 +76,9 @@ class Turns:
     async def _turn(
         self, chat: Chat, text: str, body: Json, history: list[Json], *, in_tool_loop: bool
     ) -> _Turn:
-        # Text alone is compared, because clients move their cache marks from step to step.
-        key = _digest(
-            chat.session_key, chat.sender_id, upstream_history(body), *map(text_of, history)
-        )
+        # Text alone is compared, because clients add documents and cache marks between steps.
+        texts = (own_words(chat, text_of(message)) for message in history)
+        key = _digest(chat.session_key, chat.sender_id, upstream_history(body), *texts)
         turn = self._by_history.get((chat, key))
         if not (turn and in_tool_loop):
             # With the day in it, the id outlives a restart, yet tomorrow's "good morning" is new.
@@ -96,7 +95,8 @@ class Turns:
         """Zero unless this history continues the session's last turn: it may have been edited."""
         latest = self._latest.get(chat)
         previous = next(filter(is_spoken, reversed(history)), None)
-        if not (latest and previous and latest.said == _digest(text_of(previous))):
+        said = previous and own_words(chat, text_of(previous))
+        if not (latest and previous and latest.said == _digest(said)):
             return 0
         return min(latest.earlier + 1 + len(latest.replies), sum(map(bool, map(text_of, history))))
 
