@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 _MAX_ANSWER_TOKENS = 1024
 _MAX_RESPONSE_BYTES = 1_000_000
+_FINISHED = ("stop", "eos", "eos_token")
 _REMEDIES = {
     401: "check llm.api_key_env",
     403: "check llm.api_key_env",
@@ -159,7 +160,7 @@ def _messages(system: str, prompt: str) -> list[dict[str, str]]:
 
 def _finished(message: _Message, reason: str | None) -> str:
     # A server that ran out of tokens still answers 200.
-    if reason != "stop":
+    if reason not in _FINISHED:
         raise ModelError("cut_off", "the model stopped before the end of its answer")
     return message.content or ""
 

@@ -1,0 +1,20 @@
+import pytest
+from aiohttp import web
+
+from openclaw_memory.config.upkeep import LlmSettings
+from openclaw_memory.llm.clients import client_for
+from tests.hosts.model_server import ModelServer
+
+
+@pytest.mark.parametrize("reason", ["stop", "eos", "eos_token"])
+async def test_servers_name_a_finished_answer_differently(aiohttp_server, reason):
+    async def answer(_):
+        choice = {"message": {"content": "{}"}, "finish_reason": reason}
+        return web.json_response({"choices": [choice]})
+
+    model = ModelServer()
+    model.script = [answer]
+    url = str((await aiohttp_server(model.app)).make_url("/v1"))
+    client = client_for(LlmSettings(provider="openai", url=url, model="m"))
+    assert await client.complete("system", "prompt", {}) == "{}"
+    await client.aclose()
