@@ -10,6 +10,8 @@ from mcp.server.stdio import stdio_server
 
 from openclaw_memory import Chat, Memory, MemoryFault
 
+__all__ = ["serve_stdio"]
+
 _INSTRUCTIONS = (
     "Long-term memory. Search it before answering about the user's past, preferences or plans, "
     "and write to it when they state something that should last."

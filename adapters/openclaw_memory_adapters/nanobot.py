@@ -20,6 +20,8 @@ from nanobot.runtime_context import RuntimeContextBlock
 from openclaw_memory import Chat, Memory, MemoryFault
 from openclaw_memory_adapters.host_settings import SETTINGS_FILE, boot_files
 
+__all__ = ["MemoryTool"]
+
 log = logging.getLogger(__name__)
 
 _SENT_BY_HOST = ("AGENTS.md", "SOUL.md", "USER.md")

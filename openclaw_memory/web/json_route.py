@@ -62,10 +62,7 @@ class JsonRoute:
         is_command = text.startswith("/") and not (said.quoted or said.edited_at)
         if is_command and (answer := await memory.command(chat, text)):
             return json_response({"text": answer})
-        memory.record(
-            chat, text, id=said.id, at=said.at, edited_at=said.edited_at, reply_to=said.reply_to,
-            quoted=said.quoted,
-        )  # fmt: skip
+        memory.record(**msgspec.structs.asdict(message))
         return message
 
     def reply(

@@ -20,7 +20,10 @@ log = logging.getLogger(__name__)
 
 
 class RouteAdapter(Protocol):
-    """Translates what one route receives and answers."""
+    """Translates what one route receives and answers.
+
+    If it also has `async def aclose(self)`, that is awaited before the memory closes.
+    """
 
     async def receive(
         self, memory: Memory, request: web.Request, body: bytes
@@ -56,6 +59,10 @@ def setup(app: web.Application, memory: Memory, *, routes: Mapping[str, RouteAda
     async def lifetime(_: web.Application) -> AsyncIterator[None]:
         async with memory:
             yield
+            for close in {getattr(adapter, "aclose", None) for adapter in routes.values()}:
+                if close:
+                    with memory.guard("route"):
+                        await close()
 
     @web.middleware
     async def remember(request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -177,7 +184,9 @@ class _Exchange:
 
 
 _SET_UP = web.AppKey("openclaw_memory", bool)
-_EXCHANGE = web.RequestKey("openclaw_memory", _Exchange)
+# aiohttp warns of any other kind of key from 3.14, which introduced this one.
+_RequestKey = getattr(web, "RequestKey", web.AppKey)
+_EXCHANGE: "web.RequestKey[_Exchange]" = _RequestKey("openclaw_memory", _Exchange)  # type: ignore[assignment]
 
 
 async def _on_prepare(request: web.Request, response: web.StreamResponse) -> None:

@@ -28,6 +28,8 @@ class Fake:
         self.sent = []
         """The arguments of each message that the bot posted."""
         self.numbers = itertools.count(100)
+        self.refusals = 0
+        """How many of the next posts meet a rate limit."""
 
     def texts(self):
         return [sent.get("text") or sent.get("content") or "" for sent in self.sent]
@@ -88,6 +90,10 @@ class FakeTelegram(Fake):
         method, params = request.match_info["method"], dict(await request.post())
         if method == "getUpdates":
             return await self._poll(params)
+        if method == "sendMessage" and self.refusals:
+            self.refusals -= 1
+            error = {"error_code": 429, "description": "wait", "parameters": {"retry_after": 1}}
+            return web.json_response({"ok": False, **error}, status=429)
         if new := self.migrated.get(params.get("chat_id")):
             error = {"error_code": 400, "description": "upgraded"}
             moved = {"ok": False, **error, "parameters": {"migrate_to_chat_id": new}}
@@ -229,6 +235,10 @@ class FakeSlack(Fake):
     async def _call(self, request):
         method, is_json = request.match_info["method"], request.content_type == "application/json"
         params = await request.json() if is_json else {**request.query, **await request.post()}
+        if method == "chat.postMessage" and self.refusals:
+            self.refusals -= 1
+            error = {"ok": False, "error": "ratelimited"}
+            return web.json_response(error, status=429, headers={"Retry-After": "1"})
         result = {"team_id": "T1", "user_id": "UBOT", "bot_id": "B1"}
         if method == "apps.connections.open":
             result = {"url": f"{self.url}/socket".replace("http", "ws")}

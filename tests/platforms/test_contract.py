@@ -5,7 +5,7 @@ import logging
 import re
 
 import pytest
-from openclaw_memory_adapters.core import bridge
+from openclaw_memory_adapters.core import bridge, eraser
 
 from openclaw_memory import Unavailable
 from tests.platforms import bots
@@ -55,8 +55,11 @@ async def test_a_room_remembers_who_said_what(start, kind):
     events = await journal(bot.memory)
     assert {event.scope for event in events} == {f"room:{bot.fake.platform}:{bot.fake.room}"}
     assert [(event.role, event.sender[-2:]) for event in events] == [
-        ("user", "42"), ("assistant", "42"), ("user", "43"), ("assistant", "43"),
-    ]  # fmt: skip
+        ("user", "42"),
+        ("assistant", "42"),
+        ("user", "43"),
+        ("assistant", "43"),
+    ]
     assert events[3].reply_to == events[2].id
     assert re.fullmatch(
         rf"agent:main:{bot.fake.platform}:(group|channel):[-\w]+", events[0].session
@@ -95,6 +98,28 @@ async def test_a_deletion_erases_even_after_a_restart(start, kind, workspace, ro
     await bot.push(bot.fake.delete(bot.say("Never seen", room=room)))
     await bot.push(bot.fake.delete(said))
     await until(lambda: has_heard(bot, "Hello there"))
+    await start.stop()
+    assert not files_holding(workspace, "zebra")
+
+
+@pytest.mark.parametrize("retry_seconds", [0.01, 3600], ids=["retried", "at shutdown"])
+@each([kind for kind in WITH_MESSAGES if hasattr(kind.Fake, "delete")])
+async def test_a_deletion_outlasts_an_outage(
+    start, kind, workspace, monkeypatch, faults, retry_seconds
+):
+    async def away(**_):
+        raise Unavailable("the database is away")
+
+    monkeypatch.setattr(eraser, "_RETRY_SECONDS", retry_seconds)
+    monkeypatch.setattr(bridge, "PATIENCE", 0.01)
+    bot = await start(kind)
+    await bot.ask(said := bot.say("My door code is zebra"))
+    bot.memory.forget = away
+    await bot.push(bot.fake.delete(said))
+    await until(lambda: faults)
+    del bot.memory.forget
+    if retry_seconds < 1:
+        await until(lambda: has_heard(bot))
     await start.stop()
     assert not files_holding(workspace, "zebra")
 
@@ -250,6 +275,14 @@ async def test_a_slow_command_is_acknowledged_and_runs_to_its_end(start, kind, m
     release.set()
     await until(lambda: done and bot.fake.sent)
     assert ("working on it" if kind in ROUTES else "Finished") in bot.fake.texts()[0]
+
+
+@each([bots.Aiogram, bots.Ptb, bots.BoltSocket])  # discord.py waits by itself.
+async def test_an_answer_waits_out_a_rate_limit(start, kind):
+    bot = await start(kind, commands=COMMANDS)
+    bot.command, bot.fake.refusals = bot.say, 1
+    assert "/remember" in await bot.order("/memory help")
+    assert bot.fake.refusals == 0
 
 
 @each(ALL)

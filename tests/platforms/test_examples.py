@@ -2,6 +2,7 @@
 
 import asyncio
 import runpy
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -51,7 +52,8 @@ async def test_an_example_bot_remembers_in_private_only(
                 await until(lambda: len(fake.sent) == expected)  # noqa: B023
         finally:
             bot.cancel()
-            await asyncio.wait([bot])
+            with suppress(asyncio.CancelledError):
+                await bot
         await until(lambda: getattr(fake, "socket", None) is None)
 
     mention = {"type": "app_mention"} if Fake is FakeSlack else {}

@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 from aiohttp import web
 from openclaw_memory_adapters.slack.markup import plain_text
@@ -149,3 +151,48 @@ async def test_a_stream_that_is_never_stopped_is_kept_as_aborted(start):
     bot.answer = answer
     await bot.ask(bot.say("Hello"))
     assert [(e.kind, e.text) for e in await journal(bot.memory)][1:] == [("aborted", "Half of")]
+
+
+@pytest.mark.parametrize("kind", WAYS)
+async def test_a_public_slash_command_is_not_stored_again_as_messages(start, kind):
+    bot = await start(kind)
+    if kind is SlackRoute:
+        bot.answer = lambda _: web.json_response({"text": REPLY, "response_type": "in_channel"})
+    else:
+
+        @bot.app.command("/ask")
+        async def ask(ack):
+            await ack(REPLY, response_type="in_channel")
+
+        bot.answer = lambda _: asyncio.sleep(0)
+
+    await bot.push(bot.fake.slash("/ask about the picnic", room=True))
+    await bot.push(shown := bot.say("/ask about the picnic", room=True))
+    await bot.push(bot.say(REPLY, room=True, subtype="bot_message", bot_id="B1"))
+    assert await turns(bot.memory) == [("user", "about the picnic"), ("assistant", REPLY)]
+    await bot.push(bot.fake.delete(shown))
+    await until(lambda: turns_are(bot.memory))
+
+
+async def test_an_echo_answers_the_question_of_its_own_thread(start):
+    bot = await start(SlackRoute)
+    anas = bot.say("<@UBOT> first", room=True)
+    thread = {"room": True, "thread_ts": anas["event"]["ts"]}
+    own = {"bot_id": "B1", "app_id": "A1"}
+    for payload in (
+        anas,
+        bot.say("<@UBOT> second", 43, room=True),
+        bot.say("a remark", 43, **thread),
+        bot.say("to first", "BOT", **own, **thread),
+        bot.say("<@UBOT> third", **thread),
+        bot.say("to second", "BOT", room=True, **own),
+        bot.say("to third", "BOT", **own, **thread),
+    ):
+        await bot.push(payload)
+    events = {event.id: event for event in await journal(bot.memory)}
+    replies = [event for event in events.values() if event.role == "assistant"]
+    assert [(reply.text, events[reply.reply_to].text, reply.sender[-2:]) for reply in replies] == [
+        ("to first", "first", "42"),
+        ("to second", "second", "43"),
+        ("to third", "third", "42"),
+    ]

@@ -218,6 +218,7 @@ async def test_the_captions_of_uploads_are_recorded(start, kind):
     assert [text for _, text in await turns(bot.memory)] == ["Hello", "One", "Two"]
 
 
+@pytest.mark.skipif(not hasattr(aiogram.Bot, "answer_guest_query"), reason="an older aiogram")
 async def test_a_guest_answer_is_recorded_in_the_guest_chat(memory, serve_fake):
     bot = Aiogram(await serve_fake(FakeTelegram()))
     dispatcher = bot.build(memory)

@@ -2,24 +2,21 @@
 
 import asyncio
 from collections.abc import Coroutine
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from functools import partial
-from itertools import product
 from typing import Any
 
 from cachetools import LRUCache, TTLCache
 from msgspec.structs import asdict, replace
 
-from openclaw_memory import Chat, ChatMessage, Memory, NotAllowed, NotFound, Unavailable
-from openclaw_memory_adapters.core.events import Deleted, Event, Moved, Said
+from openclaw_memory import Chat, ChatMessage, Memory, Unavailable
+from openclaw_memory_adapters.core.eraser import Eraser
+from openclaw_memory_adapters.core.events import SHARED, Deleted, Event, Moved, Said
 
 PATIENCE = 1.0
 """Seconds that one step may hold an update back. Slack and Discord want an answer within three."""
 
 _MAX_TASKS = 1000
-_ERASE_PAUSES = (1, 5, 30)
-_SHARED = ":shared"
+_CLOSING_SECONDS = 5
 _FAILED = "That did not work, because of a fault on my side. Please try again."
 _SLOW = "I am working on it. Ask /memory in a moment to see the result."
 
@@ -31,9 +28,9 @@ class Bridge:
     def __init__(self, memory: Memory, agent: str) -> None:
         self.memory, self.agent = memory, agent
         self._tasks: set[asyncio.Task[None]] = set()
-        self._erasing = asyncio.Lock()
+        self._eraser = Eraser(memory)
         self._commands: TTLCache[tuple[str | None, str], Answer] = TTLCache(4096, 3600)
-        self._last_asked: TTLCache[str | None, Said] = TTLCache(4096, 1800)
+        self._questions: TTLCache[tuple[str | None, str | None], Said] = TTLCache(8192, 1800)
         self._replies: LRUCache[tuple[str | None, str], ChatMessage] = LRUCache(4096)
 
     async def receive(self, event: Event | None) -> Answer | None:
@@ -48,12 +45,11 @@ class Bridge:
         """Act on an event that is no command, without waiting. An erasure goes on as a task."""
         match event:
             case Deleted():
-                return self.spawn("deletion", self._erase(event))
+                return self._eraser.add(event)
             case Moved():
                 self.memory.move_room(event.old, event.new)
             case Said() if event.message.role == "assistant":
-                # An echo does not say what it answers, so the room's last question is assumed.
-                self.sent(event, self._last_asked.get(event.message.chat.chat_id))
+                self.sent(event, self._likely_question(event.message))
             case Said():
                 return self._heard(event)
         return None
@@ -119,11 +115,14 @@ class Bridge:
         task.add_done_callback(self._tasks.discard)
         return task
 
-    async def finish(self, timeout: float) -> None:
-        """Wait for erasures and answers that are under way, and give up on the rest."""
-        if self._tasks:
-            for task in (await asyncio.wait(self._tasks, timeout=timeout))[1]:
+    async def finish(self) -> None:
+        """Wait a little for answers that are under way, and longer for erasures."""
+        if tasks := set(self._tasks):
+            await asyncio.wait(tasks, timeout=_CLOSING_SECONDS)
+            for task in tasks:
                 task.cancel()
+            await asyncio.wait(tasks)
+        await self._eraser.finish()
 
     def _heard(self, said: Said) -> asyncio.Task[None] | None:
         message = said.message
@@ -137,16 +136,27 @@ class Bridge:
         if message.edited_at and self.may_be_command(said):
             return None
         if not message.edited_at:
-            last = self._last_asked.get(message.chat.chat_id)
-            if said.to_bot or not (last and last.to_bot):
-                self._last_asked[message.chat.chat_id] = Said(
-                    replace(message, text=""), said.to_bot
-                )
+            self._note_question(said)
         self._record(message)
         if said.shared:
-            id = message.id and message.id + _SHARED
+            id = message.id and message.id + SHARED
             self._record(replace(message, text=said.shared, id=id, quoted=True))
         return None
+
+    def _note_question(self, said: Said) -> None:
+        chat, question = said.message.chat, Said(replace(said.message, text=""), said.to_bot)
+        if said.message.id:
+            self._questions[chat.chat_id, said.message.id] = question
+        last = self._questions.get((chat.chat_id, chat.session_key))
+        if said.to_bot or not (last and last.to_bot):
+            self._questions[chat.chat_id, chat.session_key] = question
+
+    def _likely_question(self, echo: ChatMessage) -> Said | None:
+        """An echo does not say what it answers: its session's last question, or its thread's."""
+        room = echo.chat.chat_id
+        last = self._questions.get((room, echo.chat.session_key))
+        parent = self._questions.get((room, echo.reply_to))
+        return max(filter(None, (last, parent)), key=lambda said: said.to_bot, default=None)
 
     def _is_wanted(self, said: Said) -> bool:
         return said.to_bot or not self.memory.settings(self.agent).capture.mentions_only
@@ -159,24 +169,6 @@ class Bridge:
         with self.memory.guard("command"):
             return await self.memory.command(chat, text)
         return _FAILED
-
-    async def _erase(self, deleted: Deleted) -> None:
-        for pause in _ERASE_PAUSES:
-            with suppress(Unavailable):
-                await self._forget(deleted)
-                return
-            await asyncio.sleep(pause)
-        await self._forget(deleted)
-
-    async def _forget(self, deleted: Deleted) -> None:
-        async with self._erasing:
-            for chat, id, part in product(deleted.chats, deleted.ids, ("", _SHARED)):
-                forget = partial(self.memory.forget, chat=chat, message_id=id + part)
-                # Forgetting leaves a tombstone even if it finds nothing, so guesses look first.
-                is_sure = deleted.for_good and chat is deleted.chats[0] and not part
-                with suppress(NotFound, NotAllowed):  # As when the agent is switched off.
-                    if is_sure or (await forget(dry_run=True)).erased:
-                        await forget()
 
 
 async def promptly(answer: Answer) -> str:

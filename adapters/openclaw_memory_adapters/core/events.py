@@ -9,6 +9,9 @@ from msgspec import Struct
 
 from openclaw_memory import Chat, ChatMessage, InvalidInput
 
+SHARED = ":shared"
+"""Ends the id under which a message's `Said.shared` is recorded."""
+
 _T = TypeVar("_T")
 _ABOUT_A_MEMBER = re.compile(r"/(memory (un)?block|forget user)\b", re.IGNORECASE)
 

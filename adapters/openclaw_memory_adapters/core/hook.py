@@ -2,6 +2,7 @@
 
 import asyncio
 from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from typing import ClassVar, Self
 
@@ -10,7 +11,8 @@ from openclaw_memory_adapters.core.bridge import Answer, Bridge
 from openclaw_memory_adapters.core.events import Event, Said
 from openclaw_memory_adapters.core.text import as_quote, lines
 
-_CLOSING_SECONDS = 5
+_ATTEMPTS = 3
+_LONGEST_WAIT_SECONDS = 60
 
 # Tasks inherit both, which is how a call deep inside a library is tied to the update behind it.
 _handling: ContextVar[Said | None] = ContextVar("handling", default=None)
@@ -101,6 +103,23 @@ class Hook(ABC):
     async def _post(self, chat: Chat, text: str) -> None:
         """Send plain text to a chat: within its limits, with no markup and no pings."""
 
+    def _retry_after(self, error: Exception) -> float | None:
+        """The seconds to wait, if the library raised this for a rate limit."""
+        return None
+
+    async def _send(self, call: Callable[[], Awaitable[object]]) -> None:
+        """Make one call of the platform's API, waiting out its rate limit."""
+        for _ in range(_ATTEMPTS - 1):
+            try:
+                await call()
+                return
+            except Exception as error:
+                seconds = self._retry_after(error)
+                if seconds is None or seconds > _LONGEST_WAIT_SECONDS:
+                    raise
+            await asyncio.sleep(seconds)
+        await call()
+
     async def _receive(self, event: Event | None) -> bool:
         """Act on an event. True if it was our command, which the bot's handlers need not see."""
         answer = await self._bridge.receive(event)
@@ -148,6 +167,6 @@ class Hook(ABC):
             await asyncio.Event().wait()
         finally:
             stop_reminding()
-            await self._bridge.finish(_CLOSING_SECONDS)
+            await self._bridge.finish()
             if is_ours:
                 await self.memory.close()

@@ -18,6 +18,11 @@ class PlatformRoute:
         self._current: Bridge | None = None
         self._pending: TTLCache[int, Said] = TTLCache(1024, _MAX_AGE_SECONDS)
 
+    async def aclose(self) -> None:
+        """Finish the erasures that are under way. The middleware calls it."""
+        if self._current:
+            await self._current.finish()
+
     def _bridge(self, memory: Memory) -> Bridge:
         if self._current is None or self._current.memory is not memory:
             self._current = Bridge(memory, self._agent)

@@ -129,14 +129,16 @@ class DiscordHook(Hook):
     def _on_deletion(self, parse: _Parser, data: _Payload) -> None:
         async def erase(channel_id: str, ids: list[str]) -> None:
             # A deletion names no author, so a direct chat's person may have to be looked up.
-            with self.memory.guard("discord"):
+            try:
                 await self._fetch_channel(channel_id)
-            self._bridge.take(self._wire.deleted(channel_id, ids))
+            finally:
+                self._bridge.take(self._wire.deleted(channel_id, ids))
 
         with self.memory.guard("discord"):
-            self._bridge.spawn(
-                "deletion", erase(data["channel_id"], data.get("ids") or [data["id"]])
-            )
+            channel_id, ids = data["channel_id"], data.get("ids") or [data["id"]]
+            is_unknown = self._wire.channel(channel_id).type is None
+            if not (is_unknown and self._bridge.spawn("discord", erase(channel_id, ids))):
+                self._bridge.take(self._wire.deleted(channel_id, ids))
         parse(data)
 
     async def _request(

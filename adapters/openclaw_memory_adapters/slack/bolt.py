@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from slack_bolt import BoltResponse
@@ -139,7 +140,12 @@ class _BoltHook(Hook):
             bot = await store.async_find_bot(enterprise_id=None, team_id=team)
             token = bot and bot.bot_token
         for part in outgoing(chat, text):
-            await self._app.client.chat_postMessage(**part, token=token)
+            await self._send(partial(self._app.client.chat_postMessage, **part, token=token))
+
+    def _retry_after(self, error: Exception) -> float | None:
+        if isinstance(error, SlackApiError) and getattr(error.response, "status_code", 0) == 429:
+            return float(error.response.headers.get("Retry-After", 1))
+        return None
 
 
 class _WatchedAck(AsyncAck):

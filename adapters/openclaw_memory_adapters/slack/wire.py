@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from cachetools import LRUCache
+from cachetools import LRUCache, TTLCache
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -30,6 +30,8 @@ _SPEECH = (None, "bot_message", "file_share", "me_message", "thread_broadcast")
 _STREAM = ("chat.startStream", "chat.appendStream", "chat.stopStream")
 _PRIVATE = ("im", "app_home")
 _SLACKBOT = "USLACKBOT"
+_ECHO_SECONDS = 600
+"""Slack's last retry of an event comes after about six minutes."""
 
 
 class _Installation(Struct):
@@ -136,6 +138,11 @@ class Slack:
         self.names: LRUCache[str, str] = LRUCache(20_000)
         self._partners: LRUCache[tuple[str, str], str] = LRUCache(20_000)
         self._streams: LRUCache[str, Said] = LRUCache(1024)
+        self._expected: TTLCache[tuple[str | None, str | None, str], str] = TTLCache(
+            1024, _ECHO_SECONDS
+        )
+        """The ids of slash commands and responses that Slack will also report as messages."""
+        self._echoed: LRUCache[str, str] = LRUCache(20_000)
 
     def inbound(self, payload: Any) -> Event | None:
         """An event's envelope, a slash command or a button press."""
@@ -170,6 +177,9 @@ class Slack:
         chat, id = asked.message.chat, asked.message.id
         message = ChatMessage(chat, self._sent_text(params), "assistant", id and f"{id}:reply")
         is_public = params.get("response_type") == "in_channel"
+        if is_public and id and asked.command:
+            self._expected[chat.chat_id, chat.sender_id, asked.command.split()[0]] = id
+            self._expected[chat.chat_id, None, message.text] = f"{id}:reply"
         return Said(message, hidden=chat.kind != "direct" and not is_public)
 
     def call(
@@ -234,10 +244,13 @@ class Slack:
         own = raw.removeprefix(f"<@{bot}>").lstrip(" ,:") if raw.startswith(f"<@{bot}>") else raw
         text = texts.lines(plain_text(own or raw, self.names), *files)
         id, at = f"{event.channel}:{message.ts}", _time(message.ts)
+        parent = thread and f"{event.channel}:{thread}"
+        recorded_as = self._recorded_as(id, chat, text, by_person=person is not None)
+        id = recorded_as or id
 
-        if _is_own(message, envelope):
+        if _is_own(message, envelope) or (recorded_as and not person):
             changed = _time(event.ts) if event.message else None
-            return Said(ChatMessage(chat, text, "assistant", id, at, changed))
+            return Said(ChatMessage(chat, text, "assistant", id, at, changed, parent))
         shares = (a.text for a in message.attachments or () if a.is_share or a.is_msg_unfurl)
         shared = plain_text(texts.lines(*shares), self.names)
         said = ChatMessage(
@@ -246,7 +259,7 @@ class Slack:
             id=id,
             at=at,
             edited_at=_time(message.edited.ts) if message.edited else None,
-            reply_to=thread and f"{event.channel}:{thread}",
+            reply_to=parent,
             quoted=not (person and text),
         )
         to_bot = (
@@ -256,6 +269,13 @@ class Slack:
         )
         command = as_command(text.lstrip(), first_user(own)) if to_bot else None
         return Said(said, to_bot, shared=shared if text else "", command=command)
+
+    def _recorded_as(self, id: str, chat: Chat, text: str, *, by_person: bool) -> str | None:
+        """The id that a message has already, if it is a slash command or its response again."""
+        who, words = (chat.sender_id, text.partition(" ")[0]) if by_person else (None, text)
+        if id not in self._echoed and (own := self._expected.pop((chat.chat_id, who, words), None)):
+            self._echoed[id] = own
+        return self._echoed.get(id)
 
     def _slash(self, command: _Command) -> Said:
         chat = self._chat(command.team_id, command.channel_id, command.user_id)
@@ -267,7 +287,8 @@ class Slack:
 
     def _deleted(self, team: str, channel: str, ts: str) -> Deleted:
         chats = self._chat(team, channel, None), self._room(team, channel, None, None)
-        return Deleted(list(dict.fromkeys(chats)), [f"{channel}:{ts}"])
+        id = f"{channel}:{ts}"
+        return Deleted(list(dict.fromkeys(chats)), [self._echoed.get(id, id)])
 
     def _chat(self, team: str, channel: str, user: str | None, thread: str | None = None) -> Chat:
         partner = self._partners.get((team, channel))

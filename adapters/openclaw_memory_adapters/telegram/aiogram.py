@@ -2,12 +2,13 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
 from aiogram import Bot, Dispatcher
 from aiogram.client.default import Default
 from aiogram.client.session.middlewares.base import NextRequestMiddlewareType
-from aiogram.exceptions import TelegramMigrateToChat
+from aiogram.exceptions import TelegramMigrateToChat, TelegramRetryAfter
 from aiogram.methods import SendMessage, TelegramMethod
 from aiogram.types import LinkPreviewOptions, TelegramObject
 from cachetools import LRUCache
@@ -120,9 +121,13 @@ class _AiogramHook(Hook):
         for part in outgoing(chat, text):
             message = SendMessage(**part, parse_mode=None, link_preview_options=no_preview)
             try:
-                await self._bot(message)
+                await self._send(partial(self._bot, message))
             except TelegramMigrateToChat as error:
-                await self._bot(message.model_copy(update={"chat_id": error.migrate_to_chat_id}))
+                message.chat_id = error.migrate_to_chat_id
+                await self._send(partial(self._bot, message))
+
+    def _retry_after(self, error: Exception) -> float | None:
+        return error.retry_after if isinstance(error, TelegramRetryAfter) else None
 
     def _on_the_wire(self, model: object) -> Any:
         """aiogram's own JSON dump fails on its `Default` markers and on files."""

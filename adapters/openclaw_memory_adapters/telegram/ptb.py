@@ -1,10 +1,12 @@
 """The hook for python-telegram-bot, polling or on a webhook."""
 
 import json
+from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from telegram import Bot, LinkPreviewOptions, Update
-from telegram.error import ChatMigrated
+from telegram.error import ChatMigrated, RetryAfter
 from telegram.ext import Application, ApplicationHandlerStop, TypeHandler
 from telegram.request import BaseRequest, RequestData
 
@@ -61,10 +63,15 @@ class _PtbHook(Hook):
     async def _post(self, chat: Chat, text: str) -> None:
         for part in outgoing(chat, text):
             part.update(parse_mode=None, link_preview_options=LinkPreviewOptions(is_disabled=True))
+            send = partial(self._bot.send_message, **part)
             try:
-                await self._bot.send_message(**part)
+                await self._send(send)
             except ChatMigrated as error:
-                await self._bot.send_message(**{**part, "chat_id": error.new_chat_id})
+                await self._send(partial(send, chat_id=error.new_chat_id))
+
+    def _retry_after(self, error: Exception) -> float | None:
+        wait = error.retry_after if isinstance(error, RetryAfter) else None
+        return wait.total_seconds() if isinstance(wait, timedelta) else wait
 
 
 class _WatchedRequest(BaseRequest):

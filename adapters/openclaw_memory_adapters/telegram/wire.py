@@ -27,9 +27,14 @@ PLATFORM = "telegram"
 MAX_TEXT = 4096
 
 _MESSAGES = (
-    "message", "edited_message", "channel_post", "edited_channel_post", "business_message",
-    "edited_business_message", "guest_message",
-)  # fmt: skip
+    "message",
+    "edited_message",
+    "channel_post",
+    "edited_channel_post",
+    "business_message",
+    "edited_business_message",
+    "guest_message",
+)
 _DELETIONS = ("deletemessage", "deletemessages")
 _PLACEHOLDERS = (1087968824, 136817688, 777000)
 """Anonymous admins, people posting as a channel, and automatic forwards: each is many people."""
