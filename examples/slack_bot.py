@@ -18,7 +18,8 @@ from openclaw_memory import Memory
 
 async def main() -> None:
     api = os.environ.get("SLACK_API", AsyncWebClient.BASE_URL)
-    app = AsyncApp(client=AsyncWebClient(os.environ["SLACK_BOT_TOKEN"], base_url=api))
+    client = AsyncWebClient(os.environ["SLACK_BOT_TOKEN"], base_url=api)
+    app = AsyncApp(client=client, request_verification_enabled=False)  # Socket Mode signs nothing.
 
     @app.event("app_mention")
     @app.event({"type": "message", "subtype": (None, "file_share")}, matchers=[is_direct])
