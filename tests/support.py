@@ -1,6 +1,7 @@
 """Chats and checks that many tests share."""
 
 import json
+import socket
 from contextlib import suppress
 
 from openclaw_memory import Chat
@@ -34,6 +35,11 @@ def files_holding(folder, text):
         with suppress(FileNotFoundError, IsADirectoryError):  # A writer may be replacing it.
             found += [path] * (needle in path.read_bytes().lower())
     return found
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 def journalled(workspace, type="message"):

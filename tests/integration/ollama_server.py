@@ -6,7 +6,6 @@
 import atexit
 import os
 import shutil
-import socket
 import subprocess
 import time
 from dataclasses import dataclass
@@ -15,6 +14,8 @@ from pathlib import Path
 
 import httpx
 import pytest
+
+from tests.support import free_port
 
 CACHE = Path(__file__).parents[2] / ".cache" / "ollama"
 MODEL = "smollm2-135m"
@@ -36,8 +37,7 @@ def _start():
     program = shutil.which("ollama") or shutil.which("ollama", path=CACHE / "env" / "bin")
     if not program or not (CACHE / "weights").is_dir():
         pytest.fail("Ollama or its test model is missing: run scripts/install-ollama")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        host = f"127.0.0.1:{probe.getsockname()[1]}"
+    host = f"127.0.0.1:{free_port()}"
     env = os.environ | {
         "HOME": str(CACHE),
         "OLLAMA_HOST": host,

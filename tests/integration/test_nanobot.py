@@ -3,13 +3,13 @@
 import asyncio
 import json
 import os
-import socket
 from pathlib import Path
 
 import aiohttp
 import pytest
 
 from tests.hosts.model_server import ModelServer, ToolCall
+from tests.support import free_port
 
 BIN = Path(__file__).parents[2] / ".cache" / "nanobot" / "bin"
 FACT, QUESTION = "The boiler service code is ZX81", "what is the boiler service code?"
@@ -55,11 +55,6 @@ class Nanobot:
         files = sorted(self.workspace.glob(".openclaw/memory/events/*/*.jsonl"))
         events = (json.loads(line) for file in files for line in file.read_text().splitlines())
         return [(e["scope"], e["text"]) for e in events if e.get("type") == "message"]
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 import signal
-import socket
 import sys
 from datetime import UTC, datetime, timedelta
 from itertools import count
@@ -20,7 +19,7 @@ from openclaw_memory_adapters.openclaw.install import PLUGIN_FOLDER, plan_instal
 from openclaw_memory import Memory
 from openclaw_memory.web.keys import load_token
 from openclaw_memory.web.service import create_service
-from tests.support import direct
+from tests.support import direct, free_port
 
 HERE = Path(__file__).parent
 PAYLOADS = list(map(json.loads, (HERE / "openclaw-payloads.jsonl").read_text().splitlines()))
@@ -293,8 +292,7 @@ async def test_the_service_is_started_revived_and_stopped(start, workspace):
     def pids(seen):
         return [int(pid) for pid in re.findall(r"started \(pid (\d+)", str(seen["log"]))]
 
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     gateway = await start(port=port, python=sys.executable)
     await gateway.until(lambda tools: tools["offered"], "tools", ctx={})
     [first] = await gateway.until(pids)

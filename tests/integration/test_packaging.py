@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
+PACKAGES = ("openclaw_memory", "adapters/openclaw_memory_adapters")
 USE = """
 import asyncio
 from openclaw_memory import Chat, Memory, get_context, setup
@@ -40,7 +41,7 @@ def wheel(tmp_path_factory):
 
 @pytest.mark.timeout(600)
 def test_the_wheel_holds_every_file_of_both_packages(wheel):
-    tracked = run("git", "ls-files", "openclaw_memory", "adapters", cwd=ROOT).split()
+    tracked = run("git", "ls-files", *PACKAGES, cwd=ROOT).split()
     assert {name.removeprefix("adapters/") for name in tracked} <= set(
         zipfile.ZipFile(wheel).namelist()
     )

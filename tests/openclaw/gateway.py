@@ -5,11 +5,11 @@ import json
 import os
 import re
 import signal
-import socket
 import sys
 import time
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -19,6 +19,8 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from tests.hosts.model_server import ModelServer
+from tests.support import free_port
+from tests.web import support
 
 CACHE = Path(__file__).parents[2] / ".cache"
 PROGRAM = CACHE / "openclaw" / "node_modules" / "openclaw" / "openclaw.mjs"
@@ -27,17 +29,7 @@ TOKEN = "gateway-token"
 
 _BOT = {"id": 123456, "is_bot": True, "first_name": "Bot", "username": "mock_bot"}
 
-
-async def until(condition, seconds=300):
-    async with asyncio.timeout(seconds):
-        while not (result := condition()):
-            await asyncio.sleep(0.1)
-    return result
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+until = partial(support.until, seconds=300, pause=0.1)
 
 
 class Telegram:

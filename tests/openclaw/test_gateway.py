@@ -36,7 +36,7 @@ async def journal(gateway):
 
 
 async def test_new_consolidates_the_session(gateway):
-    assert await until(lambda: list(gateway.workspace.rglob("checkpoints/person-*/*.md")), 60)
+    assert await until(lambda: list(gateway.workspace.rglob("checkpoints/person-*/*.md")))
 
 
 async def test_a_second_sender_is_not_shown_the_fact(gateway):
@@ -127,7 +127,7 @@ async def test_a_reminder_reaches_the_chat_that_it_came_from(gateway):
     }
     await gateway.memory("record", {"messages": [promise]})
     sent = gateway.telegram.sent
-    assert await until(lambda: [to for to, text in sent if "quarterly" in text], 120) == [STRANGER]
+    assert await until(lambda: [to for to, text in sent if "quarterly" in text]) == [STRANGER]
 
 
 async def test_with_the_service_frozen_or_killed_the_reply_still_arrives(gateway):

@@ -26,10 +26,10 @@ async def turns_are(memory, *expected):
     return await turns(memory) == list(expected)
 
 
-async def until(condition, seconds=60):
+async def until(condition, seconds=60, pause=0.01):
     async with asyncio.timeout(seconds):
         while True:
             value = condition()
             if value := (await value if inspect.isawaitable(value) else value):
                 return value
-            await asyncio.sleep(0.01)
+            await asyncio.sleep(pause)
