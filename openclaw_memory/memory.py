@@ -17,6 +17,7 @@ from openclaw_memory.errors import InvalidInput
 from openclaw_memory.guard import Guard
 from openclaw_memory.llm.model import Model
 from openclaw_memory.prompt.context import Draft
+from openclaw_memory.prompt.rehearsal import rehearse
 from openclaw_memory.records.base import Clock, system_clock
 from openclaw_memory.records.chat import Chat, checked_key, room_of, scope_of
 from openclaw_memory.records.events import MOVED, Role
@@ -39,6 +40,9 @@ class Memory:
     `config` is a TOML file, or the same as a mapping. With `heartbeat=True`, upkeep runs by
     itself while the memory is open. `model` stands in for the config's `[llm]`.
     """
+
+    _answers_chats = True
+    """False for a command that runs once, and so has no deadline to prepare for."""
 
     def __init__(
         self,
@@ -85,6 +89,9 @@ class Memory:
             # One slice only, so that a small workspace is ready and a large one is not waited for.
             with self.guard("views"), suppress(Busy):
                 await asyncio.to_thread(main.store.follow, wait=1)
+        if self._answers_chats:
+            with self.guard("rehearsal"):
+                await asyncio.to_thread(rehearse)
         upkeep = self._upkeep.run if self._runs_heartbeat else self._watch_upkeep
         self._background = asyncio.create_task(upkeep())
 

@@ -11,11 +11,15 @@ from openclaw_memory import Chat, Memory, NotFound
 from openclaw_memory.cli.common import ADDRESS, agent_option
 
 
+class _ForOneCommand(Memory):
+    _answers_chats = False
+
+
 def existing_memory(workspace: Path, config: Path | None) -> Memory:
     """A mistyped path is an error, rather than a new and empty workspace."""
     if not workspace.is_dir():
         raise NotFound(f"there is no workspace at {workspace}; name one with --workspace")
-    return Memory(workspace, config)
+    return _ForOneCommand(workspace, config)
 
 
 def chat_options(function: Callable[..., None]) -> Callable[..., None]:

@@ -16,7 +16,6 @@ from openclaw_memory.search.corpus import Shelf
 from openclaw_memory.search.embeddings import vectors
 from openclaw_memory.search.embeddings.local import DEFAULT_MODEL, LocalEmbedder
 from openclaw_memory.search.embeddings.protocol import Embedder, Embedding, Refused, Vectors
-from openclaw_memory.search.embeddings.remote import RemoteEmbedder
 from openclaw_memory.storage import ledger
 from openclaw_memory.storage.database import Database, generation
 
@@ -38,6 +37,8 @@ _UNRELATED = [
 def embedder_for(settings: EmbeddingSettings) -> Embedder:
     if settings.provider == "local":
         return LocalEmbedder(settings.model or DEFAULT_MODEL)
+    from openclaw_memory.search.embeddings.remote import RemoteEmbedder  # httpx is slow to import.
+
     return RemoteEmbedder(settings)
 
 
