@@ -1,8 +1,8 @@
 """Token estimates that need no tokenizer."""
 
-import re
+from string import ascii_letters, whitespace
 
-_DENSE = re.compile(r"[0-9]|[^\w\s]", re.ASCII)
+_CHEAP = f"{ascii_letters}_{whitespace}".encode()
 
 
 def estimate_tokens(text: str) -> int:
@@ -12,7 +12,8 @@ def estimate_tokens(text: str) -> int:
     UTF-8 a little more: about half a token for a Cyrillic letter and 1.25 for a CJK character.
     """
     extra_bytes = len(text.encode(errors="replace")) - len(text)
-    return (len(text) + len(_DENSE.findall(text)) + extra_bytes * 3 // 2 + 3) // 4
+    dense = len(text.encode("ascii", "replace").translate(None, _CHEAP))
+    return (len(text) + dense + extra_bytes * 3 // 2 + 3) // 4
 
 
 def cut_to_tokens(text: str, budget: int) -> str:

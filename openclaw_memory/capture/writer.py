@@ -26,6 +26,8 @@ _BATCH = 4000
 _LINGER = 0.05
 """How long a message waits for company when nobody is waiting for it."""
 _SAVE_EVERY = 1.0
+_FLOOD, _SAVE_IN_A_FLOOD = 1000, 10.0
+"""Past this many messages a second, files are redrawn less often, to leave time for the bot."""
 _RETRY_AFTER = 0.5
 _LOCK_WAIT = 0.05
 _YIELD_AFTER = 0.02
@@ -45,7 +47,8 @@ class Writer:
         self._waiters: dict[Future[None], dict[str, int]] = {}
         self._work, self._hurry = Signal(), Signal()
         self._stopping = False
-        self._save_at = 0.0
+        self._save_at = self._saved_at = 0.0
+        self._recorded_before = 0
         name = f"openclaw-memory-writer-{store.layout.agent}"
         self._thread = Thread(target=self._run, name=name, daemon=True)
 
@@ -173,10 +176,15 @@ class Writer:
                     waiter.set_exception(Unavailable(f"{cause}; messages wait in the queue"))
 
     def _save_if_due(self) -> bool:
-        if time.monotonic() < self._save_at:
+        if (now := time.monotonic()) < self._save_at:
             return False
-        self._save_at = time.monotonic() + _SAVE_EVERY
+        self._save_at = now + _SAVE_EVERY
         self._store.journal.sync()
+        recorded = self._stats.counts["recorded"]
+        is_flood, self._recorded_before = recorded - self._recorded_before > _FLOOD, recorded
+        if is_flood and now < self._saved_at + _SAVE_IN_A_FLOOD:
+            return False
+        self._saved_at = now
         if more := self._store.save(_LOCK_WAIT):
             self._save_at = 0.0
         return more

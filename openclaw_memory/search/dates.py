@@ -36,13 +36,13 @@ def find_dates(text: str, now: datetime, zone: tzinfo) -> Dates:
     if "hier" in words and "french" not in likely_languages(words):
         text = text.replace("hier", "|")  # In German and Dutch it means "here".
     for pattern, read in _rules():
-        for match in pattern.finditer(text):
+        for match in list(pattern.finditer(text)):
             with suppress(ValueError, OverflowError):  # There is no such day.
                 for days in read(match, today):
                     start, end = (datetime.combine(day, time(), zone).timestamp() for day in days)
                     found.periods.append((start, end))
             found.phrases.append(match[0])
-        text = pattern.sub("|", text)
+            text = text[: match.start()] + "|" * len(match[0]) + text[match.end() :]
     return found
 
 
