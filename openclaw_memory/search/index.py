@@ -10,6 +10,7 @@ from datetime import tzinfo
 from sqlite3 import Connection
 
 import numpy as np
+import Stemmer
 
 from openclaw_memory.records.events import Message, Summary
 from openclaw_memory.search.corpus import Corpus
@@ -20,8 +21,8 @@ from openclaw_memory.storage import ledger
 from openclaw_memory.storage.views import Change
 
 # The comment is part of the schema. Raise its number when analysis changes, to force a rebuild.
-SCHEMA = """
-CREATE TABLE search_scopes ( -- analysis 3
+SCHEMA = f"""
+CREATE TABLE search_scopes ( -- analysis 3, stemmer {Stemmer.version()}
     scope TEXT PRIMARY KEY, sealed INTEGER NOT NULL, unsealed_chars INTEGER NOT NULL,
     revision INTEGER NOT NULL
 ) WITHOUT ROWID;

@@ -51,7 +51,7 @@ def taken_up(c: Candidates) -> Values:
 
 def bot_took_up(c: Candidates) -> Values:
     """More so when the reply is the bot's, which spells out what the message was about."""
-    return c.next_match * (c.next_traits & BOT) / (BOT * c.best)
+    return None if c.query.about_bot else c.next_match * (c.next_traits & BOT) / (BOT * c.best)
 
 
 def lead_up(c: Candidates) -> Values:
@@ -178,7 +178,7 @@ FITTED = (
 )
 # The public sets have no "I" asked in a room, no repeated questions and no notes to fit these on.
 CHOSEN = (
-    Signal(implied_speaker, 1.5, 1.5),
+    Signal(implied_speaker, 1.2, 1.2),
     Signal(only_asks, -2, -2),
     Signal(recent, 0.05, 0.05),
     Signal(kind, 1, 1),
