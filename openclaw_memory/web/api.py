@@ -106,7 +106,7 @@ class _Api:
             limit = self.memory.settings(message.chat.agent).capture.max_message_chars
             if len(message.text) > limit:
                 cause = f"messages[{index}].text is too long: capture.max_message_chars is {limit}"
-                raise web.HTTPRequestEntityTooLarge(limit, text=cause)
+                raise web.HTTPRequestEntityTooLarge(limit, len(message.text), text=cause)
         accepted = sum(self.memory.record(**asdict(message)) for message in messages)
         return json_response({"accepted": accepted, "dropped": len(messages) - accepted}, 202)
 

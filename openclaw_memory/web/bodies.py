@@ -1,11 +1,13 @@
 """JSON in and out, including what only JavaScript would call JSON."""
 
 import json
+import re
 from functools import cache
 from typing import Any, NoReturn, TypeVar
 
 import msgspec
 from aiohttp import web
+from msgspec import inspect
 
 from openclaw_memory.errors import InvalidInput
 
@@ -23,7 +25,8 @@ def decode(body: bytes, shape: type[_T]) -> _T:
             # A text cut inside an emoji ends in a lone surrogate, which msgspec will not parse.
             value = msgspec.convert(json.loads(body, parse_constant=_refuse), shape)
     except msgspec.ValidationError as error:
-        raise InvalidInput(f"the body has the wrong shape: {error!s:.300}") from None
+        remedy = _choices(shape, str(error))
+        raise InvalidInput(f"the body has the wrong shape: {error!s:.300}{remedy}") from None
     except RecursionError:
         raise InvalidInput("the body's JSON is nested too deeply") from None
     except UnicodeError:
@@ -45,6 +48,18 @@ def json_response(value: object, status: int = 200) -> web.Response:
 @cache
 def _decoder(shape: type) -> msgspec.json.Decoder[Any]:
     return msgspec.json.Decoder(shape)
+
+
+def _choices(shape: type, complaint: str) -> str:
+    """The values that the field in msgspec's complaint may take, which it does not list."""
+    found: Any = inspect.type_info(shape)
+    for step in re.findall(r"\w+", complaint.rpartition("`$")[2]):
+        fields = {field.encode_name: field.type for field in getattr(found, "fields", ())}
+        found = fields.get(step) or getattr(found, "item_type", None)
+        if isinstance(found, inspect.UnionType):  # Optional, that is.
+            found = found.types[0]
+    is_choice = isinstance(found, inspect.LiteralType)
+    return f"; use one of {', '.join(sorted(found.values))}" if is_choice else ""
 
 
 def _refuse(constant: str) -> NoReturn:

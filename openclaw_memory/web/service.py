@@ -17,6 +17,7 @@ from openclaw_memory.memory import Memory
 from openclaw_memory.web.access import gate
 from openclaw_memory.web.api import add_api
 from openclaw_memory.web.bodies import json_response
+from openclaw_memory.web.proxy.dialects import DIALECTS
 
 MAX_BODY_BYTES = 32 * 1024 * 1024
 
@@ -67,6 +68,8 @@ def _http_cause(request: web.Request, error: web.HTTPException) -> str:
     if isinstance(error, web.HTTPMethodNotAllowed):
         return f"this route takes {', '.join(sorted(error.allowed_methods))}, not {error.method}"
     if error is request.match_info.http_exception:
+        if request.path in DIALECTS:
+            return "the model proxy is off; start `serve` with --upstream URL"
         return f"there is no route {request.path:.200}; see docs/http.md"
     return error.text or error.reason
 
@@ -75,5 +78,5 @@ def _http_cause(request: web.Request, error: web.HTTPException) -> str:
 async def _refuse_large_bodies(request: web.Request, handler: Handler) -> web.StreamResponse:
     if (size := request.content_length or 0) > MAX_BODY_BYTES:
         cause = f"the body is too large: {size} bytes, and at most {MAX_BODY_BYTES} are accepted"
-        raise web.HTTPRequestEntityTooLarge(MAX_BODY_BYTES, text=cause)
+        raise web.HTTPRequestEntityTooLarge(MAX_BODY_BYTES, size, text=cause)
     return await handler(request)

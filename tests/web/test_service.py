@@ -101,7 +101,9 @@ BAD = {
     "a list": ("record", [GOOD], 400, "Expected `object`"),
     "deep": ("tools/x", b'{"arguments": {"a": ' + b"[" * 200_000, 400, "nested too deeply"),
     "number for text": ("record", batch(text=5), 400, "messages[1].text"),
-    "role": ("record", batch(role="system"), 400, "role"),
+    "role": ("record", batch(role="system"), 400, "use one of assistant, tool, user"),
+    "chat kind": ("forget", {"chat": {**CHAT, "kind": "dm"}}, 400, "use one of cron, direct"),
+    "hit kind": ("search", {"chat": CHAT, "query": "q", "kinds": ["x"]}, 400, "use one of fact"),
     "kind": ("record", batch(kind="aborted"), 400, "kind"),
     "time": ("record", batch(at="yesterday"), 400, "messages[1].at"),
     "far time": ("record", batch(at="0001-01-01T00:00:00+14:00"), 400, "1900"),
@@ -126,6 +128,11 @@ BAD = {
 async def test_bad_input_is_explained_and_stores_nothing(post, client, route, body, status, cause):
     assert cause in (await post(route, body, status))["error"]
     assert await journal(client.memory) == []
+
+
+async def test_a_model_client_is_told_that_the_proxy_is_off(client):
+    response = await client.post("/v1/chat/completions", headers=AUTH)
+    assert response.status == 404 and "--upstream" in (await response.json())["error"]
 
 
 async def test_bodies_past_the_limit_are_refused_however_they_come(post, client):
