@@ -5,6 +5,8 @@ DISCORD_TOKEN=... python examples/discord_bot.py
 
 import asyncio
 import os
+import signal
+from contextlib import suppress
 
 import discord
 from model import SYSTEM, complete
@@ -37,4 +39,7 @@ async def main() -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(main())
+    # Stop on SIGTERM as on Ctrl-C, so that memory saves its queue.
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    with suppress(KeyboardInterrupt):
+        asyncio.run(main())

@@ -6,6 +6,8 @@ SLACK_BOT_TOKEN=xoxb-... SLACK_APP_TOKEN=xapp-... python examples/slack_bot.py
 import asyncio
 import html
 import os
+import signal
+from contextlib import suppress
 
 from model import SYSTEM, complete
 from openclaw_memory_adapters.slack.bolt import ChatMemory, install
@@ -42,4 +44,7 @@ async def is_direct(event: dict[str, str]) -> bool:
 
 
 if __name__ == "__main__":
-    asyncio.run(main())
+    # Stop on SIGTERM as on Ctrl-C, so that memory saves its queue.
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    with suppress(KeyboardInterrupt):
+        asyncio.run(main())
