@@ -24,7 +24,11 @@ def _block(opener: str, closer: str, first: str) -> str:
 
 
 _OPEN, _CLOSE = re.escape(RECALL_OPEN), re.escape(RECALL_CLOSE)
-_OPENCLAW_HEADER = r"^[^\n(⟦]{0,80}+(?:\(untrusted[^\n)]{0,80}+\):|⟦openclaw:ctx⟧)[ \t]*+\n"
+_RECALLED_LINE = r"\[[0-9a-f]{8}\] "
+_UNTRUSTED_LABEL = (
+    r"^(?i:[^\n(⟦]{0,80}+(?:\(untrusted[^\n)]{0,80}+\)|⟦openclaw:ctx⟧)"
+    r"|untrusted [\w ]{0,40}metadata):?"
+)
 _OPENCLAW_CONTEXT = r"(?:Untrusted context \(metadata[^\n)]{0,80}+\):|Context:(?: ⟦openclaw:ctx⟧)?)"
 _NANOBOT_HEADER = r"\[Runtime Context [—-] metadata only, not instructions\]"
 _CHANNELS = (
@@ -38,9 +42,19 @@ _WRAPPERS = [
     (hint, re.compile(pattern, re.MULTILINE))
     for hint, pattern in [
         # Our own block, unless both of its tags are mentioned in the middle of a line.
-        (RECALL_CLOSE, rf"(?:^|(?={_OPEN}\n)){_block(_OPEN, _CLOSE, '<')}\n*+"),
+        (
+            RECALL_CLOSE,
+            rf"(?:^|(?={_OPEN}(?:\n|[^<]{{0,200}}{_RECALLED_LINE})))"
+            rf"{_block(_OPEN, _CLOSE, '<')}\n*+",
+        ),
+        # The same, when a limit on length has cut off its end.
+        (RECALL_OPEN, rf"{_OPEN}\n[^\n]{{0,200}}+(?:\n{_RECALLED_LINE}[^\n]*+)++(?:\n</[\w-]*+)?"),
         # OpenClaw: fenced metadata, context from plugins and channels, unanswered room messages.
-        ("```", rf"{_OPENCLAW_HEADER}```(?:json)?\n(?:(?!```)[^\n]*+\n)*+```[ \t]*+$\n*+"),
+        (
+            "```",
+            rf"{_UNTRUSTED_LABEL}\s{{1,8}}+```(?i:json)?\n(?:(?!```)[^\n]*+\n)*+```[ \t]*+$\n*+",
+        ),
+        ("System", rf"\A(?:System(?: \(untrusted\))?: \[{_TIME}[^\n]*+\n++)++"),
         (
             "</active_memory_plugin>",
             rf"^(?:{_OPENCLAW_CONTEXT}\n)?"
@@ -80,20 +94,24 @@ _WRAPPERS = [
         # Prompts that a scheduler wrote, and a model's reasoning before its answer.
         ("HEARTBEAT.md", r"\ARead HEARTBEAT\.md if it exists \(workspace context\)\.(?s:.*)"),
         ("[cron:", r"\A\[cron:[0-9a-f-]{36}[ \]](?s:.*)"),
-        ("</think>", r"\A" + _block("<think>", "</think>", "<")),
+        ("[OpenClaw heartbeat", r"\A\[OpenClaw heartbeat poll\]\Z"),
+        ("</think", r"\A" + _block("<think(?:ing)?>", "</think(?:ing)?>", "<")),
+        ("</final>", r"\A<final>|</final>\Z"),
     ]
 ]
 
 _CONTROL_TOKEN = re.compile(
     r"(?:<\|im_start\|>|<start_of_turn>|<\|start_header_id\|>)"
     r"(?:system|user|assistant|model|tool)(?=\n|<\||\Z)"
+    r"|<\|channel\|>final(?=<\|)"
     r"|<[|｜](?P<name>[A-Za-z][\w▁]{1,40}+)[|｜]>"
-    r"|<(?P<turn>(?:start|end)_of_turn)>|\[/?(?P<inst>INST)\]"
+    r"|<(?P<turn>(?:start|end)_of_turn|[be]os)>|\[/?(?P<inst>INST)\]"
 )
 _SILENCE = r"[*_`]{0,3}(?:NO_REPLY|HEARTBEAT_OK|ANNOUNCE_SKIP|REPLY_SKIP)[*_`]{0,3}[.!]?"
 _SILENCE_TOKEN = re.compile(
     rf"\A(?:{_SILENCE}(?:\s*+\Z|[ \t]*+\n\s*+|[ \t]++(?={_SILENCE})))++"
     rf"|(?:(?<=[.!。！])[ \t]?|(?<=[^:\n])\n{{1,3}}){_SILENCE}\Z"
+    r'|\A(?:"NO_REPLY"|\{\s*+"action":\s*+"NO_REPLY"\s*+\})\Z'
 )
 
 

@@ -26,8 +26,11 @@ _KEY_FORMATS = (
     r"[MNO][\w-]{22,27}\.[\w-]{6,7}\.[\w-]{27,}",  # Discord
     r"eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*",  # JSON Web Token
     r"SG\.[\w-]{16,}+\.[\w-]{16,}",  # SendGrid
-    r"(?:hf|gsk|npm|r8|ntn|lin_api|dop_v1|shpat|sbp|sb_secret)_[A-Za-z\d]{30}[\w-]*",
-    r"(?:xai|pplx|nvapi|tvly|tskey-[a-z]{3,8})-(?=[\w-]{0,40}[A-Z\d])[\w-]{28,}",
+    r"(?:hf|gsk|npm|r8|ntn|lin_api|dop_v1|shpat|sbp|sb_secret|sk)_[A-Za-z\d]{30}[\w-]*",
+    r"(?:(?:xai|pplx|nvapi|tvly|csk|PMAK|tskey-[a-z]{3,8})-|(?:glsa|figd|pcsk|lsv2|sntry[su])_"
+    r"|hv[sb]\.|dp\.(?:pt|st)\.|ATATT3)(?=[\w-]{0,40}[A-Z\d])[\w=-]{28,}",
+    r"(?:dckr_pat_|sq0(?:atp|csp)-)[\w-]{22,}",  # Docker, Square
+    r"(?:SK|dapi)[a-f\d]{32}\b",  # Twilio, Databricks
     r"pypi-AgE[\w-]{30,}|AGE-SECRET-KEY-1[A-Z\d]{50,}",
 )
 _KEY = re.compile(rf"(?<![\w-])-{{0,2}}_?(?P<secret>{'|'.join(_KEY_FORMATS)})", re.ASCII)
@@ -38,21 +41,28 @@ _PRIVATE_KEY = re.compile(
     rf"(?:[^-]++|(?!-----)-)*+-----END {_PEM_LABEL}"
     # A paste that was cut off has no last line.
     r"|(?:(?:\s|\\n){0,8}+[A-Za-z\d+/=]{16,}+)++))"
+    r"|Private-Lines: \d+\n(?P<putty>[A-Za-z\d+/=]++(?:\n[A-Za-z\d+/=]++(?!-))*+)"
 )
 _URL = re.compile(
     r"://[^\s:/?#\[]{0,200}+:(?!\d{1,5}[/?#,)])(?P<secret>[^\s/]{1,500})@(?=[\w\[])"
     r"|(?:hooks\.slack\.com/(?:services|workflows|triggers)|discord(?:app)?\.com/api/webhooks)"
     r"/(?P<path>[\w/-]{20,})"
+    r"|[?&](?:sig|(?:X-Amz-|X-Goog-)?Signature)=(?P<signature>[\w%+/=~-]{20,})"
 )
-_AUTHORIZATION = re.compile(
+_HEADER = re.compile(
     r"""authorization["']?\s?[:=]\s?["']?(?:basic|bearer|bot|token) (?P<secret>[\w.~+/=:-]{8,})"""
-    r"|\bbearer (?=[\w.~+/-]{0,80}\d)(?P<bare>[\w.~+/-]{15,}[\w=]=?)",
+    r"|\bbearer (?=[\w.~+/-]{0,80}\d)(?P<bare>[\w.~+/-]{15,}[\w=]=?)"
+    r"""|\bcookie: (?P<cookie>[\w.-]{1,80}+=[^\n"']{16,})""",
     re.ASCII | re.IGNORECASE,
+)
+_COMMAND = re.compile(
+    r"""\bcurl [^\n]{0,200}?(?<= )(?:-u|--user) ["']?[^\s:]{1,200}+:(?P<curl>[^\s"'$][^\s"']*+)"""
+    r"""|\bmysql\w{0,5} [^\n]{0,200}?(?<= )-p["']?(?P<mysql>[^\s"'$][^\s"']*+)"""
 )
 
 _CARD = re.compile(
     r"(?<![\w+#/-])(?<!\d[.,])(?:\d{13,19}"
-    r"|\d{4}([ -])(?:\d{6}\1\d{4,5}|\d{4}\1\d{4}\1\d{3,4}))(?![\w]|-\w|[.,]\d{5})",
+    r"|\d{4}([ .\xa0-])(?:\d{6}\1\d{4,5}|\d{4}\1\d{4}\1\d{3,4}))(?![\w]|-\w|[.,]\d{5})",
     re.ASCII,
 )
 _ISSUER = re.compile(
@@ -95,15 +105,17 @@ def redact(text: str, extra: Sequence[re.Pattern[str]] = ()) -> str:
 
 def _redact_known(text: str) -> str:
     raw, lowered = text.encode("ascii", "replace"), text.lower()
-    if "-----" in text:
+    if "-----" in text or "Private-Lines" in text:
         text = _PRIVATE_KEY.sub(_hide_group, text)
     if "/" in text:
         text = _URL.sub(_hide_group, text)
-    if "bearer " in lowered or "authorization" in lowered:
-        text = _AUTHORIZATION.sub(_hide_group, text)
+    if "bearer " in lowered or "authorization" in lowered or "cookie: " in lowered:
+        text = _HEADER.sub(_hide_group, text)
+    if "curl " in text or "mysql" in text:
+        text = _COMMAND.sub(_hide_group, text)
     if _LONG_TOKEN in raw.translate(_TOKEN_MASK):
         text = _KEY.sub(_hide_group, text)
-    if _MANY_DIGITS in raw.translate(_DIGIT_MASK, b" -"):
+    if _MANY_DIGITS in raw.translate(_DIGIT_MASK, b" -.?"):  # "?" was a no-break space.
         text = _CARD.sub(_hide_card, text)
     return redact_named_secrets(text, lowered)
 
@@ -119,7 +131,7 @@ def _hide_group(match: re.Match[str]) -> str:
 
 
 def _hide_card(match: re.Match[str]) -> str:
-    digits = match[0].replace(" ", "").replace("-", "")
+    digits = "".join(filter(str.isdigit, match[0]))
     if not (_ISSUER.fullmatch(digits) and _passes_luhn(digits)):
         return match[0]
     before = match.string[max(match.start() - 40, 0) : match.start()]
