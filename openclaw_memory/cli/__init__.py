@@ -4,34 +4,35 @@ import io
 import logging
 import sys
 from importlib import import_module
+from keyword import iskeyword
 from typing import Any
 
 import click
 
 from openclaw_memory.cli.common import explained_errors
 
-# Name: (module in this package, line in --help). Each module has a click command named `command`.
+# Each has a module of its name in this package, with a click command named `command`.
 COMMANDS = {
-    "serve": ("serve", "Run the HTTP service, with its console and proxy."),
-    "init": ("init", "Create a workspace with starter files."),
-    "doctor": ("doctor", "Check a workspace and say how to mend it."),
-    "status": ("status", "Show what is stored, and how healthy it is."),
-    "search": ("search", "Search everything, or what one chat may see."),
-    "context": ("context", "Show what the bot would be given for a message."),
-    "remember": ("remember", "Store a fact."),
-    "facts": ("facts", "List what is known."),
-    "forget": ("forget", "Erase a memory, a session or a person."),
-    "import": ("import_", "Bring in chat history from an export."),
-    "export": ("export", "Write out one person's data, or everything."),
-    "backup": ("backup", "Save a consistent copy of the workspace."),
-    "heartbeat": ("heartbeat", "Run the upkeep that is due."),
-    "rebuild": ("rebuild", "Make every index again from the journal."),
-    "bootstrap": ("bootstrap", "Distil existing history into facts and hypotheses."),
-    "adopt": ("adopt", "Take over a hand-written MEMORY.md."),
-    "install": ("install", "Connect OpenClaw or another host."),
-    "uninstall": ("uninstall", "Disconnect a host."),
-    "mcp": ("mcp", "Serve the memory tools over MCP."),
-    "migrate": ("migrate", "Move the journal between files and PostgreSQL."),
+    "serve": "Run the HTTP service, with its console and proxy.",
+    "init": "Create a workspace with starter files.",
+    "doctor": "Check a workspace and say how to mend it.",
+    "status": "Show what is stored, and how healthy it is.",
+    "search": "Search everything, or what one chat may see.",
+    "context": "Show what the bot would be given for a message.",
+    "remember": "Store a fact.",
+    "facts": "List what is known.",
+    "forget": "Erase a memory, a session or a person.",
+    "import": "Bring in chat history from an export.",
+    "export": "Write out one person's data, or everything.",
+    "backup": "Save a consistent copy of the workspace.",
+    "heartbeat": "Run the upkeep that is due.",
+    "rebuild": "Make every index again from the journal.",
+    "bootstrap": "Distil existing history into facts and hypotheses.",
+    "adopt": "Take over a hand-written MEMORY.md.",
+    "install": "Connect OpenClaw to this memory.",
+    "uninstall": "Disconnect OpenClaw.",
+    "mcp": "Serve the memory tools over MCP.",
+    "migrate": "Move the journal between files and PostgreSQL.",
 }
 
 
@@ -42,12 +43,13 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"{__name__}.{COMMANDS[cmd_name][0]}").command
+        module = f"{cmd_name}_" if iskeyword(cmd_name) else cmd_name
+        command: click.Command = import_module(f"{__name__}.{module}").command
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+            formatter.write_dl(list(COMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
         with explained_errors():

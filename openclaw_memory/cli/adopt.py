@@ -1,4 +1,4 @@
-"""`openclaw-memory adopt`"""
+"""`adopt`: a hand-written MEMORY.md becomes facts."""
 
 from difflib import unified_diff
 from pathlib import Path
@@ -7,9 +7,9 @@ import click
 
 from openclaw_memory.cli.common import agent_option, asynchronous, workspace_options
 from openclaw_memory.cli.display import say
+from openclaw_memory.cli.opening import existing_memory
 from openclaw_memory.errors import InvalidInput
 from openclaw_memory.knowledge.adoption import Adoption
-from openclaw_memory.memory import Memory
 
 _STYLES = {"+": "green", "-": "red"}
 
@@ -18,7 +18,7 @@ _STYLES = {"+": "green", "-": "red"}
 @workspace_options
 @agent_option
 @click.option("--dry-run", is_flag=True, help="Show the diff and change nothing.")
-@click.option("--yes", is_flag=True, help="Do not ask before changing the file.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask before changing the file.")
 @asynchronous
 async def command(
     workspace: Path, config: Path | None, agent: str, dry_run: bool, yes: bool
@@ -27,7 +27,7 @@ async def command(
 
     It shows a diff first, and keeps a backup beside the file.
     """
-    async with Memory(workspace, config) as memory:
+    async with existing_memory(workspace, config) as memory:
         chosen = await memory._admin.agent(agent)
         if not chosen.layout.owner_scopes:
             raise InvalidInput("MEMORY.md is the owner's: set `owners` in the config first")

@@ -17,9 +17,9 @@ from openclaw_memory.transfer.backup import backup
 @json_option
 @workspace_options
 def command(destination: Path, as_json: bool, workspace: Path, config: Path | None) -> None:
-    """Save the journal and the Markdown as a .tar.gz. Given a folder, it names the file by date."""
+    """Save the journal and the Markdown in a folder, under today's date, or as a named .tar.gz."""
     agents = existing_memory(workspace, config)._agents
-    if destination.is_dir():
+    if destination.is_dir() or destination.suffix not in (".gz", ".tgz"):
         destination /= f"memory-{agents.clock():%Y%m%dT%H%M%SZ}.tar.gz"
     with working("Backing up"):
         counts = backup(agents, asyncio.run(agents.names()), destination.absolute())

@@ -1,6 +1,7 @@
 """What commands share: options, running a coroutine, JSON output, and errors without tracebacks."""
 
 import errno
+import re
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from functools import wraps
@@ -30,9 +31,11 @@ class _Address(click.types.StringParamType):
     name = "platform:id"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
-        if not all(str(value).partition(":")):
+        # Tables print scopes, such as person:telegram:42, and people paste those.
+        address = re.sub("^(?:person|room):", "", str(value))
+        if not all(address.partition(":")):
             self.fail(f"{value!r} is not an address like telegram:42 or slack:T1:U7", param, ctx)
-        return str(value)
+        return address
 
 
 ADDRESS = _Address()
@@ -52,12 +55,14 @@ def workspace_options(function: _F) -> _F:
         "--config",
         type=_HomePath(exists=True, dir_okay=False, path_type=Path),
         envvar="OPENCLAW_MEMORY_CONFIG",
-        help="A TOML file of settings.",
+        help="Settings, if not the workspace's .openclaw/memory.toml.",
     )
     return workspace(config(function))
 
 
-agent_option = click.option("--agent", default="main", show_default=True, help="Whose memory.")
+agent_option = click.option(
+    "--agent", metavar="ID", default="main", show_default=True, help="Whose memory."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import date, datetime, tzinfo
 
 from rich import box
 from rich.console import Console
@@ -23,6 +24,10 @@ def shortened(text: str) -> str:
     """For a table. JSON output has the whole text."""
     line = " ".join(text[: _CELL_CHARS * 2].split())
     return line if len(text) <= _CELL_CHARS else f"{line[:_CELL_CHARS]}…"
+
+
+def day(time: datetime | None, zone: tzinfo) -> date | None:
+    return time.astimezone(zone).date() if time else None
 
 
 def counted(counts: Mapping[str, int]) -> str:

@@ -8,8 +8,8 @@ from openclaw_memory import Chat
 from openclaw_memory.agent import Agent
 from openclaw_memory.audience import audience_of
 from openclaw_memory.cli.common import asynchronous, json_option, print_json, workspace_options
-from openclaw_memory.cli.display import print_table, say, shortened
-from openclaw_memory.cli.opening import chat_options, existing_memory
+from openclaw_memory.cli.display import day, print_table, say, shortened
+from openclaw_memory.cli.opening import chat_options, existing_agent, existing_memory
 from openclaw_memory.records.base import short_id
 
 
@@ -31,8 +31,7 @@ async def command(
 ) -> None:
     """List everyone's facts, or one person's or room's. With an ID: its evidence and history."""
     async with existing_memory(workspace, config) as memory:
-        keeper = await memory._admin.agent(agent)
-        await keeper.settle()
+        keeper = await existing_agent(memory, agent, chat)
         if id:
             await keeper.call(lambda: _show(keeper, id, as_json))
         else:
@@ -54,12 +53,13 @@ def _list(agent: Agent, chat: Chat | None, every: bool, as_json: bool) -> None:
                 fact.scope,
                 fact.kind,
                 "pinned" if fact.pinned and fact.status == "active" else fact.status,
-                fact.updated.astimezone(zone).date(),
+                day(fact.updated, zone),
+                fact.speaker or fact.subject,
                 shortened(fact.content),
             )
             for fact in facts
         )
-        print_table(("id", "scope", "kind", "status", "updated", "fact"), rows)
+        print_table(("id", "scope", "kind", "status", "updated", "speaker", "fact"), rows)
 
 
 def _show(agent: Agent, id: str, as_json: bool) -> None:
@@ -72,8 +72,8 @@ def _show(agent: Agent, id: str, as_json: bool) -> None:
     say(fact.content, "bold")
     say(f"{fact.status} {fact.kind} in {fact.scope}, confidence {fact.confidence:.0%}\n")
     if evidence:
-        rows = [(short_id(m.id), m.at.astimezone(zone).date(), m.speaker, m.text) for m in evidence]
+        rows = [(short_id(m.id), day(m.at, zone), m.speaker, m.text) for m in evidence]
         print_table(("id", "date", "speaker", "evidence"), rows)
         say()
-    steps = [(s.at.astimezone(zone).date(), s.action, s.by, s.text) for s in history]
+    steps = [(day(s.at, zone), s.action, s.by, s.text) for s in history]
     print_table(("date", "change", "by", "text"), steps)

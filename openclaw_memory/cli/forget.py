@@ -16,7 +16,7 @@ from openclaw_memory.cli.common import (
     workspace_options,
 )
 from openclaw_memory.cli.display import counted, say, working
-from openclaw_memory.cli.opening import chat_options, existing_memory
+from openclaw_memory.cli.opening import chat_options, existing_agent, existing_memory
 from openclaw_memory.records.results import Forgotten
 from openclaw_memory.tools.forgetting import forget_anywhere
 
@@ -57,18 +57,22 @@ async def command(
         raise click.UsageError("--person reaches every chat, so it takes no --as or --in")
 
     async with existing_memory(workspace, config) as memory:
-        await memory._admin.agent(agent)
+        await existing_agent(memory, agent, chat)
         erase: Callable[..., Awaitable[Forgotten]]
         if id and not chat:
             erase = partial(forget_anywhere, memory._agents, agent, id)
         else:
             erase = partial(
-                memory.forget, chat=chat, id=id, message_id=message_id, session=session,
+                memory.forget,
+                chat=chat,
+                id=id,
+                message_id=message_id,
+                session=session,
                 person=person,
-            )  # fmt: skip
-        if not (dry_run or yes) and sys.stdin.isatty():
-            doomed = counted((await erase(dry_run=True)).erased)
-            click.confirm(f"Erase {doomed}?", abort=True, err=True)
+            )
+        asks = not (dry_run or yes) and sys.stdin.isatty()
+        if asks and (doomed := (await erase(dry_run=True)).erased):
+            click.confirm(f"Erase {counted(doomed)}?", abort=True, err=True)
         with working("Forgetting"):
             result = await erase(dry_run=dry_run)
     if as_json:

@@ -1,15 +1,17 @@
 """`import`: the one place where the adapters' readers meet the store."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
-from openclaw_memory_adapters.importers import FORMATS, Hints, sort_by_format
+from openclaw_memory_adapters.importers import FORMATS, sort_by_format
+from openclaw_memory_adapters.importers.common import Hints
 
-from openclaw_memory import InvalidInput, Memory
+from openclaw_memory import InvalidInput
 from openclaw_memory.cli.common import (
     ADDRESS,
     asynchronous,
@@ -18,18 +20,23 @@ from openclaw_memory.cli.common import (
     workspace_options,
 )
 from openclaw_memory.cli.display import counted, print_table, progress, say
+from openclaw_memory.cli.opening import BriefMemory
 from openclaw_memory.config.loading import DEFAULT_FILE
+from openclaw_memory.records.chat import PERSON, ROOM
 from openclaw_memory.transfer import own_format
 from openclaw_memory.transfer.importing import Entry, Report, import_entries
 from openclaw_memory.transfer.source import Source
 
 _SCOPES_SHOWN = 10
+_UNNAMED = "in private or unidentified chats, recalled only for their sender, if one is named"
 
 
 @click.command()
 @click.argument("path", type=click.Path(exists=True, path_type=Path))
 @click.option("--dry-run", is_flag=True, help="Count what would be taken, and store nothing.")
-@click.option("--agent", help="Import for this agent. Without it: the export's own, or main.")
+@click.option(
+    "--agent", metavar="ID", help="Import for this agent. Without it: the export's own, or main."
+)
 @click.option("--bot", metavar="ID", help="Your bot's user id, so that its messages are replies.")
 @click.option("--sender", type=ADDRESS, help="Who talked to OpenClaw or nanobot on its console.")
 @click.option("--team", metavar="ID", help="The Slack workspace, if the export does not show it.")
@@ -43,20 +50,24 @@ async def command(
     as_json: bool,
     workspace: Path,
     config: Path | None,
-    **hints: str | None,
+    bot: str | None,
+    sender: str | None,
+    team: str | None,
 ) -> None:
     """Bring in chat history from a file, a folder or a zip.
 
     Reads Telegram Desktop JSON, Slack exports, DiscordChatExporter JSON, OpenClaw transcripts,
     nanobot sessions and our own export. Importing the same thing again adds nothing.
     """
+    # Every other option takes an address, so `--bot telegram:7000` is meant as `--bot 7000`.
+    hints = Hints(agent or "main", bot and bot.rpartition(":")[2], sender, team)
     with ExitStack() as stack:
         if dry_run and not (workspace / ".openclaw" / "memory").exists():
             # Opening a workspace would make its folders.
             config = config or next(workspace.glob(DEFAULT_FILE.as_posix()), None)
             workspace = Path(stack.enter_context(TemporaryDirectory()))
-        memory = Memory(workspace, config)
-        export = _Export(stack.enter_context(Source(path)), Hints(agent or "main", **hints))
+        memory = BriefMemory(workspace, config)
+        export = _Export(stack.enter_context(Source(path)), hints)
         bars = stack.enter_context(progress())
         bar = bars.add_task("Checking the export", total=None)
         total = await export.check()
@@ -97,7 +108,8 @@ class _Export:
                         pass
             raise InvalidInput(
                 f"{self._source.path} holds no export that can be read. The formats are "
-                f"{', '.join(FORMATS)} and our own, as JSON rather than HTML."
+                f"{', '.join(FORMATS)} and our own, as JSON rather than HTML. "
+                "Name a zip itself, and for Slack the whole export, with its channels.json."
             )
         count = 0
         for count, _ in enumerate(self.entries(), 1):
@@ -115,15 +127,19 @@ class _Export:
 def _print_report(report: Report, export: _Export, dry_run: bool) -> None:
     what = counted(report.taken)
     say(f"{'Would take' if dry_run else 'Took'} {what} from {', '.join(export.formats)}.", "bold")
-    rows = [(f"{count:,}", scope) for scope, count in report.scopes.most_common(_SCOPES_SHOWN)]
-    if (more := len(report.scopes) - _SCOPES_SHOWN) > 0:
+    named = Counter({s: n for s, n in report.scopes.items() if s.startswith((PERSON, ROOM))})
+    rows = [(f"{count:,}", scope) for scope, count in named.most_common(_SCOPES_SHOWN)]
+    if (more := len(named) - _SCOPES_SHOWN) > 0:
         rows.append(("", f"and {more:,} more"))
+    if unnamed := report.scopes.total() - named.total():
+        rows.append((f"{unnamed:,}", _UNNAMED))
     if rows:
         print_table(("", ""), rows)
     if report.skipped:
         say(f"Skipped {report.skipped.total():,}:", "bold")
         print_table(("", ""), [(f"{n:,}", reason) for reason, n in report.skipped.most_common()])
     if export.ignored:
-        say(f"Left {len(export.ignored):,} other files alone, such as {export.ignored[0]}")
+        others = counted({"other file": len(export.ignored)})
+        say(f"Left {others} alone, such as {export.ignored[0]}")
     if report.taken["messages"] and not dry_run:
         say("It can be recalled now. `openclaw-memory bootstrap` distils more from it.", "dim")

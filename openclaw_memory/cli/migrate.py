@@ -1,3 +1,5 @@
+"""`migrate`: the journal, from files to PostgreSQL or back."""
+
 from pathlib import Path
 
 import click

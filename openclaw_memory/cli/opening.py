@@ -1,6 +1,7 @@
 """For commands that work on stored memory: the workspace, and the chat to look through."""
 
 from collections.abc import Callable
+from difflib import get_close_matches
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -8,10 +9,16 @@ from typing import Any
 import click
 
 from openclaw_memory import Chat, Memory, NotFound
+from openclaw_memory.admin import everyone
+from openclaw_memory.agent import Agent
 from openclaw_memory.cli.common import ADDRESS, agent_option
+from openclaw_memory.cli.display import shown
+from openclaw_memory.records.chat import scope_of
 
 
-class _ForOneCommand(Memory):
+class BriefMemory(Memory):
+    """For one command. It skips the warming up that a bot's first reply needs."""
+
     _answers_chats = False
 
 
@@ -19,7 +26,17 @@ def existing_memory(workspace: Path, config: Path | None) -> Memory:
     """A mistyped path is an error, rather than a new and empty workspace."""
     if not workspace.is_dir():
         raise NotFound(f"there is no workspace at {workspace}; name one with --workspace")
-    return _ForOneCommand(workspace, config)
+    return BriefMemory(workspace, config)
+
+
+async def existing_agent(memory: Memory, name: str, chat: Chat | None) -> Agent:
+    """The agent, up to date. A mistyped chat would look like an empty one, so it gets a note."""
+    agent = await memory._admin.agent(name)
+    await agent.settle()
+    if chat and (scope := scope_of(chat)) not in (known := (await everyone(agent)).scopes):
+        alike = "".join(f" Did you mean {each}?" for each in get_close_matches(scope, known, 1))
+        click.echo(shown(f"Note: nothing is stored under {scope}.{alike}"), err=True)
+    return agent
 
 
 def chat_options(function: Callable[..., None]) -> Callable[..., None]:

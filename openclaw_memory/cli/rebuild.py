@@ -10,7 +10,7 @@ from openclaw_memory.cli.opening import existing_memory
 
 
 @click.command()
-@click.option("--agent", help="Only this agent's.")
+@click.option("--agent", metavar="ID", help="Only this agent's.")
 @json_option
 @workspace_options
 @asynchronous

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from openclaw_memory import Chat, Memory
+from openclaw_memory import Chat
 from openclaw_memory.cli.common import asynchronous, json_option, print_json, workspace_options
 from openclaw_memory.cli.display import say
-from openclaw_memory.cli.opening import chat_options, or_owner
+from openclaw_memory.cli.opening import BriefMemory, chat_options, or_owner
 from openclaw_memory.records.base import short_id
 from openclaw_memory.records.chat import scope_of, sender_of
 
@@ -31,7 +31,7 @@ async def command(
     config: Path | None,
 ) -> None:
     """Store a fact about a person (by default the owner) or for a room."""
-    memory = Memory(workspace, config)
+    memory = BriefMemory(workspace, config)
     chat = or_owner(chat, memory, agent)
     scope, sender = scope_of(chat), sender_of(chat)
     async with memory:

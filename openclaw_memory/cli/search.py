@@ -8,14 +8,20 @@ import click
 
 from openclaw_memory import Chat, Hit
 from openclaw_memory.cli.common import asynchronous, json_option, print_json, workspace_options
-from openclaw_memory.cli.display import print_table, say, shortened
-from openclaw_memory.cli.opening import chat_options, existing_memory
+from openclaw_memory.cli.display import day, print_table, say, shortened
+from openclaw_memory.cli.opening import chat_options, existing_agent, existing_memory
 from openclaw_memory.memory import MAX_HITS
 
 
 @click.command()
 @click.argument("query", nargs=-1, required=True)
-@click.option("--limit", type=click.IntRange(1, MAX_HITS), default=10, show_default=True)
+@click.option(
+    "--limit",
+    type=click.IntRange(1, MAX_HITS),
+    default=10,
+    help="The most hits.",
+    show_default=True,
+)
 @click.option("--explain", is_flag=True, help="Show what each signal added to each score.")
 @chat_options
 @json_option
@@ -34,7 +40,7 @@ async def command(
     """Search every person and room or, with --as or --in, only what that chat may see."""
     async with existing_memory(workspace, config) as memory:
         if chat:
-            await memory._admin.agent(agent)
+            await existing_agent(memory, agent, chat)
             hits = await memory.search(chat, " ".join(query), limit=limit, explain=explain)
         else:
             hits = await memory._admin.search(agent, " ".join(query), limit, explain=explain)
@@ -50,15 +56,7 @@ def print_hits(hits: Sequence[Hit], zone: tzinfo) -> None:
     """A table or, where the hits explain themselves, a paragraph for each."""
     if not any(hit.why for hit in hits):
         rows = (
-            (
-                h.id,
-                h.kind,
-                h.at and h.at.astimezone(zone).date(),
-                h.speaker,
-                shortened(h.text),
-                h.source,
-            )
-            for h in hits
+            (h.id, h.kind, day(h.at, zone), h.speaker, shortened(h.text), h.source) for h in hits
         )
         print_table(("id", "kind", "date", "speaker", "text", "source"), rows)
         return

@@ -6,6 +6,7 @@ import os
 import shlex
 import signal
 import socket
+import sys
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
@@ -33,6 +34,7 @@ Try it:
     -d '{{"messages": [{{"chat": '"$CHAT"', "text": "I live in Porto"}}]}}'
   curl -H "$AUTH" {url}/memory/v1/context \\
     -d '{{"chat": '"$CHAT"', "text": "Where do I live?"}}'
+  {program} -m openclaw_memory facts --workspace {workspace}
 """
 
 
@@ -99,7 +101,9 @@ def _greet(url: str, workspace: Path, token: str, upstream: str | None) -> None:
         key = _in_shell(keys.PROXY_KEY_VARIABLE, keys.proxy_key_file(workspace))
         lines.append(f"Model clients: {url}/v1 (Ollama's: {url}), with the API key {key}")
     shown = _in_shell(keys.TOKEN_VARIABLE, keys.token_file(workspace), token)
-    click.echo("\n".join([*lines, "", _TRY_IT.format(url=url, token=shown)]))
+    program, folder = shlex.quote(sys.executable), shlex.quote(str(workspace))
+    try_it = _TRY_IT.format(url=url, token=shown, program=program, workspace=folder)
+    click.echo("\n".join([*lines, "", try_it]))
 
 
 def _in_shell(variable: str, file: Path, unsaved: str = "") -> str:

@@ -27,14 +27,13 @@ _ALWAYS_ALLOWED_BYTES = 100 * 10**6
 _HEAD_BYTES = 1 << 16
 
 _DATA_FILE = re.compile(
-    r"[^.].*\.(?:json|sqlite|jsonl(?:\.(?:deleted|reset)\.[\w.:-]+)?(?:\.zst)?)"
+    r"[^.].*\.(?:json|sqlite|jsonl(?:\.(?:deleted|reset)\.[\w.:-]+)?(?:\.zst)?)", re.IGNORECASE
 )
 _UTF8_NAMES = 0x800
 _ENCRYPTED = 0x1
-_DAMAGE = (
-    ValueError, OverflowError, EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error,
-    sqlite3.DatabaseError, ValidationError, OSError,
-)  # fmt: skip
+_BAD_CONTAINER = (OSError, EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error)
+_BAD_CONTENT = (ValueError, OverflowError, ValidationError, sqlite3.DatabaseError)
+_OTHER_ARCHIVES = (".gz", ".tgz", ".tar", ".bz2", ".xz", ".7z", ".rar")
 
 
 class Source:
@@ -60,7 +59,7 @@ class Source:
         """Report malformed data with the file and position that were last read."""
         try:
             yield
-        except _DAMAGE as error:
+        except (*_BAD_CONTAINER, *_BAD_CONTENT) as error:
             where = self.reading.position if self.reading else self.path
             raise InvalidInput(f"{where}: {error}") from error
 
@@ -71,6 +70,11 @@ class Source:
                     yield self._on_disk(path)
         elif _starts_like_zip(self.path):
             yield from self._in_zip(stack.enter_context(zipfile.ZipFile(self.path)))
+        elif self.path.suffix in _OTHER_ARCHIVES:
+            raise ValueError(
+                "of archives, only a zip can be imported; unpack this one. "
+                "A backup of ours unpacks into a workspace, and needs no import"
+            )
         else:
             yield self._on_disk(self.path)
 
@@ -146,7 +150,9 @@ class SourceFile:
         with ExitStack() as stack:
             self._source.reading = self
             path = self._local or self._unpacked(Path(stack.enter_context(TemporaryDirectory())))
-            db = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)
+            # If the rows are abandoned, whichever thread collects them closes the connection.
+            uri = f"{path.resolve().as_uri()}?mode=ro"
+            db = sqlite3.connect(uri, uri=True, check_same_thread=False)
             stack.enter_context(closing(db))
             yield from db.execute(query)
 

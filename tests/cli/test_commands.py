@@ -36,6 +36,18 @@ def test_search_is_the_operators_unless_a_chat_is_named(cli, running):
     assert cli("search", "xylophone").stdout == "Nothing matches.\n"
 
 
+def test_a_scope_can_be_pasted_from_a_table_and_a_mistyped_one_is_noted(cli, running):
+    assert found(cli, "locker", "--in", "room:telegram:-5") == {"six"}
+    assert cli("search", "locker", "--in", "telegram:-5").stderr == ""
+    assert "Did you mean room:telegram:-5?" in cli("search", "locker", "--in", "telegram:5").stderr
+
+
+async def test_the_facts_of_a_room_say_whose_they_are(cli, memory):
+    memory.record(group("-5", "43", "Ben"), "I love steak")
+    await memory.flush()
+    assert cli("facts").stdout.split()[-4:] == ["Ben", "I", "love", "steak"]
+
+
 async def test_search_json_is_the_http_answer(cli, running, aiohttp_client):
     client = await aiohttp_client(create_service(running, token="t"))
     chat = {"session_key": "s", "kind": "direct", "platform": "telegram", "sender_id": "42"}

@@ -20,6 +20,12 @@ async def test_agents_are_listed_and_kept_apart(open_console):
     assert await console.listed("facts", "content", agent="scout") == ["I live in Graz"]
 
 
+async def test_a_chat_with_no_id_is_named_after_its_sender(console):
+    console.memory.record(Chat("private:43", sender_id="42", sender_name="Ana"), "hello there")
+    (found,) = (await console.ask("scopes"))["items"]
+    assert (found["name"], found["address"]) == ("Ana's side of a chat", "private:43")
+
+
 async def test_people_and_rooms_come_by_last_activity_and_can_be_filtered(console, clock):
     for chat in (OWNER, ANA, group("-7", "42", "Ana"), Chat("anon"), direct("42", "Ana Straße")):
         clock.advance(minutes=1)

@@ -38,6 +38,12 @@ async def test_a_restored_backup_answers_as_the_original_did(cli, memory, open_m
     assert await texts(copy, ANA, "zanzibar") == []
 
 
+@pytest.mark.parametrize(("given", "made"), [("new", "new/memory-*.tar.gz"), ("a.tgz", "a.tgz")])
+def test_a_destination_is_a_folder_unless_it_names_an_archive(cli, tmp_path, given, made):
+    cli("backup", tmp_path / given)
+    assert next(tmp_path.glob(made)).is_file()
+
+
 async def test_a_backup_taken_during_writes_holds_a_whole_prefix_of_them(
     memory, open_memory, restore
 ):

@@ -4,6 +4,7 @@ import io
 import json
 import shutil
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,7 +13,8 @@ import pytest
 import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from openclaw_memory_adapters.importers import FORMATS, Hints, sort_by_format
+from openclaw_memory_adapters.importers import FORMATS, sort_by_format
+from openclaw_memory_adapters.importers.common import Hints
 
 from openclaw_memory import InvalidInput
 from openclaw_memory.transfer import json_stream
@@ -91,6 +93,14 @@ def test_a_database_inside_a_zip(cli, tmp_path):
     assert cli.json("import", archive)["taken"] == {"messages": 1}
 
 
+def test_rows_that_are_abandoned_can_be_closed_by_another_thread(tmp_path):
+    path = exports.openclaw_database(tmp_path / "a.sqlite", {"a": [], "b": []})
+    with Source(path) as source, ThreadPoolExecutor(1) as pool:
+        rows = source.files[0].rows("SELECT session_key FROM session_windows")
+        assert next(rows) == ("a",)
+        pool.submit(rows.close).result()
+
+
 GOOD = json.dumps(bot_chat(*(said(n, 42, f"Line {n}") for n in range(1, 2501))), indent=1).encode()
 LAST = GOOD.count(b"\n", 0, GOOD.index(b'"Line 2500"')) + 1
 BROKEN = {
@@ -132,6 +142,9 @@ def test_damaged_containers_and_strangers_are_named(cli, tmp_path):
         file.truncate(200)
     assert "a.zip" in cli.error("import", archive)
     assert "b.sqlite: event 2 of session s0" in cli.error("import", database)
+    tarball = shutil.make_archive(tmp_path / "a", "gztar", tmp_path / "a")
+    assert "unpack this one" in cli.error("import", tarball)
+    assert "channels.json" in cli.error("import", tmp_path / "a" / "café")
     assert "holds no export" in cli.error("import", write(tmp_path / "c.json", {"a": 1}))
 
 

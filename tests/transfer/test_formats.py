@@ -37,6 +37,24 @@ async def test_a_telegram_account(cli, memory, tmp_path):
     assert not files_holding(memory.workspace, "Login code")
 
 
+def test_an_old_telegram_export_has_its_ids_untagged(cli, tmp_path):
+    def chat(type, id, sender, date):
+        message = said(1, 0, 12.5, from_id=sender, date=date, date_unixtime=None)
+        return exports.telegram_chat(type, id, message)
+
+    chats = [
+        chat("private_supergroup", 2 * 2**32 + 1234567890, 2**32 + 42, "2020-05-01T10:00:00"),
+        chat("bot_chat", 2**32 + BOT, 2**32 + 42, "2020-05-01T10:00:00"),
+        chat("bot_chat", BOT, 5_000_000_000, "2024-05-01T10:00:00"),
+    ]
+    path = write(tmp_path / "result.json", {"chats": {"list": chats}})
+    assert cli.json("import", path, "--bot", f"telegram:{BOT}")["scopes"] == {
+        "room:telegram:-1001234567890": 1,
+        "person:telegram:42": 1,
+        "person:telegram:5000000000": 1,
+    }
+
+
 async def test_a_forward_is_no_fact_about_who_forwarded_it(cli, tmp_path):
     messages = [said(1, 42, "I live in Graz", forwarded_from="Ben"), said(2, 42, "I am vegan")]
     cli("import", write(tmp_path / "result.json", exports.bot_chat(*messages)))
@@ -117,6 +135,13 @@ def test_discord_channels(cli, tmp_path):
         "room:discord:503": 1,
         "person:discord:42": 2,
     }
+
+
+def test_a_discord_chat_with_no_server_and_no_type_is_not_made_a_room(cli, tmp_path):
+    chat = exports.discord_channel("Direct", 600, posted(1, 42, "Psst", mentions=None))
+    del chat["channel"]["type"]
+    (scope,) = cli.json("import", write(tmp_path / "dm.json", chat))["scopes"]
+    assert scope.startswith("session:")
 
 
 PRIVATE_CHATS = {

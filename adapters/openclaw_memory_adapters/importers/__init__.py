@@ -6,8 +6,6 @@ from typing import Protocol
 from openclaw_memory_adapters.importers import discord, nanobot, openclaw, slack, telegram
 from openclaw_memory_adapters.importers.common import Entry, File, Hints
 
-__all__ = ["FORMATS", "Hints", "sort_by_format"]
-
 
 class Format(Protocol):
     def claim(self, files: Sequence[File]) -> list[File]:

@@ -22,8 +22,13 @@ class _Channel(Struct, rename="camel"):
     category_id: str | int | None = None
 
 
+class _Guild(Struct):
+    id: str | int | None = None
+
+
 class _Header(Struct):
     channel: _Channel
+    guild: _Guild | None = None
 
 
 class _User(Struct, rename="camel", frozen=True):
@@ -52,7 +57,7 @@ class _Record(Struct, rename="camel", gc=False):
     timestamp: str | None = None
     timestamp_edited: str | None = None
     content: str | None = None
-    mentions: tuple[_User, ...] = ()
+    mentions: list[_User] | None = None
     reference: _Reference | None = None
     forwarded_message: _Forward | None = None
 
@@ -69,16 +74,20 @@ def claim(files: Sequence[File]) -> list[File]:
 def read(files: Sequence[File], hints: Hints) -> Iterator[Entry]:
     for file in files:
         for members, authors, items in common.conversations(file, _author):
-            conversation = _Conversation(convert(members, _Header).channel, dict(authors), hints)
+            conversation = _Conversation(convert(members, _Header), dict(authors), hints)
             for item in items:
                 yield conversation.entry(convert(item, _Record))
 
 
 class _Conversation:
-    def __init__(self, channel: _Channel, is_bot: dict[str, bool], hints: Hints) -> None:
+    def __init__(self, header: _Header, is_bot: dict[str, bool], hints: Hints) -> None:
+        channel = header.channel
         self._id, self._agent, self._bot = str(channel.id), hints.agent, hints.bot
         self._channel = channel
-        self._is_direct = channel.type == "DirectTextChat"
+        self._is_group = channel.type == "DirectGroupTextChat"
+        # Outside a server, a chat that does not say it is a group is kept as private.
+        no_server = header.guild is not None and str(header.guild.id) == "0"
+        self._is_direct = channel.type == "DirectTextChat" or (no_server and not self._is_group)
         self._person: str | None = None
         self._last_asker: str | None = None
 
@@ -109,7 +118,7 @@ class _Conversation:
         answered = record.reference.message_id if record.reference and not forwarded else None
         message = ChatMessage(
             self._chat(sender, None if is_reply else author.shown_name),
-            plain_text(text, {str(user.id): user.shown_name for user in record.mentions}),
+            plain_text(text, {str(user.id): user.shown_name for user in record.mentions or ()}),
             role="assistant" if is_reply else "user",
             id=str(record.id),
             at=at,
@@ -130,8 +139,7 @@ class _Conversation:
             key = session_key(agent, "discord", "channel", str(channel.category_id), thread=id)
             room = id if channel.type == "GuildPrivateThread" else str(channel.category_id)
             return Chat(key, "group", agent, "discord", room, sender, name)
-        is_group = channel.type == "DirectGroupTextChat"
-        key = session_key(agent, "discord", "group" if is_group else "channel", id)
+        key = session_key(agent, "discord", "group" if self._is_group else "channel", id)
         return Chat(key, "group", agent, "discord", id, sender, name)
 
 

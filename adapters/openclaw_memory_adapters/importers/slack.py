@@ -19,7 +19,8 @@ from openclaw_memory_adapters.slack.markup import blocks_text, plain_text
 _CONVERSATION_LISTS = ("channels.json", "groups.json", "mpims.json", "dms.json")
 _USER_LISTS = ("org_users.json", "users.json")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d\.json")
-_SPEECH = (None, "bot_message", "file_comment", "file_share", "me_message", "thread_broadcast")
+_BROADCASTS = ("thread_broadcast", "reply_broadcast")
+_SPEECH = (None, "bot_message", "file_comment", "file_share", "me_message", *_BROADCASTS)
 _SLACKBOT = "USLACKBOT"
 
 
@@ -66,7 +67,7 @@ class _Record(Struct, gc=False):
     thread_ts: str | float | None = None
     edited: _Edit | None = None
     comment: _Comment | None = None
-    attachments: list[dict[str, Any]] | None = None
+    attachments: list[dict[str, Any] | None] | None = None
     blocks: Any = None
 
 
@@ -130,7 +131,7 @@ class _Workspace:
         user, text = record.user, record.text or blocks_text(record.blocks)
         if record.comment and record.comment.comment:
             user, text = record.comment.user, record.comment.comment
-        shared = [str(a["text"]) for a in record.attachments or () if a.get("text")]
+        shared = [str(a["text"]) for a in record.attachments or () if a and a.get("text")]
         if not (said := text or "\n".join(shared)).strip():
             return common.NO_TEXT
         if not record.ts or not (at := time_of(record.ts)):

@@ -20,6 +20,8 @@ _TYPE = re.compile(rf'"type"\s*:\s*"(?:{"|".join(_TYPES)})"')
 _TELEGRAM_ITSELF = "777000"
 """The account that sends login codes."""
 _SUPERGROUP_OFFSET = 10**12
+_TAG = 2**32
+"""Exports made before ids outgrew 32 bits add this once to a user's id, and twice to a group's."""
 
 
 class _Header(Struct):
@@ -43,7 +45,7 @@ class _Record(Struct, gc=False):
     edited_unixtime: str | float | None = None
     name: str | int | None = field(name="from", default=None)
     from_id: str | int | None = None
-    text: str | int | list[str | _Span] | None = None
+    text: str | int | float | list[str | _Span] | None = None
     reply_to_message_id: int | str | None = None
     reply_to_peer_id: str | int | None = None
     # Null when the original's author has deleted their account.
@@ -68,7 +70,10 @@ def without_attachments(files: Sequence[File]) -> list[File]:
 def read(files: Sequence[File], hints: Hints) -> Iterator[Entry]:
     for file in files:
         for members, authors, items in common.conversations(file, _author):
-            conversation = _Conversation(convert(members, _Header, strict=False), authors, hints)
+            header, is_tagged = convert(members, _Header, strict=False), dict(authors)
+            if header.id and any(is_tagged.values()):
+                header.id %= _TAG
+            conversation = _Conversation(header, list(is_tagged), hints)
             for item in items:
                 yield conversation.entry(convert(item, _Record))
 
@@ -118,7 +123,7 @@ class _Conversation:
         if not (at := time_of(record.date_unixtime) or time_of(record.date)):
             return common.NO_DATE
 
-        sender = _user_id(record.from_id)
+        sender = _user_id(record)
         is_reply = sender is not None and sender == self._bot
         if not is_reply:
             self._last_asker = sender
@@ -159,17 +164,28 @@ def _bot_api_id(type: str, id: int) -> str:
     return str(-id if type == "private_group" else -_SUPERGROUP_OFFSET - id)
 
 
-def _author(item: Any) -> str | None:
-    return _user_id(convert(item, _Record).from_id)
+def _author(item: Any) -> tuple[str, bool] | None:
+    record = convert(item, _Record)
+    sender = _user_id(record)
+    return (sender, _is_tagged(record)) if sender else None
 
 
-def _user_id(peer: str | int | None) -> str | None:
+def _user_id(record: _Record) -> str | None:
     """None for a channel or an anonymous admin, which is no one person."""
-    id = str(peer).removeprefix("user")
-    return id if id.isdecimal() else None
+    if not (id := str(record.from_id).removeprefix("user")).isdecimal():
+        return None
+    if _is_tagged(record):
+        return str(int(id) - _TAG) if int(id) < 2 * _TAG else None
+    return id
 
 
-def _plain(text: str | int | list[str | _Span] | None) -> str:
+def _is_tagged(record: _Record) -> bool:
+    """Today's ids reach as high, but nobody had one of them before the autumn of 2021."""
+    is_high = isinstance(record.from_id, int) and record.from_id >= _TAG
+    return is_high and record.date is not None and record.date < "2021-09"
+
+
+def _plain(text: str | float | list[str | _Span] | None) -> str:
     if not isinstance(text, list):
         return _text_or_none(text) or ""
     return "".join(part if isinstance(part, str) else _spelled_out(part) for part in text)
@@ -184,5 +200,5 @@ def _spelled_out(span: _Span) -> str:
     return link(span.text, span.href) if span.href else span.text
 
 
-def _text_or_none(value: str | int | None) -> str | None:
+def _text_or_none(value: str | float | None) -> str | None:
     return None if value is None else str(value)

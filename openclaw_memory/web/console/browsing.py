@@ -121,6 +121,10 @@ def _described(agent: Agent, db: Connection, scope: str, messages: int) -> Scope
         kind, name = "person", next((turn.name for turn in turns if turn.name), address)
     elif scope.startswith(ROOM):
         kind, name = "room", address.partition(":")[2]
+    elif turns:
+        # One sender's side of a private chat that was imported, or of a chat with no id.
+        sender, address = next((turn.name for turn in turns if turn.name), None), turns[0].session
+        name = f"{sender}'s side of a chat" if sender else name
     return Scope(
         scope=scope,
         kind=kind,
