@@ -9,5 +9,5 @@ The way of one statement, all of which `knowledge` wires together:
 3. `selection` picks facts for a prompt, and `markdown` draws them as files.
 4. `erasure` forgets it, with the `echoes` of it in the bot's replies.
 
-`adoption` turns a hand-written MEMORY.md into facts.
+`adoption` turns a hand-written MEMORY.md into facts. `roles` says whose facts wait for a librarian.
 """

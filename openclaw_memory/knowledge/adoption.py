@@ -10,9 +10,10 @@ from msgspec.structs import replace
 
 from openclaw_memory.capture.intake import sanitise
 from openclaw_memory.errors import Unavailable
-from openclaw_memory.knowledge.facts import Facts, checked_name
+from openclaw_memory.knowledge.facts import Facts
 from openclaw_memory.knowledge.gate import MAX_FACT_CHARS
 from openclaw_memory.knowledge.markdown.pages import Pages
+from openclaw_memory.knowledge.validation import checked_name
 from openclaw_memory.records.chat import PERSON
 from openclaw_memory.records.facts import Claim
 from openclaw_memory.workspace import blocks

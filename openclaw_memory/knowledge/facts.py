@@ -1,6 +1,5 @@
 """Listing and changing facts by name. Whoever calls has already decided who may."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -17,7 +16,8 @@ from openclaw_memory.knowledge.gate.deadlines import deadline
 from openclaw_memory.knowledge.shelf import Shelf
 from openclaw_memory.knowledge.trust.book import TOPICS
 from openclaw_memory.knowledge.trust.meaning import meaning_of
-from openclaw_memory.records.base import SHORT_ID_LENGTH, Clock, event_id, random_id
+from openclaw_memory.knowledge.validation import checked_name, checked_text, is_id
+from openclaw_memory.records.base import Clock, event_id, random_id
 from openclaw_memory.records.chat import PERSON, ROOM, Chat
 from openclaw_memory.records.events import Event, Message
 from openclaw_memory.records.facts import OPEN_KINDS, Action, Claim, Fact, Kind, Mark, Status, Step
@@ -27,8 +27,6 @@ from openclaw_memory.storage.store import Store
 
 _CONFIDENCE = {"operator": 1.0, "hand": 1.0, "command": 0.95, "tool": 0.7}
 _MODEL_CONFIDENCE, _HYPOTHESIS_CONFIDENCE = 0.6, 0.3
-_ID = re.compile(rf"[0-9a-f]{{{SHORT_ID_LENGTH},16}}")
-_NAME = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)$)[^\W_][\w-]{0,59}", re.IGNORECASE)
 _MARK_TARGETS = 8
 
 
@@ -96,9 +94,14 @@ class Facts:
         platform, _, sender_id = fact.subject.partition(":")
         room = fact.scope.split(":", 2)[2] if fact.scope.startswith(ROOM) else None
         return Chat(
-            fact.sessions[0], "group" if room else "direct", self.store.layout.agent,
-            unquote(platform), room, sender_id, fact.speaker,
-        )  # fmt: skip
+            fact.sessions[0],
+            "group" if room else "direct",
+            self.store.layout.agent,
+            unquote(platform),
+            room,
+            sender_id,
+            fact.speaker,
+        )
 
     def remember(
         self,
@@ -169,9 +172,13 @@ class Facts:
         claim = self.claim(message.scope, text, message.at, by, kind, importance, due, message.name)
         source = (message.id, str(message.seq), str(len(drawn)))
         claim = replace(
-            claim, id=event_id(message.scope, "proposal", *source), cites=(message.id,),
-            sender=message.sender, name=message.name, session=message.session,
-        )  # fmt: skip
+            claim,
+            id=event_id(message.scope, "proposal", *source),
+            cites=(message.id,),
+            sender=message.sender,
+            name=message.name,
+            session=message.session,
+        )
         self.store.commit(claim.scope, [claim])
         return self.shelf.of(claim.scope).fact(claim.id)
 
@@ -193,11 +200,18 @@ class Facts:
         at = max(self.clock(), fact.updated, fact.last_verified)
         claim = self.claim(fact.scope, text, at, by, fact.kind, fact.importance, None, fact.speaker)
         return replace(
-            claim, cites=tuple(cites) or (fact.id,), replaces=fact.id, sender=fact.subject,
-            name=fact.speaker, session=fact.sessions[-1], topic=fact.topic, correction=True,
-            due=claim.due or fact.due, expires=fact.expires,
+            claim,
+            cites=tuple(cites) or (fact.id,),
+            replaces=fact.id,
+            sender=fact.subject,
+            name=fact.speaker,
+            session=fact.sessions[-1],
+            topic=fact.topic,
+            correction=True,
+            due=claim.due or fact.due,
+            expires=fact.expires,
             status=fact.status if fact.status in ("staged", "hypothesis") else "active",
-        )  # fmt: skip
+        )
 
     def change(
         self, fact: Fact, action: Action, *, by: str = "operator", into: Fact | None = None
@@ -216,9 +230,14 @@ class Facts:
         at = max(self.clock(), fact.updated, fact.last_verified, (into or fact).updated)
         targets = tuple(dict.fromkeys((fact.id, *fact.claims[-_MARK_TARGETS:])))
         return Mark(
-            id=random_id(), scope=fact.scope, at=at, action=action, targets=targets, by=by,
+            id=random_id(),
+            scope=fact.scope,
+            at=at,
+            action=action,
+            targets=targets,
+            by=by,
             into=into.id if into else None,
-        )  # fmt: skip
+        )
 
     def claim(
         self,
@@ -270,26 +289,6 @@ class Facts:
         if not 1900 <= time.year < 9000:
             raise InvalidInput("a time must be between the years 1900 and 9000")
         return time.replace(tzinfo=time.tzinfo or self.settings.zone).astimezone(UTC)
-
-
-def is_id(text: str) -> bool:
-    return bool(_ID.fullmatch(text.strip("[] ").lower()))
-
-
-def checked_text(text: str, settings: Settings, most: int | None) -> str:
-    """Text from a tool, a command or a file, as it may be stored."""
-    if most and len(text) > most:
-        raise InvalidInput(f"the text is longer than {most} characters; split it or shorten it")
-    if not (safe := " ".join(sanitise(text, settings).split())):
-        raise InvalidInput("the text is empty")
-    return safe
-
-
-def checked_name(what: str, name: str) -> str:
-    """A name that is safe as a file's on every system."""
-    if not _NAME.fullmatch(name := name.strip().removesuffix(".md").replace(" ", "-")):
-        raise InvalidInput(f"{what} must be up to 60 letters, digits and hyphens")
-    return name
 
 
 def _changes_nothing(fact: Fact, action: Action) -> bool:

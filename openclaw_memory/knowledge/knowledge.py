@@ -19,7 +19,7 @@ from openclaw_memory.knowledge.markdown.sync import MarkdownSync
 from openclaw_memory.knowledge.notes import Notes
 from openclaw_memory.knowledge.shelf import Known, Shelf
 from openclaw_memory.records.base import Clock, event_id
-from openclaw_memory.records.chat import AGENT_SCOPE
+from openclaw_memory.records.chat import AGENT_SCOPE, ROOM
 from openclaw_memory.records.events import Activity, Event, Message
 from openclaw_memory.records.facts import Claim, Fact
 from openclaw_memory.search.request import Passage
@@ -88,6 +88,11 @@ class Knowledge:
             parts.append(self._preferences(known, audience, now))
         return sum(parts, ())
 
+    def retracted(self, audience: Audience) -> frozenset[str]:
+        known = self.shelf.known(audience.scopes)
+        compute = partial(selection.retracted, known)
+        return selection.cached(known, "retracted", self._clock(), compute)
+
     def of_the_owner(self) -> Known:
         return self.shelf.known(self._store.layout.owner_scopes)
 
@@ -115,7 +120,9 @@ class Knowledge:
         if message.quoted or not self._settings.knowledge.extract:
             return
         version = message.edited_at.isoformat() if message.edited_at else ""
-        for place, found in enumerate(findings(message.text, message.at, self._settings.zone)):
+        overheard = message.scope.startswith(ROOM) and not self._settings.capture.mentions_only
+        said = findings(message.text, message.at, self._settings.zone, overheard=overheard)
+        for place, found in enumerate(said):
             yield Claim(
                 id=event_id(message.scope, "claim", message.id, version, str(place)),
                 scope=message.scope,

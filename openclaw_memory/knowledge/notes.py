@@ -11,8 +11,8 @@ from msgspec import Struct
 from openclaw_memory import disk
 from openclaw_memory.config.settings import Settings
 from openclaw_memory.errors import InvalidInput
-from openclaw_memory.knowledge.facts import checked_name, checked_text
 from openclaw_memory.knowledge.shelf import Shelf
+from openclaw_memory.knowledge.validation import checked_name, checked_text
 from openclaw_memory.records.base import Clock, event_id, random_id
 from openclaw_memory.records.chat import AGENT_SCOPE
 from openclaw_memory.records.facts import Action, Filed, Mark, Note
@@ -76,10 +76,9 @@ class Notes:
         return [event for event in stored if isinstance(event, Note)]
 
     def archive(self, notes: Sequence[Note]) -> None:
-        self._change(notes, "archive")
-
-    def remove(self, notes: Sequence[Note]) -> None:
-        self._change(notes, "retire")
+        for scope in {note.scope for note in notes}:
+            own = [note for note in notes if note.scope == scope]
+            self.store.commit(scope, [self.mark(own, "archive", "upkeep")])
 
     def mark(self, notes: Sequence[Note], action: Action, by: str) -> Mark:
         at = max(self.clock(), *(note.at for note in notes))
@@ -104,11 +103,6 @@ class Notes:
                 _move(path, layout.archive(scope) / f"{day:%Y-%m}" / path.name)
         self.store.flush()
         return len(old)
-
-    def _change(self, notes: Sequence[Note], action: Action) -> None:
-        for scope in {note.scope for note in notes}:
-            own = [note for note in notes if note.scope == scope]
-            self.store.commit(scope, [self.mark(own, action, "upkeep")])
 
 
 def _checked_page(page: str, scope: str) -> str:

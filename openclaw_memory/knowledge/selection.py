@@ -17,7 +17,9 @@ T = TypeVar("T")
 
 _SPEAKER_PREFERENCES = 6
 _ACTIVE_PASSAGES, _PAST_PASSAGES, _NOTE_PASSAGES = 1000, 300, 3000
-_UNSEARCHED = ("lessons", "reports/", "checkpoints/")
+_UNSEARCHED = ("lessons", "history", "reports/", "checkpoints/")
+"""Boot has the first. The others only quote what search finds anyway."""
+HISTORICAL = "[historical]"
 _WEIGHTS = {"active": 1.0, "archived": 0.8, "historical": 0.6}
 _NOTE_WEIGHT = 0.8
 _caching = Lock()
@@ -53,7 +55,7 @@ def wording(fact: Fact, zone: tzinfo) -> str:
         text = f"[often asked] {text}"
     if fact.status == "historical":
         ending = "done" if fact.reason == "done" else "until"
-        return f"[historical] {text} ({ending} {fact.updated.astimezone(zone):%Y-%m-%d})"
+        return f"{HISTORICAL} {text} ({ending} {fact.updated.astimezone(zone):%Y-%m-%d})"
     return f"{text} (due {describe(fact.due, zone)})" if fact.due else text
 
 
@@ -65,6 +67,12 @@ def passages(known: Known, source: Source, now: datetime, zone: tzinfo) -> tuple
     notes = current_notes(known, source.session) if source.senders is None else []
     offered = (*_newest(past, _PAST_PASSAGES), *_newest(active, _ACTIVE_PASSAGES))
     return note_passages(notes, zone) + tuple(_passage(fact, zone) for fact in offered)
+
+
+def retracted(known: Known) -> frozenset[str]:
+    """The messages that stated a fact which someone has since retired."""
+    retired = (f for f in known.facts.values() if f.reason == "retired" and f.by == "rules")
+    return frozenset(id for fact in retired for id in fact.evidence)
 
 
 def preferences(

@@ -1,5 +1,6 @@
 """What goes into the system prompt: the boot files and the audience's own memory."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, datetime, timedelta
 from functools import partial
@@ -17,7 +18,7 @@ from openclaw_memory.knowledge.shelf import NOTHING, Known
 from openclaw_memory.prompt.budget import Section
 from openclaw_memory.prompt.lines import as_line
 from openclaw_memory.prompt.standing import OF_A_PERSON, OF_A_ROOM, OF_THE_OWNER, standing
-from openclaw_memory.records.base import Clock
+from openclaw_memory.records.base import Clock, short_id
 from openclaw_memory.records.facts import Fact
 from openclaw_memory.storage.store import Store
 from openclaw_memory.workspace.boot_files import MarkdownFiles, Runbook
@@ -78,7 +79,8 @@ class Boot:
         if audience.reader == "owner" and ready and session is None:
             inherited = self._standing(self._knowledge.inherited(), OF_A_PERSON, now)
             yield f"Standing facts from {self._settings.inherit_from}", inherited
-        yield "Standing facts", self._standing(known, OF_A_PERSON, now, session)
+        facts = self._standing(known, OF_A_PERSON, now, session)
+        yield "Standing facts", facts
         for folder in folders:
             is_usable = not ready and session is None and self._is_clean(folder, audience.scopes)
             file = self._files.read(folder / "MEMORY.md")
@@ -86,7 +88,7 @@ class Boot:
 
         taken = self._take(audience, known, today) if ready else _Taken({}, 0)
         key = (today, session, *taken.cursors.items())
-        ours = cached(known, key, now, partial(self._notes, known, taken, today, session))
+        ours = cached(known, key, now, partial(self._notes, known, taken, today, session, facts))
         yield from self._with_hand_written(ours, folders, today)
         if taken.staged:
             yield "Staging", _staging_notice(taken.staged)
@@ -123,17 +125,22 @@ class Boot:
         return taken
 
     def _notes(
-        self, known: Known, taken: _Taken, today: date, session: str | None
+        self, known: Known, taken: _Taken, today: date, session: str | None, facts: str
     ) -> dict[str, list[str]]:
-        """Our lines by file. A line added since `taken` waits, and one forgotten since is gone."""
+        """Our lines by file, without those that quote one of the standing `facts`.
+
+        A line added since `taken` waits, and one forgotten since is gone.
+        """
         zone, lines = self._settings.zone, {name: list[str]() for name in _note_files(today)}
+        shown = set(re.findall(r"^- \[(\w+)\]", facts, re.MULTILINE))
         for note in current_notes(known, session):
             is_due = note.by == "hand" or note.seq <= taken.cursors.get(note.scope, 0)
-            if is_due and (name := cited_as(note, zone)) in lines:
+            is_standing = not shown.isdisjoint(map(short_id, note.cites))
+            if is_due and not is_standing and (name := cited_as(note, zone)) in lines:
                 local = note.at.astimezone(zone)
                 when = f"{local:%Y-%m-%d}" if name == _HISTORY else f"{local:%H:%M}"
                 lines[name].append(as_line(f"- {when} {note.text}"))
-        return {name: shown[-_LINES_PER_DAY:] for name, shown in lines.items()}
+        return {name: held[-_LINES_PER_DAY:] for name, held in lines.items()}
 
     def _with_hand_written(
         self, ours: Mapping[str, list[str]], folders: Sequence[Path], today: date

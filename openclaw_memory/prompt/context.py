@@ -155,7 +155,8 @@ class Composer:
                 draft.recall = ("", [])
                 return
             request = replace(request, facts=self.knowledge.passages(audience))
-            draft.recall = recall_block(self.searcher, request, draft.budget, draft.boot)
+            retracted = self.knowledge.retracted(audience)
+            draft.recall = recall_block(self.searcher, request, draft.budget, draft.boot, retracted)
 
     def _from_files(self, draft: Draft) -> None:
         """For when memory.db is cold, slow, damaged or being rebuilt."""

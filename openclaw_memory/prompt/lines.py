@@ -1,4 +1,4 @@
-"""Stored text as a line of a prompt."""
+"""Stored text as a line of a prompt or of a chat message."""
 
 import re
 
@@ -18,3 +18,8 @@ def as_line(text: str) -> str:
     if not text.isprintable():
         text = _INVISIBLE.sub("", text)
     return _OPENS_MARKUP.sub("‹", " ".join(text.split()))
+
+
+def without_pings(text: str) -> str:
+    """For what we say in a chat ourselves, so that a quoted @everyone wakes nobody."""
+    return re.sub(r"(@|<(?=[!#]))(?!\u200b)", "\\1\u200b", text)

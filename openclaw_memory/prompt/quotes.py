@@ -15,6 +15,9 @@ _NEGATION = re.compile(
 )
 _DIGIT = re.compile(r"\d")
 _LONG_ENOUGH_TO_DIFFER = 12
+_VOICES = 2
+_LABEL = re.compile(r"^- (?:\[\w+\] )?\d{4}-\d\d-\d\d:?|\(due [\d :-]+\)$")
+"""What boot puts around the words of a fact."""
 
 
 class Gist(NamedTuple):
@@ -68,20 +71,20 @@ class Said:
         self._terms |= gist.terms
 
     def covers(self, gist: Gist, speaker: str | None = None) -> bool:
-        """Two people who say the same do not repeat each other."""
+        """A second person who says the same does not repeat the first, but a third does."""
         if len(gist.terms - self._terms) * 10 > len(gist.terms):
             return False
-        return any(
-            gist.repeats(earlier)
+        voices = [
+            who
             for earlier, who in self._gists
-            if (who == speaker or None in (who, speaker))
-            and not earlier.terms.isdisjoint(gist.terms)
-        )
+            if not earlier.terms.isdisjoint(gist.terms) and gist.repeats(earlier)
+        ]
+        return len(voices) >= _VOICES or any(None in (w, speaker) or w == speaker for w in voices)
 
 
 @lru_cache(maxsize=32)
 def said_in(boot: str) -> Said:
     said = Said()
     for line in boot.splitlines():
-        said.add(Gist.of(line))
+        said.add(Gist.of(_LABEL.sub("", line)))
     return said

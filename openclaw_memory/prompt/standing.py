@@ -37,7 +37,10 @@ def standing(facts: Iterable[Fact], preface: str, budget: int, zone: tzinfo) -> 
     for fact in working:
         if fact.id in lines:
             groups[_GROUPS[fact.kind]].append(lines[fact.id])
-    parts = ["\n".join((f"{heading}:", *shown)) for heading, shown in groups.items() if shown]
+    if preface == OF_A_PERSON:
+        parts = ["\n".join((f"{heading}:", *shown)) for heading, shown in groups.items() if shown]
+    else:
+        parts = [line for shown in groups.values() for line in shown]
     return "\n".join((preface, *parts)) if parts else ""
 
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from openclaw_memory.agent import Agent
 from openclaw_memory.errors import NotAllowed, NotFound
 from openclaw_memory.knowledge.notes import NoteLine
+from openclaw_memory.knowledge.roles import needs_librarian
 from openclaw_memory.knowledge.trust.meaning import meaning_of
 from openclaw_memory.records.chat import AGENT_SCOPE, PERSON, is_conversation
 from openclaw_memory.records.facts import Action, Fact, Note, Status
@@ -27,9 +28,16 @@ async def remember(call: Call, text: str, *, by: str, inferred: bool = False, **
         _check_consent(call, scope)
         cites = _evidence(call, scope, text) if by == "tool" else ()
         return call.agent.knowledge.facts.remember(
-            scope, text, by=by, sender=call.sender, name=call.chat.sender_name, status=status,
-            session=call.chat.session_key, cites=cites, **more,
-        )  # fmt: skip
+            scope,
+            text,
+            by=by,
+            sender=call.sender,
+            name=call.chat.sender_name,
+            status=status,
+            session=call.chat.session_key,
+            cites=cites,
+            **more,
+        )
 
     return await call.agent.call(store)
 
@@ -99,11 +107,7 @@ async def staged(call: Call) -> list[tuple[Agent, Fact]]:
 
 
 def defers_to_librarian(call: Call) -> bool:
-    config = call.agents.config
-    others = (config.for_agent(name) for name in ("main", *config.agents))
-    return not _is_librarian(call) and any(
-        other.enabled and other.knowledge.role == "librarian" for other in others
-    )
+    return needs_librarian(call.agents.config, call.agent.name)
 
 
 def _is_librarian(call: Call) -> bool:

@@ -8,9 +8,9 @@ from cachetools import LRUCache
 
 from openclaw_memory.agents import Agents
 from openclaw_memory.errors import MemoryFault, Unavailable
-from openclaw_memory.knowledge.facts import is_id
 from openclaw_memory.knowledge.selection import by_priority, in_force, wording
-from openclaw_memory.prompt.lines import as_line
+from openclaw_memory.knowledge.validation import is_id
+from openclaw_memory.prompt.lines import as_line, without_pings
 from openclaw_memory.records.base import short_id
 from openclaw_memory.records.chat import Chat, is_conversation
 from openclaw_memory.records.facts import Action, Fact
@@ -63,7 +63,7 @@ class Commands:
             answer = "My memory is unavailable, so that may not be done. Please try again."
         except MemoryFault as error:
             answer = f"That didn't work: {as_line(str(error))}."
-        return _without_pings(answer)[:MAX_ANSWER_CHARS]
+        return without_pings(answer)[:MAX_ANSWER_CHARS]
 
     async def _forget(self, call: Call, rest: str) -> str:
         word, _, who = rest.partition(" ")
@@ -151,7 +151,8 @@ def _listing(call: Call, page: int) -> str:
         facts = [fact for fact in facts if fact.pinned or fact.subject in audience.sender_ids]
     pages = max(1, -(-len(facts) // _PER_PAGE))
     page = min(max(page, 1), pages)
-    lines = [_line(call, fact) for fact in facts[(page - 1) * _PER_PAGE : page * _PER_PAGE]]
+    shown = facts[(page - 1) * _PER_PAGE : page * _PER_PAGE]
+    lines = [_line(call, fact) + _standing(fact) for fact in shown]
     opening = "What I know about you here:" if lines else "I hold no facts about you here."
     if knowledge.consents.refused(audience.home, [call.sender]):
         closing = "Memory is off for you, so nothing new is kept."
@@ -162,9 +163,12 @@ def _listing(call: Call, page: int) -> str:
 
 
 def _line(call: Call, fact: Fact) -> str:
+    return f"{short_id(fact.id)} {_short(wording(fact, call.agent.settings.zone))}"
+
+
+def _standing(fact: Fact) -> str:
     labels = {"staged": " (proposed)", "hypothesis": " (a guess)"}
-    label = " (pinned)" if fact.pinned else labels.get(fact.status, "")
-    return f"{short_id(fact.id)} {_short(wording(fact, call.agent.settings.zone))}{label}"
+    return " (pinned)" if fact.pinned else labels.get(fact.status, "")
 
 
 def _report(forgotten: Forgotten) -> str:
@@ -181,9 +185,5 @@ def _counted(count: int, noun: str) -> str:
 
 
 def _short(text: str) -> str:
-    line = _without_pings(as_line(text))
+    line = without_pings(as_line(text))
     return line if len(line) <= _LINE_CHARS else line[: _LINE_CHARS - 1] + "…"
-
-
-def _without_pings(text: str) -> str:
-    return re.sub(r"(@|<(?=[!#]))(?!\u200b)", "\\1\u200b", text)

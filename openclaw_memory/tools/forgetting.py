@@ -10,7 +10,7 @@ from openclaw_memory.audience import Audience
 from openclaw_memory.errors import InvalidInput, NotAllowed, NotFound
 from openclaw_memory.journal.protocol import read_all
 from openclaw_memory.knowledge.erasure import Erasure
-from openclaw_memory.knowledge.facts import is_id
+from openclaw_memory.knowledge.validation import is_id
 from openclaw_memory.records.base import event_id
 from openclaw_memory.records.chat import AGENT_SCOPE, PERSON, Chat, checked_key
 from openclaw_memory.records.events import Erased, Event, Message

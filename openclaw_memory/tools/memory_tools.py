@@ -41,7 +41,7 @@ class _Write(Arguments):
     ] = "fact"
     kind: Annotated[Kind | None, Meta(description="A rule is how you should behave.")] = None
     topic: Annotated[str, Meta(description="The register or shared file, such as projects.")] = ""
-    importance: Annotated[int, Meta(description="From 1 to 5.", ge=1, le=5)] = 4
+    importance: Annotated[int, Meta(description="From 1 to 5.", ge=1, le=5)] | None = None
     due: Annotated[str, Meta(description=f"A commitment's deadline: {_TIME}")] = ""
     expires: Annotated[str, Meta(description=f"When it stops being true: {_TIME}")] = ""
     inferred: Annotated[bool, Meta(description="True if it is your guess, not their word.")] = False

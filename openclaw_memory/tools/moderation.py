@@ -5,8 +5,8 @@ from functools import partial
 from msgspec.structs import replace
 
 from openclaw_memory.errors import InvalidInput, NotAllowed, NotFound
-from openclaw_memory.knowledge.facts import is_id
 from openclaw_memory.knowledge.gate import MAX_FACT_CHARS
+from openclaw_memory.knowledge.validation import is_id
 from openclaw_memory.records.chat import sender_of
 from openclaw_memory.records.events import Message
 from openclaw_memory.records.facts import Fact
@@ -30,9 +30,15 @@ async def pin(call: Call, what: str) -> Fact:
     for event in await call.agent.call(partial(facts.events_named, what)):
         if isinstance(event, Message) and event.scope in call.audience.scopes:
             remember = partial(
-                facts.remember, event.scope, event.text[:MAX_FACT_CHARS], by="command",
-                sender=event.sender, name=event.speaker, cites=[event.id], pinned=True,
-            )  # fmt: skip
+                facts.remember,
+                event.scope,
+                event.text[:MAX_FACT_CHARS],
+                by="command",
+                sender=event.sender,
+                name=event.speaker,
+                cites=[event.id],
+                pinned=True,
+            )
             return await call.agent.call(remember)
     agent, fact = await changes.find(call, what, "pin")
     return await agent.call(partial(agent.knowledge.facts.change, fact, "pin", by="command"))

@@ -1,1 +1,8 @@
-"""The schedule and its jobs."""
+"""The schedule and its jobs, which `upkeep` wires together.
+
+- Running: `scheduler`, `run`, `state`, `cursors` and `window`.
+- Jobs: `consolidate`, `compress`, `synthesise`, `maintain` (with `retention`), `archive`,
+  `selftest` and `bootstrap`.
+- What jobs share: `reading`, `handwritten`, `themes`, and `distil` with its `grounding` check.
+- For hosts and agents: `signals`, `checks` and `mail`. For operators: `teams` and `doctor`.
+"""

@@ -113,7 +113,7 @@ def _fact_lines(facts: Sequence[Fact]) -> Iterator[NoteLine]:
         yield about(fact, section="Decisions", remark=outcome)
     for fact in [fact for fact in told if len(fact.evidence) >= _RECURRING][:_MAX_LISTED]:
         yield about(fact, section="Recurring patterns", remark=f"said {len(fact.evidence)} times")
-    lessons = [f for f in told if f.status == "active" and (f.correction or f.kind == "rule")]
+    lessons = [f for f in told if f.status == "active" and f.kind == "rule"]
     yield from (about(fact, section="Lessons") for fact in lessons[:_MAX_LISTED])
 
 

@@ -79,11 +79,19 @@ def _patterns(run: Run, scope: str) -> None:
         for theme in themes(turns, _PATTERNS_PER_PERSON, without=stated):
             last = theme.turns[-1]
             fact = facts.remember(
-                scope, "".join(_describe(run, theme)), by=BY, sender=sender, name=last.name,
-                session=last.session, cites=[turn.id for turn in theme.turns[-_EVIDENCE:]],
-                kind="fact", topic="hypotheses", importance=1, status="hypothesis",
+                scope,
+                "".join(_describe(run, theme)),
+                by=BY,
+                sender=sender,
+                name=last.name,
+                session=last.session,
+                cites=[turn.id for turn in theme.turns[-_EVIDENCE:]],
+                kind="fact",
+                topic="hypotheses",
+                importance=1,
+                status="hypothesis",
                 key=f"pattern:{sender}:{theme.term}",
-            )  # fmt: skip
+            )
             run.counts["hypotheses"] += bool(fact) and all(fact.id != f.id for f in known)
 
 

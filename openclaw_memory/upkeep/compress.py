@@ -94,6 +94,13 @@ def _summary(line: Line, week: str) -> Summary:
     source = line.source
     return Summary(
         id=event_id(source.scope, "summary", source.id, str(source.edited_at), line.text),
-        scope=source.scope, at=source.at, session=source.session, cites=(source.id,), week=week,
-        text=line.text, speaker=source.speaker, by=line.by, weight=line.weight,
-    )  # fmt: skip
+        scope=source.scope,
+        at=source.at,
+        session=source.session,
+        cites=(source.id,),
+        week=week,
+        text=line.text,
+        speaker=source.speaker,
+        by=line.by,
+        weight=line.weight,
+    )

@@ -8,10 +8,9 @@ from operator import attrgetter
 
 from openclaw_memory.knowledge.notes import NoteLine
 from openclaw_memory.records.base import event_id, random_id
+from openclaw_memory.records.chat import PERSON
 from openclaw_memory.records.events import Activity, Message
 from openclaw_memory.records.facts import Fact
-from openclaw_memory.storage.database import generation
-from openclaw_memory.storage.store import Store
 from openclaw_memory.upkeep.cursors import Cursor, cursor_of, still_current, with_work
 from openclaw_memory.upkeep.distil import batches, extract, propose
 from openclaw_memory.upkeep.grounding import is_asserted
@@ -22,7 +21,7 @@ from openclaw_memory.upkeep.signals import notify
 _HISTORY_LINES_PER_DAY = 5
 _WORTH_A_LINE = 3.0
 _MAX_LISTED = 10
-_NOTABLE = 3
+_NOTABLE = 5
 _TASK = (
     "Note only what should change how an assistant treats the speaker in future: their lasting "
     "preferences and boundaries, commitments, decisions, and stable facts about them. Leave out "
@@ -93,30 +92,6 @@ def write_history(run: Run, turns: Sequence[Message], facts: Sequence[Fact]) -> 
         run.counts["history_lines"] += len(added)
 
 
-class WindowWatch:
-    """Finds the sessions that have outgrown `memory_window`, reading only what is new."""
-
-    def __init__(self, store: Store, window: int) -> None:
-        self._store, self._window = store, window
-        self._seen = ("", 0)
-
-    def crowded(self) -> list[tuple[str, str]]:
-        """Blocks. Each is reported once; one that is then missed waits for the schedule."""
-        with self._store.database.read() as db:
-            (newest,) = db.execute("SELECT coalesce(max(rowid), 0) FROM events").fetchone()
-            known, after = self._seen
-            if known != generation(db) or after > newest:
-                after = max(newest - MAX_TURNS_PER_RUN, 0)
-            sessions = db.execute(
-                "SELECT DISTINCT scope, session FROM events NOT INDEXED "
-                "WHERE rowid > ? AND type = 'turn'",
-                (after,),
-            ).fetchall()
-            cursors = [cursor_of(db, "consolidate", *session) for session in sessions]
-            self._seen = (generation(db), newest)
-            return [(c.scope, c.session) for c in cursors if c.count_unread(db) > self._window]
-
-
 def _write_up(run: Run, cursor: Cursor, turns: Sequence[Message]) -> None:
     store, scope = run.agent.store, cursor.scope
     current = still_current(store, turns)
@@ -140,13 +115,18 @@ def _write_up(run: Run, cursor: Cursor, turns: Sequence[Message]) -> None:
 
     data = {"turns": len(turns), "facts": len(new), "open_loops": len(loops)}
     checkpoint = Activity(
-        id=random_id(), scope=scope, at=run.now, session=cursor.session, kind="checkpoint",
+        id=random_id(),
+        scope=scope,
+        at=run.now,
+        session=cursor.session,
+        kind="checkpoint",
         data=data,
-    )  # fmt: skip
+    )
     store.commit(scope, [checkpoint, cursor.marker(run.now)])
     run.counts.update(data, checkpoints=1)
-    if len(fresh := [fact for fact in new if (run.now - fact.created).days < 1]) >= _NOTABLE:
-        text = f"I have noted {len(fresh)} new things from our conversation."
+    fresh = [fact for fact in new if (run.now - fact.created).days < 1]
+    if len(fresh) >= _NOTABLE and scope.startswith(PERSON):
+        text = f"I have noted {len(fresh)} new things about you. Tell me if you want to check them."
         notify(run.agent, "checkpoint", fresh[-1], text)
 
 
@@ -162,9 +142,13 @@ def _history(turns: Sequence[Message], facts: Sequence[Fact]) -> Iterator[NoteLi
     if line := max(telling, key=attrgetter("weight"), default=None):
         turn = line.source
         yield NoteLine(
-            f"{turn.speaker}: {line.text}", cites=(turn.id,), at=turn.at,
-            key=f"{turn.id}:{turn.seq}", session=turn.session, sender=turn.sender,
-        )  # fmt: skip
+            f"{turn.speaker}: {line.text}",
+            cites=(turn.id,),
+            at=turn.at,
+            key=f"{turn.id}:{turn.seq}",
+            session=turn.session,
+            sender=turn.sender,
+        )
 
 
 def _heading(run: Run, last: Message, count: int) -> Iterator[NoteLine]:

@@ -27,9 +27,13 @@ class Cursor:
     def marker(self, at: datetime) -> Activity:
         data: dict[str, Any] = {"through": self.through, "held": list(self.held)}
         return Activity(
-            id=random_id(), scope=self.scope, at=at, session=self.session,
-            kind=f"cursor:{self.job}", data=data,
-        )  # fmt: skip
+            id=random_id(),
+            scope=self.scope,
+            at=at,
+            session=self.session,
+            kind=f"cursor:{self.job}",
+            data=data,
+        )
 
     def count_unread(self, db: Connection) -> int:
         (count,) = db.execute(f"SELECT count(*) {_UNREAD}", self._place).fetchone()

@@ -23,9 +23,14 @@ def send(author: Agent, recipient: Agent, text: str, on_behalf_of: str | None) -
     if len(_unread(recipient)) >= MAX_UNREAD:
         raise Unavailable(f"{recipient.name} has {MAX_UNREAD} unread messages; try again later")
     mail = Activity(
-        id=random_id(), scope=AGENT_SCOPE, at=author.clock(), kind="mail", text=text,
-        sender=on_behalf_of, data={"from": author.name},
-    )  # fmt: skip
+        id=random_id(),
+        scope=AGENT_SCOPE,
+        at=author.clock(),
+        kind="mail",
+        text=text,
+        sender=on_behalf_of,
+        data={"from": author.name},
+    )
     recipient.store.commit(AGENT_SCOPE, [mail])
     return mail
 

@@ -41,9 +41,13 @@ def about(
     """A line that quotes a fact, and goes if the fact's source is edited or forgotten."""
     text = f"{fact.speaker}: {fact.content}" if fact.speaker else fact.content
     return NoteLine(
-        f"{text} ({remark})" if remark else text, cites=(fact.claims[0], *fact.evidence[:1]),
-        section=section, at=at, key=f"{fact.id} {section} {remark} {key}", sender=fact.subject,
-    )  # fmt: skip
+        f"{text} ({remark})" if remark else text,
+        cites=(fact.claims[0], *fact.evidence[:1]),
+        section=section,
+        at=at,
+        key=f"{fact.id} {section} {remark} {key}",
+        sender=fact.subject,
+    )
 
 
 def open_items(facts: Iterable[Fact]) -> list[Fact]:

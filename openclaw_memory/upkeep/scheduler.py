@@ -157,9 +157,13 @@ class Scheduler:
 
     def _journal(self, job: Job, report: Report) -> None:
         event = Activity(
-            id=random_id(), scope=AGENT_SCOPE, at=report.at, session=f"upkeep:{job.name}",
-            kind="run", data=report.plain(),
-        )  # fmt: skip
+            id=random_id(),
+            scope=AGENT_SCOPE,
+            at=report.at,
+            session=f"upkeep:{job.name}",
+            kind="run",
+            data=report.plain(),
+        )
         self.agent.store.commit(AGENT_SCOPE, [event])
 
     async def _save(self, job: Job, report: Report) -> None:

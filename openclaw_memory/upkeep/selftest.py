@@ -23,8 +23,13 @@ _MAX_SCOPES = 100
 _WEEK = timedelta(days=7)
 _EMBEDDING_WAIT = 5.0
 _FIGURES = (
-    "asked", "passed", "repeated_corrections", "already_told", "reminders", "reminders_acted_on",
-)  # fmt: skip
+    "asked",
+    "passed",
+    "repeated_corrections",
+    "already_told",
+    "reminders",
+    "reminders_acted_on",
+)
 _ALREADY_TOLD = re.compile(
     r"\bI(?:['’]ve| have)? (?:already|just) (?:told you|said|mentioned)\b"
     r"|\bI(?:['’]ve| have)? told you (?:\w{1,12} )?(?:already|before|earlier|yesterday|twice)\b"
@@ -119,7 +124,9 @@ def _count_signs(run: Run, scope: str, facts: Sequence[Fact]) -> None:
     run.counts["already_told"] += sum(bool(_ALREADY_TOLD.search(turn.text)) for turn in said)
     this_week = {turn.id for turn in said}
     run.counts["repeated_corrections"] += sum(
-        len(this_week.intersection(fact.evidence[1:])) for fact in facts if fact.correction
+        len(this_week.intersection(fact.evidence[1:]))
+        for fact in facts
+        if fact.correction and len(fact.claims) > 1
     )
     # A day's grace, so that last night's reminder is judged next week.
     day, by_id = timedelta(days=1), {fact.id: fact for fact in facts}

@@ -14,7 +14,7 @@ from cachetools import LRUCache
 
 from openclaw_memory.agent import Agent
 from openclaw_memory.agents import Agents
-from openclaw_memory.prompt.lines import as_line
+from openclaw_memory.prompt.lines import as_line, without_pings
 from openclaw_memory.records.base import event_id, random_id
 from openclaw_memory.records.chat import Chat
 from openclaw_memory.records.events import Activity
@@ -118,7 +118,7 @@ class Signals:
             if occasion.start <= now and platform in (None, chat.platform):
                 if not _mark_as_sent(agent, occasion, now):
                     return None
-                text = as_line(occasion.text)
+                text = without_pings(as_line(occasion.text))
                 return Signal(id=occasion.id, kind=occasion.kind, chat=chat, text=text, at=now)
         return None
 
@@ -127,9 +127,13 @@ def notify(agent: Agent, kind: SignalKind, about: Fact, text: str) -> None:
     """Have a job's result told in the chat that a fact came from. `text` must quote nobody."""
     if agent.settings.signals.enabled:
         notice = Activity(
-            id=random_id(), scope=about.scope, at=agent.clock(), cites=tuple(about.claims[:1]),
-            kind="notice", data={"kind": kind, "fact": about.id, "text": text},
-        )  # fmt: skip
+            id=random_id(),
+            scope=about.scope,
+            at=agent.clock(),
+            cites=tuple(about.claims[:1]),
+            kind="notice",
+            data={"kind": kind, "fact": about.id, "text": text},
+        )
         agent.store.commit(about.scope, [notice])
 
 

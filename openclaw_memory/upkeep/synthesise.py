@@ -29,7 +29,7 @@ _WEEK, _FORTNIGHT = timedelta(days=7), timedelta(days=14)
 _LONGEST_CATCH_UP = timedelta(days=60)
 _RECURS_ON_DAYS = 3
 _MAX_PROMOTED = 30
-_ESSENTIAL = 5
+_ESSENTIAL, _DEFINING = 5, 4
 _LASTING_HEADING = re.compile(r"(?i)(?:decisions?|preferences?|corrections?|(?:to )?remember)$")
 _LASTING_LINE = re.compile(
     r"(?i)(?:important|preference|rule):"
@@ -122,9 +122,13 @@ def _promote(run: Run, scope: str, day: date, text: str) -> None:
     before = {fact.id for fact in facts.of(scope)}
     with suppress(NotFound):  # It was promoted once, and then forgotten.
         fact = facts.remember(
-            scope, text, by=BY, key=f"note:{day}:{text}", at=min(_noon(run, day), run.now),
+            scope,
+            text,
+            by=BY,
+            key=f"note:{day}:{text}",
+            at=min(_noon(run, day), run.now),
             status="staged" if run.needs_librarian else "active",
-        )  # fmt: skip
+        )
         run.counts["promoted"] += bool(fact and fact.id not in before)
 
 
@@ -155,8 +159,10 @@ def _reweigh(run: Run, scope: str) -> None:
 
 def _always_stays(fact: Fact, cutoff: datetime) -> bool:
     is_standing = fact.kind in ("preference", "rule") or fact.importance >= _ESSENTIAL
+    # Nobody repeats where they live or that they are vegan, and it matters all the same.
+    is_defining = fact.kind == "fact" and fact.importance >= _DEFINING
     is_pending = fact.kind in OPEN_KINDS and fact.due is not None and fact.due > cutoff
-    return fact.pinned or is_standing or is_pending
+    return fact.pinned or is_standing or is_defining or is_pending
 
 
 def _was_ours(run: Run, fact: Fact) -> bool:

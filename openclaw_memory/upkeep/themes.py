@@ -98,7 +98,7 @@ def themes(
         if len(occasions) < _FEWEST_OCCASIONS or len(found) == limit:
             break
         sources = list(occasions.values())
-        if term in without:
+        if term in without or any(theme.turns == sources for theme in found):
             continue
         word = _as_written(term, sources[-1].text)
         found.append(Theme(term, word, sources))

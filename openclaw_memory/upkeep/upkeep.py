@@ -12,6 +12,7 @@ from typing import Any
 from openclaw_memory.agent import Agent
 from openclaw_memory.agents import Agents
 from openclaw_memory.errors import InvalidInput, Unavailable
+from openclaw_memory.knowledge.roles import needs_librarian
 from openclaw_memory.llm.adviser import Adviser
 from openclaw_memory.llm.model import Model
 from openclaw_memory.records.chat import Chat, scope_of
@@ -20,7 +21,7 @@ from openclaw_memory.upkeep.archive import ARCHIVE
 from openclaw_memory.upkeep.bootstrap import bootstrap
 from openclaw_memory.upkeep.checks import Checks
 from openclaw_memory.upkeep.compress import COMPRESS
-from openclaw_memory.upkeep.consolidate import CONSOLIDATE, WindowWatch, consolidate
+from openclaw_memory.upkeep.consolidate import CONSOLIDATE, consolidate
 from openclaw_memory.upkeep.maintain import MAINTAIN
 from openclaw_memory.upkeep.run import Run
 from openclaw_memory.upkeep.scheduler import Scheduler
@@ -28,6 +29,7 @@ from openclaw_memory.upkeep.selftest import SELF_TEST, trend
 from openclaw_memory.upkeep.signals import Signals
 from openclaw_memory.upkeep.state import Report
 from openclaw_memory.upkeep.synthesise import SYNTHESISE
+from openclaw_memory.upkeep.window import WindowWatch
 
 log = logging.getLogger(__name__)
 
@@ -135,8 +137,9 @@ class Upkeep:
                 log.warning(
                     "upkeep of the agent %s is overdue (%s). Open Memory with heartbeat=True, "
                     "call memory.heartbeat(), or run `openclaw-memory heartbeat`.",
-                    agent.name, ", ".join(jobs),
-                )  # fmt: skip
+                    agent.name,
+                    ", ".join(jobs),
+                )
 
     async def aclose(self) -> None:
         for adviser in self._advisers.values():
@@ -179,10 +182,8 @@ class Upkeep:
             # Agents that name the same server share what is learned of its health.
             llm, config = agent.settings.llm, self._agents.config
             adviser = self._advisers.setdefault(repr(llm), Adviser(llm, self._model, agent.clock))
-            roles = {settings.knowledge.role for settings in config.agents.values()}
-            needs_librarian = "librarian" in roles and agent.settings.knowledge.role != "librarian"
             self._schedulers[agent.name] = Scheduler(
-                agent, adviser, JOBS, needs_librarian=needs_librarian
+                agent, adviser, JOBS, needs_librarian=needs_librarian(config, agent.name)
             )
         return self._schedulers[agent.name]
 

@@ -53,8 +53,11 @@ async def test_the_bots_echoes_go_and_its_other_replies_stay(memory, workspace, 
     await exchange(memory, ANA, "where are the lockers?", "The lockers are upstairs. kept2")
     await exchange(memory, BEN, "and mine?", "Your locker is 58. kept3")
     await memory.forget(chat=ANA, id=facts(memory, ANA)[0].id)
-    left = [word for word in ("Noted", "echo1", "echo2", "kept1", "kept2", "kept3")
-            if files_holding(workspace, word)]  # fmt: skip
+    left = [
+        word
+        for word in ("Noted", "echo1", "echo2", "kept1", "kept2", "kept3")
+        if files_holding(workspace, word)
+    ]
     assert left == ["kept1", "kept2", "kept3"]
 
 

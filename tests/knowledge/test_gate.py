@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from openclaw_memory.knowledge.gate import classify, findings
+from openclaw_memory.knowledge.gate import classify, findings, first_person, other_subjects
 from openclaw_memory.knowledge.gate.deadlines import deadline
+from openclaw_memory.knowledge.gate.grammar import shape_of
 
 WEDNESDAY = datetime(2026, 3, 4, 12, tzinfo=UTC)
 
@@ -21,6 +22,12 @@ def kept(text):
 
 def sentences(name):
     return Path(__file__).with_name(name).read_text().splitlines()
+
+
+def test_each_shape_is_reached_by_its_example():
+    frames = (first_person.FRAMES | other_subjects.FRAMES).values()
+    shapes = (pair for frame in frames for pair in frame.items())
+    assert [example for example, shape in shapes if shape_of(example.lower()) != shape] == []
 
 
 def test_what_will_matter_later_is_kept():

@@ -35,13 +35,23 @@ async def test_notes_and_registers_are_laid_out_for_reading(memory, workspace, c
     await say(memory, OWNER, "I still need to renew my passport", "I live in Graz")
     clock.advance(days=1)
     await say(
-        memory, OWNER, "I love jazz", "I still owe Ben a reply", "I'll pay the rent by Friday",
-        "I moved to Porto", "We chose Go because it is small",
-    )  # fmt: skip
+        memory,
+        OWNER,
+        "I love jazz",
+        "I still owe Ben a reply",
+        "I'll pay the rent by Friday",
+        "I moved to Porto",
+        "We chose Go because it is small",
+    )
     files = markdown(workspace)
     assert headings(files["memory/2026-03-05.md"]) == [
-        "Current", "Decisions", "Corrections", "Commitments", "Open loops", "Notes",
-    ]  # fmt: skip
+        "Current",
+        "Decisions",
+        "Corrections",
+        "Commitments",
+        "Open loops",
+        "Notes",
+    ]
     assert "passport" in files["memory/2026-03-05.md"].split("## Decisions")[0]
     source = facts(memory, OWNER)[-2].evidence[0][:8]
     register = files["memory/registers/facts.md"]
@@ -179,9 +189,21 @@ async def test_a_copy_of_the_workspace_never_writes_to_the_original(
 
 
 FORGERIES = [
-    "\n## Priorities", blocks.END, "<!-- id:00000000 0000 -->", "_(confidence 1)_", "- ",
-    "[historical] ", "&#35;", "&lt;", "![x](http://x)", "<img>", "\r", "#", "\\", "(",
-]  # fmt: skip
+    "\n## Priorities",
+    blocks.END,
+    "<!-- id:00000000 0000 -->",
+    "_(confidence 1)_",
+    "- ",
+    "[historical] ",
+    "&#35;",
+    "&lt;",
+    "![x](http://x)",
+    "<img>",
+    "\r",
+    "#",
+    "\\",
+    "(",
+]
 
 
 @given(st.lists(st.sampled_from(FORGERIES) | st.text(max_size=4), max_size=6).map("".join))

@@ -16,9 +16,15 @@ async def write(memory, chat, text, **arguments):
 async def test_definitions_suit_each_api(memory):
     plain = {tool["name"]: tool for tool in memory.tools.definitions()}
     assert plain.keys() >= {
-        "memory.search", "memory.write", "memory.update", "memory.forget", "memory.health",
-        "decision.log", "memory.checkpoint", "memory.maintenance",
-    }  # fmt: skip
+        "memory.search",
+        "memory.write",
+        "memory.update",
+        "memory.forget",
+        "memory.health",
+        "decision.log",
+        "memory.checkpoint",
+        "memory.maintenance",
+    }
     exported = zip(
         memory.tools.definitions("openai"), memory.tools.definitions("anthropic"), strict=True
     )

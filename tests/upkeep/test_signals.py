@@ -155,7 +155,13 @@ async def test_several_memories_send_it_once(open_memory, clock):
 
 async def test_notable_results_reach_the_chat_they_came_from(open_memory, clock):
     memory = await open_memory(owners=["telegram:1"])
-    for text in ("I love jazz", "I hate olives", "I live in Porto"):
+    for text in (
+        "I love jazz",
+        "I hate olives",
+        "I live in Porto",
+        "I am vegan",
+        "I avoid ferries",
+    ):
         memory.record(OWNER, text)
     await memory.consolidate(OWNER)
     assert [(s.kind, s.chat) for s in await memory.signals.take()] == [("checkpoint", OWNER)]

@@ -20,10 +20,16 @@ async def test_a_year_untended_leaves_memory_small_current_and_whole(workspace):
     assert [key for key in totals if key.endswith((".failed", ".busy", ".unfinished"))] == []
     assert all(totals[f"{job.name}.ok"] >= 49 for job in JOBS)
     for happened in (
-        "compress.model_down", "compress.model_malformed", "consolidate.model_unsupported",
-        "synthesise.demoted", "synthesise.overflow", "maintain.archived", "archive.notes",
-        "archive.quarters", "signals",
-    ):  # fmt: skip
+        "compress.model_down",
+        "compress.model_malformed",
+        "consolidate.model_unsupported",
+        "synthesise.demoted",
+        "synthesise.overflow",
+        "maintain.archived",
+        "archive.notes",
+        "archive.quarters",
+        "signals",
+    ):
         assert totals[happened], happened
 
     caps_hold(workspace)

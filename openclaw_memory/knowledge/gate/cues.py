@@ -2,7 +2,7 @@
 
 import re
 
-from openclaw_memory.knowledge.gate.word_classes import REMEMBER, any_of
+from openclaw_memory.knowledge.gate.word_classes import REMEMBER, REPLIES, any_of
 from openclaw_memory.search.languages import word_set
 
 IMPERSONAL_OPENINGS = word_set("""
@@ -10,9 +10,10 @@ IMPERSONAL_OPENINGS = word_set("""
     a an what what's how how's where who why which is are was were did does have has any anything
     sounds looks glad nice congrats awesome
 """)
-PERSONAL = word_set("""
+TELLING = word_set("""
     i i'm im i've i'd i'll my me me. me! we we're please always never don't dont stop remember due
     deadline deadline: wrong wrong. wrong! not incorrect incorrect.
+    now moved changed postponed rescheduled pushed bumped raised went done fixed sent paid booked
 """)
 """A sentence that opens impersonally, and has none of these words, holds nothing."""
 SENTENCE_END = re.compile(
@@ -22,10 +23,12 @@ _PLEASANTRY = any_of(r"""
     oh ah hi hey hello ok(?:ay)? well so also and but plus btw fyi ps yes yeah yep hmm um ugh lol
     haha wow omg
     thanks thank_you great cool sure anyway by_the_way honestly tbh now personally just_so_you_know
-    for_the_record for_context heads_up one_more_thing good_news (?:since|because|as)(?=_i)
+    for_the_record for_context heads_up one_more_thing (?:good|big)_news these_days nowadays
+    (?:since|because|as|although|while)(?=_i)
 """)
 _CORRECTING = any_of(r"""
-    no(?=[,.!]|_i\b|_my\b|_it) nope actually correction update sorry wait oops i_meant?(?:_that)?
+    no(?=[,.!]|_i\b|_my\b|_it|_wait) nope actually correction update sorry wait oops
+    i_meant?(?:_that)? change_of_plans? scratch_that
     (?:that'?s|that_is|you'?re)_(?:wrong|not_right|incorrect) wrong(?=[,.!]) again(?=[,:])
     (?:i(?:'ve)?_(?:already_|just_)?told_you|(?:as_|like_)?i_said)(?:_before|_already)?(?:_that)?
 """)
@@ -49,7 +52,9 @@ REMEMBER_AFTER = re.compile(
 JOINT = re.compile(
     r" (?:(?:(?<=[,;:—–-] )|(?:and|but|because|since|as|so|though)(?: now)? )"
     r"(?=(?:i|im|my|we|please|always|never|don'?t|stop|call me|remember)\b)"
-    r"|(?P<elided>(?:and|but|so) )(?=(?:live|work|can'?t|cannot|prefer|avoid|do not|only|refuse"
+    r"|(?<=ing )(?=i (?:always|never|only|prefer) )"
+    r"|(?P<elided>(?:and|but|so) |(?<=, )(?=(?:live|work) (?:in|at|for|as) ))"
+    r"(?=(?:live|work|can'?t|cannot|prefer|avoid|do not|only|refuse"
     r"|dislike|hate|love|am|must|won'?t|will (?:not|only|never)"
     r"|need to avoid|strongly|have an?)\b))"
 )
@@ -80,19 +85,28 @@ HANDS_OVER_TEXT = re.compile(
 UNREAL = re.compile(
     r"\b(?:if|unless|whether|maybe|perhaps|wish|sa(?:id|ys?)|told|asked|thinks?|claims?|example)\b"
 )
-JOKING = re.compile(r"\b(?:just kidding|jk|just joking)\b|/s$")
+JOKING = re.compile(r"\b(?:just kidding|jk|just joking)\b|/s$|🙄")
+SARCASTIC_OPENING = re.compile(r"\W*(?:(?:ha)+ |lol )?(?:oh (?:great|joy|wonderful)|yeah right)\b")
+LAUGHTER = re.compile(r"\b(?:lol|lmf?ao|rofl|(?:ha){2,9})\b|[😂🤣💀]")
 JUST_NOW = re.compile(
-    r"\b(?:this time|this once|for now|right now|at the moment|today|tonight|for this|yesterday"
-    r"|last night|in this (?:one|case|reply|answer))\b"
+    r"\b(?:this time|this once|for now|right now|rn|at the moment|today|tonight|for this"
+    r"|yesterday|last night|in this (?:one|case|reply|answer))\b"
 )
 HAS_A_DEADLINE = re.compile(r"\b(?:by|before|until|due|deadline|remind|promise)|\d")
-CHANGE = re.compile(r"\b(?:any ?more|no longer|instead|changed)\b|, not \w")
+CHANGE = re.compile(
+    r"\b(?:any ?more|no longer|instead|changed|switched|again)\b|, not \w|prefer .{1,40} now\b"
+)
 COMPLAINT = re.compile(r"\b(?:stop|quit|don'?t|do not|no more|too)\b")
 ABOUT_THIS_ONE = re.compile(r"\b(?:it|this|that|these|those|them|the|here|one)\b")
 MANNER = re.compile(
     r"(?:please )?(?:use|reply|answer|respond|write in|speak|talk|be|keep|format|skip|avoid|cite)\b"
 )
-BARE_CORRECTION = re.compile(r"(?:it'?s|it is|it was|that'?s|the \w.{0,40} is) \w[^?]*$")
+BARE_CORRECTION = re.compile(r"(?:it'?s|it is|it was|that'?s|the \w.{0,40} is) \w[^?]*$|\d\S*$")
+ABOUT_THE_BOT = re.compile(
+    r"\b(?:me|my|i|you|your|always|never|from now on|reply|answer|respond|speak|use|using|emojis?"
+    rf"|be (?:more|less|brief|concise)|suggest\w*|recommend\w*|{REPLIES})\b"
+)
+"""In a room, an order without any of these words is more likely meant for another member."""
 FIRST_PERSON_WORD = re.compile(r"\b(?:i|my|me|we|our)\b")
 THIRD_PERSON = re.compile(r"(?:the )?user(?P<owner>['’]s)? (?P<verb>[\w']+)", re.IGNORECASE)
 FIRST_PERSON = {"is": "am", "has": "have", "does": "do", "doesn't": "don't", "was": "was"}

@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
-from openclaw_memory.search.calendar_words import MONTHS, NUMBERS, WEEKDAYS
+from openclaw_memory.search.calendar_words import MONTHS, NUMBERS
 
 _END_OF_DAY = time(23, 59)
 _MONTH = r"(?P<month>jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:[a-z]{0,6}(?<=[yhletr]))?\b"
@@ -15,7 +15,12 @@ _CALENDAR = (
     rf"\b{_MONTH}\.? (?:the )?{_DAY}{_YEAR}",
     r"\b(?:by|on|before) the (?P<day>\d\d?)(?:st|nd|rd|th)\b",
 )
-_WEEKDAY = re.compile(r"\b(?<!last )(?<!every )((?:mon|tues|wednes|thurs|fri|satur|sun)day)\b")
+_WEEKDAY = re.compile(
+    r"\b(?<!last )(?<!every )((?:mon|tues|wednes|thurs|fri|satur|sun)day"
+    r"|(?:(?<=by )|(?<=on ))(?:mon|tues?|wed|thu(?:rs?)?|fri))\b"
+)
+_WEEKDAY_NUMBERS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+_TOMORROW = re.compile(r"\b(?:tmrw?|tomm?orr?ow)\b")
 _IN = re.compile(r"\b(?:in|within) (\d{1,3}|[a-z]{1,5}) (min|hour|day|week|month)(?:ute)?s?\b")
 _MINUTES = {"min": 1, "hour": 60, "day": 1440, "week": 10_080, "month": 43_200}
 _CLOCK = re.compile(r"\b(\d\d?)(?::(\d\d))? ?([ap])\.?m\b|\b(\d\d?):(\d\d)\b|\b(noon)\b")
@@ -27,7 +32,7 @@ _NAMED = re.compile(
 
 def deadline(text: str, said_at: datetime, zone: tzinfo) -> datetime | None:
     """The first time after `said_at` that the text names. A day alone means the end of it."""
-    text, now = text.lower(), said_at.astimezone(zone)
+    text, now = _TOMORROW.sub("tomorrow", text.lower()), said_at.astimezone(zone)
     day = _calendar_day(text, now.date()) or _named_day(text, now.date())
     if day is None and (span := _IN.search(text)):
         count = int(span[1]) if span[1].isdecimal() else NUMBERS.get(span[1], 0)
@@ -63,9 +68,10 @@ def _calendar_day(text: str, today: date) -> date | None:
 
 def _named_day(text: str, today: date) -> date | None:
     if weekday := _WEEKDAY.search(text):
-        ahead = (WEEKDAYS[weekday[1]] - today.weekday() - 1) % 7 + 1
+        number = _WEEKDAY_NUMBERS.index(weekday[1][:3])
+        ahead = (number - today.weekday() - 1) % 7 + 1
         if "next week" in text:
-            ahead = 7 - today.weekday() + WEEKDAYS[weekday[1]]
+            ahead = 7 - today.weekday() + number
         return today + timedelta(days=ahead)
     if not (named := _NAMED.search(text)):
         return None

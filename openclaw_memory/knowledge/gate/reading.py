@@ -1,7 +1,7 @@
 """Reads one message, clause by clause, for what is worth keeping."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime, tzinfo
 from itertools import islice
 from typing import NamedTuple
@@ -11,8 +11,9 @@ from msgspec.structs import replace
 
 from openclaw_memory.knowledge.gate import cues
 from openclaw_memory.knowledge.gate.deadlines import deadline
-from openclaw_memory.knowledge.gate.grammar import Shape, shape_of
-from openclaw_memory.knowledge.trust.slots import gives_a_value, slot_of
+from openclaw_memory.knowledge.gate.grammar import shape_of
+from openclaw_memory.knowledge.gate.shape import Shape
+from openclaw_memory.knowledge.trust.slots import gives_a_value, slot_of, thing_changed
 from openclaw_memory.records.facts import OPEN_KINDS, Kind, Signal
 
 MAX_FACT_CHARS = 1000
@@ -46,9 +47,20 @@ class _Clause(NamedTuple):
     shape: Shape
 
 
-def findings(text: str, at: datetime, zone: tzinfo) -> list[Finding]:
-    """What a person's message says that is worth keeping."""
-    return list(islice(_Reading(text, at, zone).findings(), MAX_FINDINGS))
+def findings(text: str, at: datetime, zone: tzinfo, *, overheard: bool = False) -> list[Finding]:
+    """What a person's message says that is worth keeping. If `overheard`, it may be for others."""
+    found = islice(_Reading(text, at, zone).findings(), MAX_FINDINGS)
+    return list(_among_others(found) if overheard else found)
+
+
+def _among_others(found: Iterable[Finding]) -> Iterator[Finding]:
+    """In a room, an order may be for another member, and "we" are a team, not a household."""
+    for each in found:
+        text = each.text.lower()
+        if each.slot == "home" and text.startswith("we"):
+            yield replace(each, slot=None, importance=3)
+        elif each.kind != "rule" or each.asked or cues.ABOUT_THE_BOT.search(text):
+            yield each
 
 
 def classify(text: str, at: datetime, zone: tzinfo, name: str | None = None) -> Finding:
@@ -105,14 +117,13 @@ class _Reading:
         """Most sentences are about something else, and two look-ups say so."""
         words = self.plain[start:end].replace(",", " ").split()
         is_impersonal = not words or words[0].rstrip(".!?") in cues.IMPERSONAL_OPENINGS
-        return not (is_impersonal and cues.PERSONAL.isdisjoint(words)) or self.is_correcting
+        return not (is_impersonal and cues.TELLING.isdisjoint(words)) or self.is_correcting
 
     def _is_not_their_own(self, place: int) -> bool:
         """Text to translate, a role to play, or a joke. It is slow, so it is asked last."""
         handover = cues.HANDS_OVER_TEXT.search(self.plain)
-        return bool(
-            (handover and handover.start() < place) or cues.JOKING.search(self.plain, place)
-        )
+        is_joke = cues.JOKING.search(self.plain, place) or cues.SARCASTIC_OPENING.match(self.plain)
+        return bool((handover and handover.start() < place) or is_joke)
 
     def _closing_cue(self) -> re.Match[str] | None:
         """As in "…, remember that". In some languages the request always comes last."""
@@ -134,6 +145,9 @@ class _Reading:
                 break
             if shape := shape_of(subject + self.plain[opening:end].rstrip()):
                 self._join(clauses, _Clause(joint, opening, shape), start)
+        if not asked and (update := self._update(clauses, start, end)):
+            yield start, update
+            return
         for following, clause in enumerate(clauses, 1):
             close = clauses[following].joint if following < len(clauses) else end
             if found := self._finding(clause, close):
@@ -144,6 +158,15 @@ class _Reading:
             slot = slot_of(text := self.text[start:end].strip())
             yield start, Finding(text, "fact" if slot else "one_off", 3, slot, correction=True)
 
+    def _update(self, clauses: list[_Clause], start: int, end: int) -> Finding | None:
+        """As in "dentist moved to the 19th". The book knows whether that corrects a fact."""
+        if not self.is_short or any(clause.shape.kind not in _SIGNALS for clause in clauses):
+            return None
+        text, plain = self.text[start:end].strip(), self.plain[start:end].strip()
+        if not thing_changed(plain) or plain.endswith(_QUESTION_MARKS) or cues.UNREAL.search(plain):
+            return None
+        return Finding(text, "one_off", due=deadline(plain, self.at, self.zone), correction=True)
+
     def _is_bare_correction(self, start: int, end: int) -> bool:
         """As in "No, it's 59"."""
         is_possible = self.is_correcting and self.is_short
@@ -153,19 +176,24 @@ class _Reading:
         """Where each clause joins on, where it starts, and the subject that it leaves unsaid."""
         yield start, start, ""
         for joint in islice(cues.JOINT.finditer(self.plain, start, end), _MAX_CLAUSES):
-            if not joint["elided"]:
+            if joint["elided"] is None:
                 yield joint.start(), joint.end(), ""
-            elif (
-                self.plain.startswith(("i ", "i'"), start)
-                and self.plain.find(" to ", start, joint.start()) < 0
+            elif self.plain.startswith(("i ", "i'"), start) and (
+                self.plain.find(" to ", start, joint.start()) < 0 or self._refuses(joint.end())
             ):
                 yield joint.start(), joint.end(), "i "
+
+    def _refuses(self, place: int) -> bool:
+        """These cannot continue an infinitive, as "work" does in "I want to rest and work less"."""
+        return self.plain.startswith(("will ", "won't ", "can't ", "cannot ", "am "), place)
 
     def _join(self, clauses: list[_Clause], clause: _Clause, sentence: int) -> None:
         """A later clause is part of the statement before it, unless it may be superseded alone."""
         shape, before = clause.shape, clauses[-1].shape if clauses else None
         if clause.start == sentence:
             clauses.append(clause)
+        elif before and before.kind == "fact" and self.plain.startswith(" and my ", clause.joint):
+            clauses.append(clause)  # It is about someone or something else.
         elif shape.kind in ("fact", "done", "request") and shape.importance < 4 and not shape.slot:
             return
         elif before is None or before.kind in (*_SIGNALS, "commitment"):
@@ -181,7 +209,8 @@ class _Reading:
         elif shape.slot or before.slot:
             clauses.append(clause)
         elif shape.importance > before.importance or shape.kind == "preference":
-            clauses[-1] = clauses[-1]._replace(shape=shape)
+            both = shape._replace(most_words=max(shape.most_words, before.most_words))
+            clauses[-1] = clauses[-1]._replace(shape=both)
 
     def _asks(self, place: int) -> bool:
         end = cues.SENTENCE_END.search(self.plain, place)
@@ -217,11 +246,14 @@ class _Reading:
             return kind if kind == "open_loop" else None
         if kind in ("rule", *_SIGNALS) and shape.importance < 5 and not self.is_short:
             return None
+        if kind == "fact" and shape.importance < 3 and cues.LAUGHTER.search(plain):
+            return None
         if kind == "request":
             return self._kind_of_request(plain, is_passing)
         if is_passing and kind == "rule":
             return "one_off"
-        return None if is_passing and not shape.slot and kind in ("fact", "preference") else kind
+        holds_anyway = shape.slot and (shape.slot != "?" or "for now" in plain)
+        return None if is_passing and not holds_anyway and kind in ("fact", "preference") else kind
 
     def _kind_of_request(self, plain: str, is_passing: bool) -> Kind | Signal:
         """While "No, use metric" holds for good, "No, make it shorter" is about one reply."""

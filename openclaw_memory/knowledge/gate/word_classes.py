@@ -11,13 +11,16 @@ def any_of(words: str) -> str:
 WORD = r"(?:[\w'-]{1,30}+,? )"
 ADVERB = any_of(r"""
     also just still now much very quite rather so too pretty kind_of kinda sort_of always often
-    sometimes super already even ever seldom (?!apply|reply|rely|supply)[a-z]{4,16}+(?<=ly)
+    sometimes super already even ever seldom rly rlly
+    (?!apply|reply|rely|supply)[a-z]{4,16}+(?<=ly)
 """)
 ADVERBS = rf"(?:{ADVERB},? ){{0,3}}"
 HABITUALLY = any_of("""
     always only usually normally typically exclusively strictly rarely seldom mostly generally
     primarily regularly hardly mainly solely religiously
 """)
+FIRMLY = any_of("firmly strongly strictly adamantly staunchly vehemently fundamentally morally")
+"""Whatever someone is, thinks or feels in this way is a stance."""
 
 PRONOUN = any_of("it that this these those them you your u him her their his how what one")
 POINTING = rf"{PRONOUN}|" + any_of("""
@@ -55,12 +58,21 @@ LEANING = any_of("""
     tend_to try_(?:not_)?to_(?:avoid|stay|keep|eat|stick|limit|only|buy|use) steer_clear stay_away
     shy_away stick_(?:to|with) insist_on swear_by care_(?:about|a_lot|deeply) believe_in gravitate
     lean_towards? object_to thrive adhere_to opt_for suffer_from struggle_(?:with|to)
-    (?:need_to|want_to|must|aim_to)_(?:avoid|stick_to|stay_away|limit) (?:want|need)_(?:all_)?my
-    require abstain refrain
+    (?:(?:need|want|wish|plan|intend)_to|must)_(?:avoid|stick_to|stay_away|limit|minimi[sz]e|only)
+    (?:want|need)_(?:all_)?my (?:aim|strive)_to try_to_support feel_strongly want_nothing_to_do
+    must_have(?=_an?_)
+    require abstain refrain take_(?:great_)?pride_in make_sure_to look_for
+    (?:put|place)_(?:a_)?(?:high_|great_|lot_of_)?(?:value|premium|importance|priority|emphasis)_on
+    consider_myself get_along_with appreciate(?!_(?:the|all|any|everything|being))
 """)
 FEELING = any_of(r"""
     allergic sensitive intolerant afraid(?=_of|_to) scared terrified frightened uncomfortable
-    into passionate
+    into passionate more_into big_on all_about loyal_to adamant devoted dedicated_to strict_about
+    (?:determined|looking|hoping)_to_(?:avoid|stay|stick|keep|cut) (?<=not_)open_to no_fan uneasy
+    (?<=only_)looking_for (?:fussy|serious|crazy|mindful|cautious|careful)_(?:about|of) reluctant
+    (?:dead_)?set_against (?:bad|terrible|hopeless)_(?:at|with)
+    (?:someone|the_(?:kind|type|sort)_of_\w+)_who
+    resistant_to hesitant_to_(?:use|buy|try) attracted_to inclined_to(?:wards?)?(?!_(?:agree|think))
     (?:interested|comfortable)(?!_in_(?:learning|knowing|hearing)|_to) keen fond opposed against
     committed averse prone obsessed partial particular picky conscious unwilling willing_to_pay
     uninterested indifferent put_off turned_off drawn_to wary s[ck]eptical susceptible
@@ -70,7 +82,7 @@ ATTITUDE = any_of(r"""
     aversions? preferences? dislike distaste disdain allerg(?:y|ies) intolerances? fear interest
     sensitivit(?:y|ies) \w{0,12}phobia passion love hatred weakness soft_spot patience tolerance
     desire restrictions? objections? commitment policy condition disorder disability difficulty
-    affinity fondness bias
+    affinity fondness bias use_for taste_for penchant liking
 """)
 _MOOD = any_of("fantastic ecstatic optimistic pessimistic frantic enthusiastic nostalgic human")
 TRAIT = f"(?!{_MOOD})" + any_of(r"""
@@ -87,6 +99,31 @@ ABOUT_THE_CHAT = any_of("""
     understanding thoughts? concerns? attempt example sentence hope pleasure turn mind head pic
     picture photo plans? time minute moment second chance headache
 """)
+
+NAME_CALLING = any_of("""
+    joke mess nightmare disaster pain genius idiot moron fool clown legend noob potato failure wreck
+    disgrace dumpster
+""")
+"""What people call themselves and their things without meaning it."""
+AFFECTS_ME = any_of(r"""
+    (?:makes?|gives?)_me_(?:feel_)?(?:sick|ill|nause\w+|anxious|uncomfortable|uneasy|nervous|dizzy)
+    gives?_me_(?:migraines|headaches|a_headache|hives|a_rash|anxiety|nightmares)
+    (?:overwhelm|bore|annoy|scare|terrif(?:y|ie)|bother|stresse?|drain|exhaust|irritate)s?_me
+    (?:disgust|frustrate|distract|fascinate|frighten)s?_me (?:creep|freak|grosse?)s?_me_out
+    (?:turn|put)s?_me_off drives?_me_(?:crazy|nuts|mad) helps?_me_(?:much_|far_)?(?:more|most|best)
+    (?:do|does)(?:n'?t|_not)_(?:interest|appeal_to|agree_with|suit|sit_well_with)_me
+    matters?_(?:a_lot_|more_|most_)?to_me works?_(?:best|better)_for_me
+    (?:don'?t|do_not|never)_work_(?:well_)?for_me (?:go|goes|is|are)_against_my
+    (?:ruins?|beats?)_[^,.]{1,40}_for_me triggers?_my
+""")
+VERDICT = any_of(r"""
+    not_(?:really_)?(?:for_me|my_(?:thing|cup_of_tea|style)|something_i|an_option_for_me)
+    my_(?:\w+_)?(?:favou?rite|priority|preference|concern) an?_(?:must|deal-?breaker|no-go)
+    out_of_the_question the_only_(?:\w+_){1,3}i
+    (?:more_|most_)?(?:important|essential|crucial|non-negotiable|off-limits)_(?:to|for)_me
+    an?_(?:\w+_)?(?:deal-?breaker|no-go|no|must|must-have|priority|turn-?off)_for_me
+""")
+"""What a thing is to the speaker."""
 
 ADVICE = any_of("tips suggestions recommendations options details instructions steps directions")
 IN_A_FIX = any_of("""
@@ -109,10 +146,12 @@ COMMAND = any_of("""
 
 # Other languages have only their commonest ways of stating a taste or a home.
 LIKING_ELSEWHERE = any_of("""
-    prefiero (?:no_)?me_gustan? odio soy_(?:alérgic|vegan|vegetarian)[oa] (?:eu_)?prefiro
+    (?:yo_)?prefiero (?:no_)?me_gustan? no_(?:como|bebo)
+    odio soy_(?:alérgic|vegan|vegetarian)[oa] (?:eu_)?prefiro
     (?:eu_)?(?:não_)?gosto_de (?:eu_)?odeio (?:eu_)?sou_(?:alérgic|vegan|vegetarian)[oa]
     je_préfère je_déteste j'adore je_n'aime_pas j'aime je_suis_(?:allergique|végétarien(?:ne)?)
-    ich_(?:bevorzuge|mag|hasse|liebe|esse_kein(?:en?)?|bin_(?:allergisch|vegan|vegetarier(?:in)?))
+    je_ne_(?:mange|bois)_pas (?:eu_)?não_(?:como|bebo) ich_(?:esse|trinke)_kein(?:en?)?
+    ich_(?:bevorzuge|mag|hasse|liebe|bin_(?:allergisch|vegan|vegetarier(?:in)?))
     preferisco (?:non_)?mi_piac(?:e|ciono) sono_allergic[oa] я_(?:не_)?(?:люблю|предпочитаю|ем)
     у_меня_аллергия
 """) + (
@@ -124,10 +163,14 @@ HOME_ELSEWHERE = "我住在|我搬到|" + any_of("""
     vivo_(?:en|em|a) (?:eu_)?moro_(?:em|no|na) me_mudé_a j'habite je_vis_à ich_(?:wohne|lebe)_in
     abito_a я_живу_в
 """)
-REMEMBER = "[请請]?(?:帮我|幫我)?[记記]住|覚えて(?:おいて)?(?:ください)?(?=[:：、, ])|" + any_of("""
+REMEMBER = (
+    "[请請]?(?:帮我|幫我)?[记記]住|覚えて(?:おいて)?(?:ください)?(?=[:：、, ])|"
+    + any_of("""
     remember keep_in_mind bear_in_mind don'?t_forget do_not_forget make_a_note note(?=_that)
     for_future_reference recuerd[ae] acuérdate(?:_de)? no_olvides lembr[ea](?:-se|-te)?(?:_de)?
     não_(?:se_)?esqueça (?:souviens|rappelle)-toi retiens n'oublie_pas merke?_dir denk_daran
     vergiss_nicht ricorda(?:ti)? onthoud? (?:za)?pamiętaj запомни(?:те)? помни не_забудь запам'ятай
     unutma hatırla ingat(?:lah)? kom_ihåg hãy_nhớ تذكر تذكّر 기억해(?:_?줘)?
-""") + "|याद रख(?:ना|ो|ें)"  # fmt: skip
+""")
+    + "|याद रख(?:ना|ो|ें)"
+)

@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterator
 from msgspec.structs import replace
 
 from openclaw_memory.capture.intake import sanitise
-from openclaw_memory.knowledge.facts import Facts, checked_text
+from openclaw_memory.knowledge.facts import Facts
 from openclaw_memory.knowledge.notes import Notes
 from openclaw_memory.knowledge.shelf import Known
+from openclaw_memory.knowledge.validation import checked_text
 from openclaw_memory.records.base import event_id, short_id
 from openclaw_memory.records.facts import Claim, Fact, Mark, Note
 from openclaw_memory.workspace.documents import Document

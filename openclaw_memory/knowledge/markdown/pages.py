@@ -214,7 +214,10 @@ class Pages:
             path = self._archive / f"{name}.md"
         else:
             path = layout.data / folder / folder_name(self.scopes[0]) / f"{name}.md"
-        return Page(path, name or page.capitalize(), list(sections.items()))
+        if folder == "checkpoints":
+            return Page(path, "Checkpoint", sorted(sections.items()))
+        title = name or page
+        return Page(path, title[:1].upper() + title[1:], list(sections.items()))
 
     def _cited(self, facts: Iterable[Fact]) -> list[str]:
         lines = self._lines["cited"]

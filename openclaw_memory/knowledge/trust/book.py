@@ -12,8 +12,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from openclaw_memory.knowledge.trust.meaning import Meaning, completes, contradicts, meaning_of
-from openclaw_memory.knowledge.trust.slots import value_sort, with_value
+from openclaw_memory.knowledge.trust.meaning import Meaning, completes, contradicts
+from openclaw_memory.knowledge.trust.slots import stated_sort, thing_changed, with_value
+from openclaw_memory.knowledge.trust.speaker import Speaker, meaning_for, meaning_of_fact
 from openclaw_memory.records.facts import (
     OPEN_KINDS,
     Claim,
@@ -41,7 +42,6 @@ ONE_OFF = "one_off"
 """The `by` of a note that records a correction meant for one occasion."""
 _JUST_SAID = timedelta(minutes=15)
 _SURE = 0.95
-_PINNED = 6
 _ENDINGS = {
     "archive": ("archived", "stale"),
     "expire": ("archived", "expired"),
@@ -55,37 +55,6 @@ def order(event: FactEvent) -> tuple[datetime, int, str]:
     return event.at, event.seq, event.scope
 
 
-class _Speaker:
-    """What is needed to place one person's next claim."""
-
-    def __init__(self) -> None:
-        self.active: dict[str, int] = {}
-        """Each active fact's rank: its importance, or more if it is pinned."""
-        self.by_rank: list[dict[str, None]] = [{} for _ in range(_PINNED + 1)]
-        """Within a rank, the one that was confirmed longest ago comes first."""
-        self.by_word: defaultdict[str, set[str]] = defaultdict(set)
-        self.by_slot: dict[str, str] = {}
-        self.by_gist: dict[int, str] = {}
-        self.requests: dict[int, list[Claim]] = {}
-        self.latest: str | None = None
-
-    def add(self, fact: Fact) -> None:
-        self.remove(fact)
-        rank = self.active[fact.id] = _PINNED if fact.pinned else min(max(fact.importance, 1), 5)
-        self.by_rank[rank][fact.id] = None
-        for word in _meaning_of(fact).words:
-            self.by_word[word].add(fact.id)
-
-    def remove(self, fact: Fact) -> None:
-        if rank := self.active.pop(fact.id, None):
-            del self.by_rank[rank][fact.id]
-            for word in _meaning_of(fact).words:
-                self.by_word[word].remove(fact.id)
-
-    def least_useful(self) -> str | None:
-        return next((id for rank in self.by_rank[:_PINNED] for id in rank), None)
-
-
 class Book:
     """`person` gives one name to all the addresses of a speaker. Not safe across threads."""
 
@@ -97,7 +66,7 @@ class Book:
         """Each claim's fact."""
         self.filed_before = date.min
         self._person, self._cap = lru_cache(10_000)(person), cap
-        self._speakers: defaultdict[object, _Speaker] = defaultdict(_Speaker)
+        self._speakers: defaultdict[object, Speaker] = defaultdict(Speaker)
         self._slots: dict[str, str] = {}
         self._would_replace: dict[str, str] = {}
 
@@ -115,10 +84,10 @@ class Book:
 
     def _claim(self, claim: Claim) -> None:
         speaker = self._speakers[self._person(claim.sender)]
-        meaning = _meaning(claim.text, claim.name)
+        meaning = meaning_for(claim.text, claim.name)
         if claim.kind == "done":
             for task in self._sharing_words(speaker, meaning):
-                if task.kind in OPEN_KINDS and completes(meaning, _meaning_of(task)):
+                if task.kind in OPEN_KINDS and completes(meaning, meaning_of_fact(task)):
                     self._end(task, claim.at, "done")
         elif claim.kind == "one_off" and (corrected := self._just_said(speaker, claim)):
             text = with_value(corrected.content, claim.text)
@@ -126,19 +95,37 @@ class Book:
             revised = replace(
                 claim, text=text, kind=corrected.kind, replaces=corrected.id, cites=cites
             )
-            self._state(speaker, revised, _meaning(text, claim.name))
+            self._state(speaker, revised, meaning_for(text, claim.name))
+        elif claim.kind == "one_off" and (updated := self._updated(speaker, claim, meaning)):
+            due = claim.due if updated.kind in OPEN_KINDS else None
+            revised = replace(
+                claim,
+                kind=updated.kind,
+                importance=updated.importance,
+                replaces=updated.id,
+                due=due,
+            )
+            self._state(speaker, revised, meaning)
         elif claim.kind in ("request", "one_off"):
             self._request(speaker, claim, meaning)
         else:
             self._state(speaker, claim, meaning)
 
-    def _request(self, speaker: _Speaker, claim: Claim, meaning: Meaning) -> None:
+    def _request(self, speaker: Speaker, claim: Claim, meaning: Meaning) -> None:
         if claim.kind == "one_off":
             self.notes[claim.id] = Note(
-                seq=claim.seq, id=claim.id, scope=claim.scope, at=claim.at, session=claim.session,
-                cites=claim.cites, page="daily", section="Corrections", text=claim.text,
-                by=ONE_OFF, sender=claim.sender,
-            )  # fmt: skip
+                seq=claim.seq,
+                id=claim.id,
+                scope=claim.scope,
+                at=claim.at,
+                session=claim.session,
+                cites=claim.cites,
+                page="daily",
+                section="Corrections",
+                text=claim.text,
+                by=ONE_OFF,
+                sender=claim.sender,
+            )
         asked = speaker.requests.setdefault(meaning.gist, [])
         asked.append(claim)
         if len(speaker.requests) > _REQUESTS_WATCHED:
@@ -148,7 +135,7 @@ class Book:
                 request = replace(earlier, kind="preference", topic=REQUESTS, importance=2)
                 self._state(speaker, replace(request, at=claim.at, correction=False), meaning)
 
-    def _state(self, speaker: _Speaker, claim: Claim, meaning: Meaning) -> None:
+    def _state(self, speaker: Speaker, claim: Claim, meaning: Meaning) -> None:
         replaced = self._current(claim.replaces)
         known = self.facts.get(speaker.by_gist.get(meaning.gist, ""))
         if known and known is not replaced and _is_repeat(claim, known):
@@ -193,13 +180,14 @@ class Book:
     def _activate(
         self, fact: Fact, at: datetime, replaced: Fact | None = None, *, correcting: bool = False
     ) -> None:
-        speaker, meaning = self._speakers[self._person(fact.subject)], _meaning_of(fact)
+        speaker, meaning = self._speakers[self._person(fact.subject)], meaning_of_fact(fact)
         outdated = {old.id: old for old in self._outdated(speaker, fact, at, correcting)}
         if replaced and replaced.id != fact.id:
             outdated[replaced.id] = replaced
         for old in outdated.values():
-            self._leave(old, status="historical", reason="superseded", updated=at,
-                        superseded_by=fact.id)  # fmt: skip
+            self._leave(
+                old, status="historical", reason="superseded", updated=at, superseded_by=fact.id
+            )
         self.facts[fact.id] = replace(
             fact,
             status="active",
@@ -217,40 +205,53 @@ class Book:
             self._leave(self.facts[least], status="archived", reason="cap", updated=at)
 
     def _outdated(
-        self, speaker: _Speaker, fact: Fact, at: datetime, correcting: bool
+        self, speaker: Speaker, fact: Fact, at: datetime, correcting: bool
     ) -> Iterator[Fact]:
         if fact.id in speaker.active:
             return
-        meaning, slot = _meaning_of(fact), self._slots.get(fact.id)
+        meaning, slot = meaning_of_fact(fact), self._slots.get(fact.id)
         holder = self.facts.get(speaker.by_slot.get(slot or "", ""))
         if holder and holder.id != fact.id and _may_return(holder):
             yield holder
         for old in self._sharing_words(speaker, meaning):
             comparable = (old.kind in OPEN_KINDS) == (fact.kind in OPEN_KINDS)
-            if comparable and contradicts(meaning, _meaning_of(old), correcting=correcting):
+            if comparable and contradicts(meaning, meaning_of_fact(old), correcting=correcting):
                 yield old
         last = self.facts.get(speaker.latest or "")
         if correcting and last and last.id in speaker.active and at - last.updated <= _JUST_SAID:
-            before = _meaning_of(last)
+            before = meaning_of_fact(last)
             if meaning.prefers and before.prefers and len(meaning.about) == len(before.about) == 1:
                 yield last
 
-    def _sharing_words(self, speaker: _Speaker, meaning: Meaning) -> list[Fact]:
+    def _sharing_words(self, speaker: Speaker, meaning: Meaning) -> list[Fact]:
         wanted = meaning.words | meaning.rejected
         ids = set[str]().union(*(speaker.by_word.get(word, ()) for word in wanted))
         return [self.facts[id] for id in sorted(ids)]
 
-    def _just_said(self, speaker: _Speaker, claim: Claim) -> Fact | None:
+    def _just_said(self, speaker: Speaker, claim: Claim) -> Fact | None:
         """The fact that a bare "no, it's 59" is about."""
         last = self.facts.get(speaker.latest or "")
-        if not last or last.id not in speaker.active or not claim.text.lower().startswith("it"):
+        is_bare = claim.text.lower().startswith("it") or claim.text[:1].isdigit()
+        if not last or last.id not in speaker.active or not is_bare or thing_changed(claim.text):
             return None
-        rejected = _meaning(claim.text, claim.name).rejected
-        if rejected and rejected <= _meaning_of(last).words:
+        rejected = meaning_for(claim.text, claim.name).rejected
+        if rejected and rejected <= meaning_of_fact(last).words:
             return last
-        sort = value_sort(claim.text[2:])
+        sort = stated_sort(claim.text)
         is_recent = claim.session in last.sessions and claim.at - last.updated <= _JUST_SAID
-        return last if is_recent and sort and sort == value_sort(last.content[2:]) else None
+        return last if is_recent and sort and sort == stated_sort(last.content) else None
+
+    def _updated(self, speaker: Speaker, claim: Claim, meaning: Meaning) -> Fact | None:
+        """The one fact that "dentist moved to the 19th" gives a new value."""
+        if not (thing := thing_changed(claim.text)):
+            return None
+        named = [
+            fact
+            for fact in self._sharing_words(speaker, meaning)
+            if thing <= meaning_of_fact(fact).words
+            and stated_sort(fact.content) in ("date", "number")
+        ]
+        return named[0] if len(named) == 1 else None
 
     def _mark(self, mark: Mark) -> None:
         for id in self.notes.keys() & set(mark.targets):
@@ -281,8 +282,9 @@ class Book:
     def _merge(self, fact: Fact, mark: Mark) -> None:
         kept = next(self._facts_of([mark.into or ""]), None)
         if kept and kept.id != fact.id:
-            self._leave(fact, status="archived", reason="merged", updated=mark.at,
-                        superseded_by=kept.id)  # fmt: skip
+            self._leave(
+                fact, status="archived", reason="merged", updated=mark.at, superseded_by=kept.id
+            )
             kept = replace(
                 kept,
                 evidence=tuple(dict.fromkeys(kept.evidence + fact.evidence)),
@@ -308,17 +310,6 @@ class Book:
 
     def _facts_of(self, claims: Iterable[str]) -> Iterator[Fact]:
         return (self.facts[self.fact_of[id]] for id in claims if id in self.fact_of)
-
-
-@lru_cache(maxsize=10_000)
-def _meaning(text: str, name: str | None) -> Meaning:
-    """Without the speaker's name, so that "Ana lives in Porto" repeats her "I live in Porto"."""
-    is_named = name and text.startswith((f"{name} ", f"{name}'s "))
-    return meaning_of(text.partition(" ")[2] if is_named else text)
-
-
-def _meaning_of(fact: Fact) -> Meaning:
-    return _meaning(fact.content, fact.speaker)
 
 
 def _is_repeat(claim: Claim, known: Fact) -> bool:

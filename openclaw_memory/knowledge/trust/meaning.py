@@ -14,7 +14,11 @@ _NEGATION = re.compile(
     r"\b(?:not|no|never|cannot|dont|cant|wont|stop(?:ped)?|quit|hate|dislike|detest"
     r"|despise|loathe|avoid|refuse|não|nicht|kein\w?|pas|не)\b|n't\b|不|讨厌"
 )
-_REJECTED = re.compile(r"(?:, not|\binstead of|\brather than|(?<=\w) over) ([^,.;]{1,60})")
+_REJECTED = re.compile(
+    r"(?:, not|\binstead of|\brather than|(?<=\w) over) ([^,.;]{1,60})"
+    r"|(?<=switched) from ([^,.;]{1,40}?)(?= to )"
+)
+_ASIDE = re.compile(r"[,;] (?!when|if|unless|except|only|[io]n |at )| (?:because|bc|so) ")
 _ENDED = re.compile(r"\b(?:anymore|any more(?!\s\w)|no longer|stopped|quit|g(?:ave|iven) up)\b")
 _ENDING_WORDS = word_set("anymore more longer stopped quit up")
 _LIKING = frozenset(
@@ -24,7 +28,14 @@ _PADDING = frozenset(
     terms("""
     actually now still always never please anymore longer stop stopped quit absolutely totally
     definitely honestly strongly truly usually generally currently big huge lot days nowadays
-    avoid refuse gave instead rather remember use user
+    avoid refuse gave instead rather remember use user pls btw tbh lol again
+    """)
+)
+_INTENDING = frozenset(terms("remind need gotta gonna going promise plan intend must ill todo"))
+_FINISHING = frozenset(
+    terms("""
+    done finished completed sent submitted delivered shipped merged published posted handed emailed
+    paid filed booked fixed solved handled sorted closed wrapped finally already
     """)
 )
 _FILLERS = word_set("""
@@ -52,15 +63,18 @@ class Meaning(Struct, frozen=True):
     ended: bool
     rejected: frozenset[str]
     """What it names as wrong: "Tuesday, not Monday"."""
+    lead: "Meaning | None"
+    """Of its first clause alone, if a reason or an aside follows."""
     gist: int
     """Equal, within one process, for statements that say the same thing."""
 
 
 def meaning_of(text: str) -> Meaning:
     plain, rejected = fold(text).replace("’", "'"), frozenset[str]()
-    if "not " in plain or " of " in plain or " than " in plain or " over " in plain:
-        rejected = frozenset(terms(" ".join(_REJECTED.findall(plain))))
+    if named := _REJECTED.findall(plain):
+        rejected = frozenset(terms(" ".join(map("".join, named))))
         plain = _REJECTED.sub("", plain)
+    lead, *aside = _ASIDE.split(plain, maxsplit=1)
     content: list[str] = []
     small: set[str] = set()
     cues: set[str] = set()
@@ -81,6 +95,7 @@ def meaning_of(text: str) -> Meaning:
         prefers="prefers" in cues,
         ended=ended,
         rejected=rejected,
+        lead=meaning_of(lead) if aside and terms(lead) else None,
         gist=hash((about, negative, liking, rejected, frozenset(small))),
     )
 
@@ -111,6 +126,8 @@ def _read_chunk(chunk: str) -> _Chunk:
 
 def contradicts(new: Meaning, old: Meaning, *, correcting: bool) -> bool:
     """Whether both cannot hold. When in doubt they can, since both are then shown with dates."""
+    if (new.lead or old.lead) and _reverses(new.lead or new, old.lead or old, correcting):
+        return True
     if new.negative != old.negative:
         return _reverses(new, old, correcting)
     if new.rejected and new.rejected <= old.words and (correcting or old.liking):
@@ -128,10 +145,15 @@ def contradicts(new: Meaning, old: Meaning, *, correcting: bool) -> bool:
 
 def completes(done: Meaning, task: Meaning) -> bool:
     """Whether "I sent the report" is about "I'll send the report by Friday"."""
-    return len(done.words) >= 2 and len(done.words & task.words) >= max(2, len(done.words) - 1)
+    verb = next((word for word in task.about if word not in _INTENDING), None)
+    other = done.words - task.words
+    is_finished = other <= _FINISHING or (verb in done.words and len(other) == 1)
+    return is_finished and len(done.words & task.words) >= 2
 
 
 def _reverses(new: Meaning, old: Meaning, correcting: bool) -> bool:
+    if new.negative == old.negative:
+        return False
     if new.words == old.words:
         return new.liking == old.liking or new.ended or old.ended or correcting
     if new.ended or correcting:

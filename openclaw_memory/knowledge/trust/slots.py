@@ -11,6 +11,14 @@ _OWNED = re.compile(
     r"(?:is|are|has changed to|changed to|(?:has |was )?moved to) (?P<value>.+)",
     re.IGNORECASE,
 )
+_THING = r"(?:(?:the|my|our) )?((?:[\w'’-]{1,30} ){1,4}?)"
+_CHANGE = re.compile(
+    rf"{_THING}(?:(?:(?:has|have|was|were|got|is|been|just) ){{0,2}}"
+    r"(?:moved|changed|bumped|raised|lowered|increased|reduced|extended|pushed|postponed"
+    r"|rescheduled|went (?:up|down))(?: back| up)? (?:to|until)|(?:is|are) now) (.+)"
+    rf"|(?:make|set|change|move) (?=the |my |our ){_THING}(?:to )?([$€£]?\d.*|(?<=to ).+)"
+)
+_NO_THING = word_set("i we you he she it they that this there what who")
 _INTRODUCTION = re.compile(
     r"[Ii](?:['’]?m| am) (?!Fine|Good|Sorry|Back|Here|Done|Ready|Home|Okay|Ok\b)[A-Z][a-z]{1,20}\W*"
 )
@@ -23,6 +31,7 @@ _ATTRIBUTES = frozenset(
 _ONE_OF_SEVERAL = frozenset(
     terms("friend colleague coworker brother sister son daughter kid child cousin neighbour client")
 )
+_FAVOURITE = re.compile(r"\bfav(?:e|orite)?\b", re.IGNORECASE)
 _FILLERS = frozenset(terms("new current now actually"))
 _DATE_WORDS = word_set("""
     monday tuesday wednesday thursday friday saturday sunday january february march april june july
@@ -50,7 +59,8 @@ def slot_of(text: str, kind: str = "fact") -> str | None:
         return "name"
     if not (owned := _OWNED.match(text)):
         return None
-    thing = [term for term in terms(owned["thing"]) if term not in _FILLERS]
+    named = terms(_FAVOURITE.sub("favourite", owned["thing"]))
+    thing = [term for term in named if term not in _FILLERS]
     if not thing or not _ONE_OF_SEVERAL.isdisjoint(thing):
         return None
     # "My car is red" and "my car is old" can both hold. Two numbers or two names cannot.
@@ -64,6 +74,16 @@ def gives_a_value(text: str) -> bool:
     return bool(owned and value_sort(_start_of(owned["value"])))
 
 
+def thing_changed(text: str) -> frozenset[str]:
+    """The terms for what is given a new number or date, as in "the rent went up to 900"."""
+    if not (change := _CHANGE.match(text.lower())):
+        return frozenset()
+    thing, value = change[1] or change[3], change[2] or change[4]
+    if not _NO_THING.isdisjoint(thing.split()) or not value_sort(_start_of(value)):
+        return frozenset()
+    return frozenset(terms(thing)) - _FILLERS
+
+
 def value_sort(text: str) -> str | None:
     """Whether these words give a `date`, a `number` or a `name`."""
     words = re.findall(r"\w+", text)
@@ -74,11 +94,16 @@ def value_sort(text: str) -> str | None:
     return "name" if any(word[0].isupper() and word != "I" for word in words) else None
 
 
+def stated_sort(sentence: str) -> str | None:
+    """The same of a sentence, whose first capital makes no name."""
+    return value_sort(_uncapitalised(sentence))
+
+
 def with_value(statement: str, correction: str) -> str:
     """From "My locker is 58" and "it's 59", "My locker is 59", if it is clear what goes where."""
-    sort = value_sort(correction[2:])
+    sort = stated_sort(correction)
     new, old = (
-        [word for word in _WORD.finditer(text, 2) if value_sort(word[0]) == sort]
+        [word for word in _WORD.finditer(_uncapitalised(text)) if value_sort(word[0]) == sort]
         for text in (correction.partition(", not ")[0], statement)
     )
     if sort and len(new) == len(old) == 1:
@@ -89,6 +114,10 @@ def with_value(statement: str, correction: str) -> str:
 def is_quantity(word: str) -> bool:
     """A number or a date: the part of a statement that an update changes."""
     return word in _DATE_WORDS or word in _COUNTS or word[:1].isdigit()
+
+
+def _uncapitalised(sentence: str) -> str:
+    return sentence[:1].lower()[:1] + sentence[1:]
 
 
 def _start_of(value: str) -> str:

@@ -1,0 +1,32 @@
+"""A shape of clause, and the pieces of pattern that several shapes share."""
+
+from typing import NamedTuple
+
+from openclaw_memory.knowledge.gate import word_classes as w
+from openclaw_memory.knowledge.gate.word_classes import (
+    PAST,
+    WORD,
+)
+from openclaw_memory.records.facts import Kind, Signal
+
+
+class Shape(NamedTuple):
+    kind: Kind | Signal
+    importance: int
+    pattern: str
+    """Matched after the subject, in lower case. Every repeat in it is bounded."""
+    slot: str | None = None
+    """What it gives the value of. `?` is worked out from the clause."""
+    most_words: int = 70
+    """The looser a pattern, the shorter the clause that it is trusted in."""
+
+
+MOVED = (
+    r"(?:moved|relocated) (?:back |house )?(?:from [^,]{2,40} )?to (?!an?other|\d|\w+day\b|next "
+    r"|the (?!u[sk]|united|netherlands|philippines|states|city|country|coast|suburbs|north|south))"
+)
+WILL_DO = (
+    rf"(?!be (?:back|there|fine|ok|{WORD}{{0,2}}late)|try|see|know|let you|check(?: it| tom|\W*$)"
+    r"|(?:talk|speak) to you|have|die|cry|regret|(?:go to )?(?:sleep|bed)\b)"
+)
+OWNED = rf"(?!{WORD}{{0,2}}{w.ABOUT_THE_CHAT}|{w.POINTING}|{PAST}|{w.FUNCTION_WORD}(?<!\ba)(?<!an))"
