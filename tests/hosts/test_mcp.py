@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, stdio_client
 
 from tests.support import ANA, BEN
 
@@ -13,8 +13,9 @@ async def test_the_sdks_client_uses_the_tools_as_the_named_person(memory, worksp
     memory.record(BEN, "My locker is number 77")
     await memory.flush()
     arguments = [*COMMAND, str(workspace), "--as", "telegram:42"]
+    server = StdioServerParameters(command=sys.executable, args=arguments)
 
-    async with Client(StdioServerParameters(command=sys.executable, args=arguments)) as client:
+    async with Client(stdio_client(server)) as client:
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
         found = await client.call_tool("memory_search", {"query": "locker"})
         written = await client.call_tool("memory_write", {"text": "Ana rides a Brompton"})

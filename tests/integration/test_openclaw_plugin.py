@@ -19,7 +19,7 @@ from openclaw_memory_adapters.openclaw.install import PLUGIN_FOLDER, plan_instal
 from openclaw_memory import Memory
 from openclaw_memory.web.keys import load_token
 from openclaw_memory.web.service import create_service
-from tests.support import direct, free_port
+from tests.support import direct, free_port, health
 
 HERE = Path(__file__).parent
 PAYLOADS = list(map(json.loads, (HERE / "openclaw-payloads.jsonl").read_text().splitlines()))
@@ -145,6 +145,22 @@ async def test_channel_http_and_cli_turns_are_recorded_once_each(gateway, memory
         (http, "Done"),
     ]
     assert (await memory.context(OWNER, "")).recent[0].speaker == "Alice"
+
+
+@pytest.mark.parametrize(
+    ("mark", "facts"),
+    [({}, 1), ({"ForwardedFrom": "Carl"}, 0), ({"BodyForAgent": "[Forwarded from Carl]\nI"}, 0)],
+)
+async def test_a_forward_is_not_the_senders_own(gateway, memory, mark, facts):
+    said = next(p for p in PAYLOADS if (p["case"], p["hook"]) == (DM, "before_dispatch"))
+    event = said["event"] | {"content": "I am allergic to nuts"}
+    await gateway.ask("hook", hook="before_dispatch", event=event, ctx=said["ctx"])
+    message = {"SenderId": event["senderId"], "MessageSid": event["messageId"], **mark}
+    full = {"ctx": message, "sessionKey": event["sessionKey"], "originatingChannel": "telegram"}
+    await gateway.ask("hook", hook="reply_dispatch", event=full, ctx={})
+    await gateway.replay(DM, "/memory")  # It waits for what is still to be sent.
+    assert len(await memory.search(OWNER, "nuts", kinds=["message"])) == 1
+    assert (await health(memory))["active_facts"] == facts
 
 
 async def test_machine_turns_get_context_and_are_not_recorded(gateway, memory, workspace):

@@ -37,7 +37,7 @@ class Telegram:
         self.sent = []
         self._updates, self._ids = [], count(1000)
 
-    def receive(self, sender, text, chat=None):
+    def receive(self, sender, text, chat=None, **fields):
         id = next(self._ids)
         message = {
             "message_id": id,
@@ -45,6 +45,7 @@ class Telegram:
             "from": {"id": sender, "is_bot": False, "first_name": f"User{sender}"},
             "chat": self._chat(chat or sender),
             "text": text,
+            **fields,
         }
         if text[0] in "/@":
             kind = "bot_command" if text[0] == "/" else "mention"
@@ -100,9 +101,9 @@ class Gateway:
         await asking(reply)
         return self.model.asked[-1]
 
-    async def say(self, sender, text, chat=None):
+    async def say(self, sender, text, chat=None, **fields):
         async def by_telegram(reply):
-            self.telegram.receive(sender, text, chat)
+            self.telegram.receive(sender, text, chat, **fields)
             await until(lambda: (chat or sender, reply) in self.telegram.sent)
 
         return await self.turn(by_telegram)

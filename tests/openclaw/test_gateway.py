@@ -118,6 +118,13 @@ async def test_each_turn_is_recorded_once_and_the_hosts_files_are_left_alone(gat
     assert not (gateway.workspace / "memory" / "HISTORY.md").exists()
 
 
+async def test_a_forward_is_not_the_senders_own(gateway):
+    origin = {"type": "hidden_user", "date": 1_700_000_000, "sender_user_name": "Carl"}
+    await gateway.say(OWNER, "I am allergic to nuts", forward_origin=origin)
+    quoted = [message["text"] for message in await journal(gateway) if message.get("quoted")]
+    assert quoted == ["I am allergic to nuts"]
+
+
 async def test_a_reminder_reaches_the_chat_that_it_came_from(gateway):
     chat = {"session_key": "agent:main:main", "kind": "direct", "platform": "telegram"}
     promise = {

@@ -115,7 +115,6 @@ class _Command(Struct):
     user_id: str
     command: str
     text: str = ""
-    channel_name: str = ""
     user_name: str | None = None
     trigger_id: str | None = None
 

@@ -17,6 +17,8 @@ const OUR_COMMAND = /^\/(memory|remember|forget)(@\w+)?(\s|$)/i;
 const ANY_COMMAND = /^\/[\w-]+(@\w+)?(:?\s|$)/;
 /** Stands in for a voice note or picture. The words, if any, come with the prompt. */
 const PLACEHOLDER = /^\s*(<media:\w+>|$)/;
+/** How the host marks each forward, when it joins several messages into one. */
+const FORWARDED = /^\[Forwarded from /m;
 const SILENT_REPLY = /^\W{0,4}(NO_REPLY|HEARTBEAT_OK)/;
 const MAX_ARRIVALS = 20;
 
@@ -52,6 +54,19 @@ export function hooks(service, deadlineMs) {
           return { answer: "Memory did not answer. Please try again in a moment." };
         });
       return answer ? { handled: true, text: answer } : undefined;
+    },
+
+    // Only this hook is told that a message was forwarded, so its record is corrected here.
+    reply_dispatch({ ctx: message, sessionKey, originatingChannel }) {
+      if (!message.ForwardedFrom && !FORWARDED.test(message.BodyForAgent ?? "")) return;
+      const messageId = message.MessageSidFull ?? message.MessageSid;
+      const waiting = state.arrivals.get(
+        arrivalKey(sessionKey, originatingChannel, message.SenderId),
+      );
+      const arrival = waiting?.findLast((each) => each.messageId === messageId);
+      if (!arrival?.id) return;
+      const { chat, text, id, at } = arrival;
+      service.record({ chat, text, id, at, edited_at: new Date().toISOString(), quoted: true });
     },
 
     async before_prompt_build(event, ctx) {
@@ -111,14 +126,14 @@ function arrive(service, event, { accountId, conversationId }) {
   const { content: text, channel, senderId, messageId, timestamp } = event;
   const chat = chatOfMessage(event, { conversationId }, names.get(`${channel}:${senderId}`));
   /** @type {Arrival} */
-  const arrival = { chat, text, conversation: conversationId };
+  const arrival = { chat, text, messageId, conversation: conversationId };
   const fromPerson = senderId && channel !== WEB_UI;
   if (fromPerson && !ANY_COMMAND.test(text) && !PLACEHOLDER.test(text)) {
     // Two bots number their messages from one person independently.
     const account = chat.kind === "direct" && accountId && accountId !== "default";
     arrival.id = messageId ? `${account ? `${accountId}:` : ""}${messageId}` : randomUUID();
-    const at = timestamp ? new Date(timestamp).toISOString() : undefined;
-    service.record({ chat, text, id: arrival.id, at });
+    arrival.at = timestamp ? new Date(timestamp).toISOString() : undefined;
+    service.record({ chat, text, id: arrival.id, at: arrival.at });
   }
   const key = arrivalKey(event.sessionKey, channel, senderId);
   arrivals.set(key, [...(arrivals.get(key) ?? []), arrival].slice(-MAX_ARRIVALS));

@@ -25,6 +25,8 @@ class Recent extends Map {
  * @typedef {object} Arrival A message that the host has dispatched, and not yet answered.
  * @property {Chat} chat
  * @property {string} text
+ * @property {string} [at]
+ * @property {string} [messageId] The channel's own.
  * @property {string} [conversation]
  * @property {string} [id] Set if it has been recorded.
  *

@@ -24,7 +24,9 @@ export interface Message {
   id?: string;
   role?: "user" | "assistant";
   at?: string;
+  edited_at?: string;
   reply_to?: string;
+  quoted?: boolean;
 }
 
 export interface ToolDefinition {
@@ -46,6 +48,18 @@ export interface Dispatch {
   messageId?: string;
   isGroup?: boolean;
   timestamp?: number;
+}
+
+export interface ReplyDispatch {
+  sessionKey?: string;
+  originatingChannel?: string;
+  ctx: {
+    BodyForAgent?: string;
+    ForwardedFrom?: string;
+    MessageSid?: string;
+    MessageSidFull?: string;
+    SenderId?: string;
+  };
 }
 
 export interface MessageContext {
@@ -90,6 +104,7 @@ export interface Hooks {
     event: Dispatch,
     ctx: MessageContext,
   ): Promise<{ handled: true; text: string } | undefined>;
+  reply_dispatch(event: ReplyDispatch): void;
   before_prompt_build(
     event: PromptBuild,
     ctx: RunContext,
