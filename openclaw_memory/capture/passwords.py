@@ -11,7 +11,7 @@ _PASSWORD = (
     r"salasana(?:ni)?(?: on)?|heslo(?: je)?|passord(?:et)?(?: mitt)?(?: er)?|รหัสผ่าน(?:คือ)?"
 )
 # These name a password only sometimes, so the value must also look like one.
-_MAYBE_PASSWORD = r"pwd?|(?<!boarding )pass(?=:)|mdp|clave"
+_MAYBE_PASSWORD = r"pwd?|pass(?<!boarding pass)(?=:)|mdp|clave"
 _PHRASE = r"(?:seed|recovery) phrase"
 _KEY = r"(?:api|access|secret|private|account|license)[ _-]?key|secret|token"
 _PIN = r"pin(?:[ -]?(?:code|number))?|cvv|cvc"

@@ -12,6 +12,7 @@ from rich.table import Table
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _CELL_CHARS = 300
+_UNBROKEN = ("id", "date", "updated")
 _PIPE_WIDTH = 10_000
 """Rows that go to a pipe stay on one line, so that grep finds them."""
 
@@ -49,7 +50,7 @@ def say(text: object = "", style: str | None = None) -> None:
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, show_header=any(headings))
     for heading in headings:
-        table.add_column(heading, overflow="fold", no_wrap=heading == "id")
+        table.add_column(heading, overflow="fold", no_wrap=heading in _UNBROKEN)
     for row in rows:
         table.add_row(*map(shown, row))
     console = _console()

@@ -1,5 +1,8 @@
 """`facts`: what is known, and what it rests on."""
 
+from datetime import tzinfo
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 
 import click
@@ -11,6 +14,7 @@ from openclaw_memory.cli.common import asynchronous, json_option, print_json, wo
 from openclaw_memory.cli.display import day, print_table, say, shortened
 from openclaw_memory.cli.opening import chat_options, existing_agent, existing_memory
 from openclaw_memory.records.base import short_id
+from openclaw_memory.records.facts import Fact
 
 
 @click.command()
@@ -47,19 +51,17 @@ def _list(agent: Agent, chat: Chat | None, every: bool, as_json: bool) -> None:
     elif not facts:
         say("No facts yet.")
     else:
-        rows = (
-            (
-                short_id(fact.id),
-                fact.scope,
-                fact.kind,
-                "pinned" if fact.pinned and fact.status == "active" else fact.status,
-                day(fact.updated, zone),
-                fact.speaker or fact.subject,
-                shortened(fact.content),
-            )
-            for fact in facts
-        )
-        print_table(("id", "scope", "kind", "status", "updated", "speaker", "fact"), rows)
+        for scope, held in groupby(facts, attrgetter("scope")):
+            say(scope, "bold")
+            rows = (_row(fact, zone) for fact in held)
+            print_table(("id", "updated", "kind", "speaker", "fact"), rows)
+            say()
+
+
+def _row(fact: Fact, zone: tzinfo) -> tuple[object, ...]:
+    standing = fact.status if fact.status != "active" else "pinned" if fact.pinned else ""
+    kind, speaker = f"{standing} {fact.kind}".strip(), fact.speaker or fact.subject
+    return short_id(fact.id), day(fact.updated, zone), kind, speaker, shortened(fact.content)
 
 
 def _show(agent: Agent, id: str, as_json: bool) -> None:

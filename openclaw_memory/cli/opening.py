@@ -5,6 +5,7 @@ from difflib import get_close_matches
 from functools import wraps
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import click
 
@@ -65,7 +66,7 @@ def _chat(sender: str | None, room: str | None, session: str | None, agent: str)
         session or "command-line",
         "group" if room else "direct",
         agent,
-        platform,
+        unquote(platform),
         chat_id=id if room else None,
         sender_id=sender.partition(":")[2] if sender else None,
     )

@@ -66,7 +66,7 @@ class Source:
     def _list(self, stack: ExitStack) -> Iterator["SourceFile"]:
         if self.path.is_dir():
             for path in self.path.rglob("*"):
-                if _DATA_FILE.fullmatch(path.name) and path.is_file():
+                if _may_hold_history(path.as_posix()) and path.is_file():
                     yield self._on_disk(path)
         elif _starts_like_zip(self.path):
             yield from self._in_zip(stack.enter_context(zipfile.ZipFile(self.path)))
@@ -83,11 +83,7 @@ class Source:
 
     def _in_zip(self, archive: zipfile.ZipFile) -> Iterator["SourceFile"]:
         members = {_member_name(member): member for member in archive.infolist()}
-        wanted = {
-            name: member
-            for name, member in members.items()
-            if _DATA_FILE.fullmatch(name.rpartition("/")[2])
-        }
+        wanted = {name: member for name, member in members.items() if _may_hold_history(name)}
         # The sizes can be trusted, because zipfile never reads a member past the one it states.
         _check_expansion(
             sum(member.compress_size for member in wanted.values()),
@@ -225,6 +221,12 @@ def _zstd(data: IO[bytes]) -> Iterator[IO[bytes]]:
         yield zstandard.ZstdDecompressor().stream_reader(data, read_across_frames=True)
     except zstandard.ZstdError as error:
         raise ValueError(str(error)) from error
+
+
+def _may_hold_history(path: str) -> bool:
+    """Our own store is left out, since a host's folder often has the workspace inside it."""
+    is_ours = "/.openclaw/memory/" in f"/{path}"
+    return not is_ours and _DATA_FILE.fullmatch(path.rpartition("/")[2]) is not None
 
 
 def _starts_like_zip(path: Path) -> bool:

@@ -144,6 +144,17 @@ def test_a_discord_chat_with_no_server_and_no_type_is_not_made_a_room(cli, tmp_p
     assert scope.startswith("session:")
 
 
+def test_a_hosts_whole_folder_with_our_store_and_an_unlisted_session_in_it(cli, tmp_path):
+    wrapped = 'Conversation info (untrusted metadata):\n```json\n{"sender_id": "%s"}\n```\nHi'
+    events = [{"type": "session"}, turn(1, "user", wrapped % 42), turn(2, "user", wrapped % 43)]
+    write_lines(cli.workspace / "host" / "sessions" / "old.jsonl", events)
+    cli("import", write(tmp_path / "result.json", exports.bot_chat(said(1, 44, "Hello"))))
+
+    report = cli.json("import", cli.workspace, "--sender", "telegram:42")
+
+    assert report["scopes"] == {"person:telegram:42": 1, "person:local:43": 1}
+
+
 PRIVATE_CHATS = {
     "telegram": (lambda path: write(path / "r.json", exports.telegram_account()), "43", "43"),
     "slack": (exports.slack_export, "T1:U8", "T1:D2"),

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
 from pathlib import PurePosixPath
@@ -25,7 +26,7 @@ _MAX_AUTHORS = 3
 """Enough to tell a chat of one or two from a larger one."""
 
 
-class File(Protocol):
+class File(Hashable, Protocol):
     """One file of an export, in any encoding, on disk or in an archive."""
 
     @property
@@ -95,14 +96,22 @@ def conversations(
     The file is read twice, since a chat's first message can be placed only once it is known who
     the chat is with.
     """
+    headers, authors = _survey(file, author_of)
+    for number, items in groupby(file.items_under("messages"), itemgetter(0)):
+        yield headers[number], authors[number], map(itemgetter(2), items)
+
+
+@lru_cache(1)  # An export is checked and then imported, and one large file is often all of it.
+def _survey(
+    file: File, author_of: Callable[[Any], Author | None]
+) -> tuple[dict[int, dict[str, Any]], dict[int, list[Any]]]:
     headers: dict[int, dict[str, Any]] = {}
     authors: defaultdict[int, list[Author]] = defaultdict(list)
     for number, header, item in file.items_under("messages"):
         headers[number], known = header, authors[number]
         if len(known) < _MAX_AUTHORS and (author := author_of(item)) and author not in known:
             known.append(author)
-    for number, items in groupby(file.items_under("messages"), itemgetter(0)):
-        yield headers[number], authors[number], map(itemgetter(2), items)
+    return headers, authors
 
 
 def has_key(head: str, *names: str) -> bool:

@@ -207,6 +207,9 @@ def _chat(session: _Session, rest: str, origin: _Origin, agent: str, hints: Hint
         return Chat(session.key, "group", agent, channel, None, sender, name)
     if direct := _DIRECT.fullmatch(rest):
         channel, sender = direct[1] or channel, sender or direct[2]
+    # A session that sessions.json no longer lists may name its sender, but not their platform.
+    if not channel and hints.sender and hints.sender.partition(":")[2] == sender:
+        channel = hints.sender.partition(":")[0]
     if not sender and (rest == "main" or rest.startswith(("dashboard:", "explicit:"))):
         operator = _OPERATOR if origin.sender_is_owner else None
         return common.on_console(session.key, hints.sender or operator, agent)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 from cachetools import LRUCache
@@ -90,6 +91,7 @@ class _Conversation:
         self._person: str | None = None
         self._topics: LRUCache[str, str] = LRUCache(50_000)
         self._last_asker: str | None = None
+        self._chat = lru_cache(1000)(self._new_chat)
 
         if self._type not in _TYPES or self._id == _TELEGRAM_ITSELF:
             self._refusal = common.NOTICE
@@ -143,7 +145,7 @@ class _Conversation:
         written = record.date_unixtime or record.date
         return Found(message, key=f"{id or text} {sender} {written}")
 
-    def _chat(self, sender: str | None, name: str | None, topic: str | None) -> Chat:
+    def _new_chat(self, sender: str | None, name: str | None, topic: str | None) -> Chat:
         agent = self._agent
         if person := self._person:
             key = session_key(agent, "telegram", "direct", person)

@@ -135,9 +135,13 @@ class Sandbox:
         place = f"room:{room}" if room else f"direct:{name.casefold()}"
         self._sessions[place] += line.new_session
         return Chat(
-            f"{place}:{self._sessions[place]}", "group" if room else "direct",
-            platform=_PLATFORM, chat_id=room, sender_id=name.casefold(), sender_name=name,
-        )  # fmt: skip
+            f"{place}:{self._sessions[place]}",
+            "group" if room else "direct",
+            platform=_PLATFORM,
+            chat_id=room,
+            sender_id=name.casefold(),
+            sender_name=name,
+        )
 
 
 def config_like(settings: Settings) -> dict[str, Any]:
