@@ -52,7 +52,8 @@ _WRAPPERS = [
         # OpenClaw: fenced metadata, context from plugins and channels, unanswered room messages.
         (
             "```",
-            rf"{_UNTRUSTED_LABEL}\s{{1,8}}+```(?i:json)?\n(?:(?!```)[^\n]*+\n)*+```[ \t]*+$\n*+",
+            rf"{_UNTRUSTED_LABEL}\s{{1,8}}+```(?i:json)?\n(?= *+[\[{{])"
+            r"(?:(?!```)[^\n]*+\n)*+```[ \t]*+$\n*+",
         ),
         ("System", rf"\A(?:System(?: \(untrusted\))?: \[{_TIME}[^\n]*+\n++)++"),
         (

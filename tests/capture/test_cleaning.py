@@ -96,6 +96,7 @@ def test_machine_turns_leave_nothing(text):
         "[Telegram is down] so write to me here",
         "[2026-03-01 10:14] the log says disk full",
         "System: [2026-03-02 10:14] is all that the log says",
+        "Review this script (untrusted source):\n```\nrm -rf build\n```",
         "[urgent] call the plumber",
         "def f():\n\treturn a <| b |> c",
         "👨‍👩‍👧 می‌خواهم 周五要带猫去看兽医",
