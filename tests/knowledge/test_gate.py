@@ -104,3 +104,9 @@ def test_every_finding_is_a_slice_of_the_message(text):
 @pytest.mark.parametrize("piece", ["remember ", "I really ", ", and I ", '"', "a", ".", "no, "])
 def test_a_huge_message_is_read_only_at_its_start(piece):
     assert not any("olives" in found.text for found in kept(piece * 300_000 + ". I hate olives."))
+
+
+def test_a_general_sentence_about_oneself_is_kept_only_when_it_is_said_to_the_bot():
+    text = "I make it a priority to support small shops."
+    assert [(found.kind, found.text) for found in kept(text)] == [("preference", text)]
+    assert findings(text, WEDNESDAY, UTC, overheard=True) == []

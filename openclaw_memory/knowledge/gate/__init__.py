@@ -2,7 +2,7 @@
 
 `reading` splits a message into clauses with the `cues`, and asks the `grammar` for the `shape` of
 each. The shapes are listed in `first_person` and `other_subjects`, and built from `word_classes`.
-`deadlines` reads when something is due.
+`self_description` catches what they miss, and `deadlines` reads when something is due.
 """
 
 from openclaw_memory.knowledge.gate.reading import MAX_FACT_CHARS, classify, findings

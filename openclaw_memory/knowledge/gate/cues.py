@@ -62,6 +62,11 @@ FOLLOWING_ON = re.compile(r", so | because | and (?:will|i) |, which ")
 SETTING = re.compile(
     r"(?:i\b|my |due to|because|as an? |since|when|for |during|given|being|with |after|in |at |on )"
 )
+UNMARKED_SETTING = re.compile(
+    r"(?:for|because of|due to|as an?|when|during|at|on|with|in(?= general|-person| public))"
+    r"(?: (?!i\b)[\w'-]{1,20}+){1,6}(?= i[ '])"
+)
+"""A setting that no comma ends: "For ethical reasons I avoid leather"."""
 QUESTION = re.compile(
     r"(?:(?:[,;:]| [—–-]|—)(?: so| and| but)?| so| and| but) ?(?<![a-z])"
     r"(?:(?:what|how|where|when|why|who|which)(?:'s| (?:\w+ )?(?:should|can|do|does|would|are|is))"

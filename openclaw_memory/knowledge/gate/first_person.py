@@ -102,6 +102,19 @@ _DOES = {
         rf"find (?:(?!{w.POINTING}|out|the (?!\w+ of))"
         rf"|it {WORD}{{1,2}}(?:to|when) )",
     ),
+    "I think spas are a waste": Shape(
+        "preference",
+        3,
+        rf"(?:think|feel|consider) (?:that )?(?!the |my |our |we |i |{w.POINTING})"
+        rf"{WORD}{{1,5}}{ADVERBS}(?:an? )?{w.JUDGEMENT}",
+        most_words=30,
+    ),
+    "I feel uneasy in crowds": Shape(
+        "preference",
+        4,
+        rf"feel {ADVERBS}(?:(?:most|more|less) )?(?:\w{{0,2}}comfortable|uneasy|unsafe|awkward"
+        rf"|claustrophobic|at ease|out of place) (?:in|with|at|on|about|around) {THING}",
+    ),
     "I get dizzy easily": Shape(
         "preference",
         4,
@@ -229,7 +242,9 @@ _HAS = {
         rf"(?:got )?(?:(?!your){WORD}){{0,5}}{w.ATTITUDE}"
         rf"|to (?:avoid|stay away|limit)|a hard time (?:with )?{THING}"
         rf"|trouble (?!{w.IN_A_FIX}|logg|sign|connect|access|install|runn|load|gett|find)\w+ing "
-        r"(?:with|when|in|on|without)\b|an? (?:bad|weak|sensitive) (?!feeling|day|time|idea)",
+        r"(?:with|when|in|on|without)\b|an? (?:bad|weak|sensitive) (?!feeling|day|time|idea)"
+        r"|(?:limited|chronic|poor) (?!time|access)\w"
+        r"|had (?:an? )?(?:bad|poor|negative) experience",
     ),
     "I've always loved jazz": Shape(
         "preference", 4, rf"(?:liked|loved|hated|preferred|enjoyed|avoided|disliked) {THING}"

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from openclaw_memory.knowledge.gate import cues
 from openclaw_memory.knowledge.gate.deadlines import deadline
 from openclaw_memory.knowledge.gate.grammar import shape_of
+from openclaw_memory.knowledge.gate.self_description import describes_oneself
 from openclaw_memory.knowledge.gate.shape import Shape
 from openclaw_memory.knowledge.trust.slots import gives_a_value, slot_of, thing_changed
 from openclaw_memory.records.facts import OPEN_KINDS, Kind, Signal
@@ -49,8 +50,13 @@ class _Clause(NamedTuple):
 
 def findings(text: str, at: datetime, zone: tzinfo, *, overheard: bool = False) -> list[Finding]:
     """What a person's message says that is worth keeping. If `overheard`, it may be for others."""
-    found = islice(_Reading(text, at, zone).findings(), MAX_FINDINGS)
-    return list(_among_others(found) if overheard else found)
+    reading = _Reading(text, at, zone)
+    found = list(islice(reading.findings(), MAX_FINDINGS))
+    if overheard:
+        return list(_among_others(found))
+    if not found and describes_oneself(reading.plain):
+        return [Finding(text, "preference", importance=2)]
+    return found
 
 
 def _among_others(found: Iterable[Finding]) -> Iterator[Finding]:
@@ -175,6 +181,8 @@ class _Reading:
     def _openings(self, start: int, end: int) -> Iterator[tuple[int, int, str]]:
         """Where each clause joins on, where it starts, and the subject that it leaves unsaid."""
         yield start, start, ""
+        if setting := cues.UNMARKED_SETTING.match(self.plain, start, end):
+            yield setting.end(), setting.end() + 1, ""
         for joint in islice(cues.JOINT.finditer(self.plain, start, end), _MAX_CLAUSES):
             if joint["elided"] is None:
                 yield joint.start(), joint.end(), ""

@@ -56,6 +56,9 @@ LIKING = any_of("""
 """)
 LEANING = any_of("""
     tend_to try_(?:not_)?to_(?:avoid|stay|keep|eat|stick|limit|only|buy|use) steer_clear stay_away
+    go_for(?!_an?_) steer_away keep_away rely_on depend_on benefit_(?:most_|more_)?from
+    see_(?:no|little)_(?:value|point|appeal|use) respond_(?:well|best|poorly|badly)_to
+    hold_an?_(?:strong_|deep_|firm_)?(?:preference|belief|aversion|dislike) lose_(?:interest|focus)
     shy_away stick_(?:to|with) insist_on swear_by care_(?:about|a_lot|deeply) believe_in gravitate
     lean_towards? object_to thrive adhere_to opt_for suffer_from struggle_(?:with|to)
     (?:(?:need|want|wish|plan|intend)_to|must)_(?:avoid|stick_to|stay_away|limit|minimi[sz]e|only)
@@ -114,6 +117,8 @@ AFFECTS_ME = any_of(r"""
     (?:do|does)(?:n'?t|_not)_(?:interest|appeal_to|agree_with|suit|sit_well_with)_me
     matters?_(?:a_lot_|more_|most_)?to_me works?_(?:best|better)_for_me
     (?:don'?t|do_not|never)_work_(?:well_)?for_me (?:go|goes|is|are)_against_my
+    (?:has|have)_never_(?:appealed_to|interested|worked_for|suited|agreed_with)_me
+    makes?_it_(?:hard|difficult|impossible)_for_me_to (?:leave|hold)s?_(?:me_cold|no_appeal)
     (?:ruins?|beats?)_[^,.]{1,40}_for_me triggers?_my
 """)
 VERDICT = any_of(r"""
@@ -124,6 +129,13 @@ VERDICT = any_of(r"""
     an?_(?:\w+_)?(?:deal-?breaker|no-go|no|must|must-have|priority|turn-?off)_for_me
 """)
 """What a thing is to the speaker."""
+
+JUDGEMENT = any_of("""
+    waste overrated overpriced pointless useless worthless unethical immoral cruel boring tedious
+    impractical unnecessary ineffective harmful unhealthy unsafe unreliable pretentious superior
+    inferior essential scam rip-?off (?:the_)?(?:best|only)_way
+""")
+"""What people call a whole class of things, for or against."""
 
 ADVICE = any_of("tips suggestions recommendations options details instructions steps directions")
 IN_A_FIX = any_of("""
