@@ -84,6 +84,8 @@ class Candidates:
         """The embeddings' similarity, and 0 where there is no vector. The ranking sets it."""
         self.similarity: Floats | None = None
         """The same, but estimated where there is no vector."""
+        self.typicality: Floats | None = None
+        """The similarity to the candidates' mean."""
         self._tabulate(whole, width)
 
     def has(self, trait: int) -> Flags:

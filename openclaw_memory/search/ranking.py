@@ -27,8 +27,11 @@ class Meanings(Protocol):
 
     def nearest(self, readable: Readable, count: int) -> Indexes: ...
 
-    def similarities(self, readable: Readable, positions: Indexes) -> Floats:
-        """About 0 for the unrelated, 1 for the same, and NaN for what has no vector yet."""
+    def vectors(self, readable: Readable, positions: Indexes) -> Floats:
+        """A row of unit length for each position, or of zeros if it has no vector yet."""
+
+    def similarities(self, vectors: Floats, other: Floats | None = None) -> Floats:
+        """To the query, or to `other`: about 0 for the unrelated, and 1 for the same."""
 
 
 class Result(NamedTuple):
@@ -91,8 +94,11 @@ def from_shelf(readable: Readable, positions: list[int]) -> Mapping[int, Documen
 
 def _add_similarities(c: Candidates, meanings: Meanings) -> None:
     """What has no vector yet gets the similarity usual for texts that match as well as it does."""
-    values = np.concatenate([meanings.similarities(it, c.positions[span]) for it, span in c.spans])
-    if (known := ~np.isnan(values)).any():
+    vectors = np.concatenate([meanings.vectors(it, c.positions[span]) for it, span in c.spans])
+    if (known := vectors.any(axis=1)).any():
+        values = meanings.similarities(vectors)
+        typical = meanings.similarities(vectors, vectors.sum(axis=0))
+        c.typicality = np.where(known, typical, typical[known].mean())
         spread = c.match - c.match[known].mean()
         slope = spread[known] @ values[known] / (spread[known] @ spread[known] + 1e-3)
         c.similarity = np.where(known, values, values[known].mean() + max(slope, 0) * spread)

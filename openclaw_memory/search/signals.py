@@ -127,6 +127,11 @@ def meaning(c: Candidates) -> Values:
     return c.similarity
 
 
+def commonplace(c: Candidates) -> Values:
+    """Its embedding is near all the others, as small talk's is, and so is near any query too."""
+    return c.typicality
+
+
 def only_asks(c: Candidates) -> Values:
     """It asks about the words and tells nothing, as when this question was put before."""
     asks = c.traits & (ENDS_ASKING | cues.SELF) == ENDS_ASKING
@@ -156,25 +161,26 @@ class Signal(NamedTuple):
 
 
 FITTED = (
-    Signal(words, 0.80, 0.36),
-    Signal(several_words, 1.18, 0.63),
-    Signal(about_oneself, 0.61, 0.75),
-    Signal(answers_question, 1.91, 1.73),
-    Signal(taken_up, 0.54, 0.46),
-    Signal(bot_took_up, 1.26, 0.83),
-    Signal(lead_up, 1.42, 1.29),
-    Signal(surroundings, 0.70, 0.71),
-    Signal(sitting, 2.26, 1.88),
-    Signal(named_speaker, 2.55, 2.69),
-    Signal(on_date, 1.24, 1.19),
-    Signal(soon_after_date, 1.91, 1.90),
-    Signal(tells_when, 1.53, 1.53),
-    Signal(tells_name, 0.89, 0.74),
-    Signal(first_person, 0.56, 0.68),
-    Signal(standing, 0.86, 0.85),
-    Signal(opens_sitting, 0.47, 0.37),
-    Signal(wordy, -0.81, -0.61),
-    Signal(meaning, 0, 5.18),
+    Signal(words, 0.80, 0.49),
+    Signal(several_words, 1.18, 0.71),
+    Signal(about_oneself, 0.61, 0.70),
+    Signal(answers_question, 1.91, 1.67),
+    Signal(taken_up, 0.54, 0.47),
+    Signal(bot_took_up, 1.26, 0.66),
+    Signal(lead_up, 1.42, 1.20),
+    Signal(surroundings, 0.70, 0.77),
+    Signal(sitting, 2.26, 1.84),
+    Signal(named_speaker, 2.55, 2.01),
+    Signal(on_date, 1.24, 1.22),
+    Signal(soon_after_date, 1.91, 1.96),
+    Signal(tells_when, 1.53, 1.62),
+    Signal(tells_name, 0.89, 0.95),
+    Signal(first_person, 0.56, 0.75),
+    Signal(standing, 0.86, 0.87),
+    Signal(opens_sitting, 0.47, 0.52),
+    Signal(wordy, -0.81, -0.49),
+    Signal(meaning, 0, 5.01),
+    Signal(commonplace, 0, -2.29),
 )
 # The public sets have no "I" asked in a room, no repeated questions and no notes to fit these on.
 CHOSEN = (

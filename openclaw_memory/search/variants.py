@@ -13,6 +13,8 @@ from openclaw_memory.search.query import Query, Term
 
 _MOST_PER_STEM = 48
 _LONGEST_ENDING = 4
+_UNMISTAKABLE = 7
+"""A word that starts with this many letters of another is about it, however it goes on."""
 _JOINS_WORDS = frozenset({"german", "dutch", "swedish", "danish", "finnish"})
 _KEYBOARD_ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm", "йцукенгшщзх", "фывапролджэ", "ячсмитьбю")
 _SOUND_ALIKE = ("aeiouy", "csk", "sz", "аоеия")
@@ -36,7 +38,8 @@ def inflections(query: Query, postings: Sequence[Postings]) -> list[Forms]:
     for term, root, known, *keys in zip(query.terms, roots, forms, *found, strict=True):
         if not root.isalpha() or len(root) < (3 if is_foreign else 4):
             continue
-        longest = len(root) + (KEY.itemsize if compounds and len(root) > 3 else _LONGEST_ENDING)
+        is_first_part = len(root) >= _UNMISTAKABLE or (compounds and len(root) > 3)
+        longest = len(root) + (KEY.itemsize if is_first_part else _LONGEST_ENDING)
         for key in sorted(set().union(*keys))[:_MOST_PER_STEM]:
             if len(form := key.decode(errors="ignore")) <= longest:
                 known[form] = 1.0 if _same_stem(form, term.word, languages) else RELATED

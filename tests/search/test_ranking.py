@@ -21,6 +21,7 @@ ACROSS_LANGUAGES = [
     ("Abbiamo prenotato due alberghi", "che cosa ho prenotata?"),
     ("Wir haben zwei Wohnungen besichtigt", "wie war die Wohnung?"),
     ("Der Zahnarzttermin ist am Montag", "wann ist mein Termin?"),
+    ("Die Waschmaschinenreparatur ist am Montag", "Waschmaschine"),
     ("Wij hebben nieuwe fietsen", "waar is mijn fiets?"),
     ("Vi köpte två bilar", "var är bilen?"),
     ("मुझे किताबें पसंद हैं", "किताब"),

@@ -136,21 +136,19 @@ class VectorSearch:
             signs = self._signs[readable.source.scope]
             return signs.nearest(self._embedding.vector, readable, count)
         (positions,) = readable.visible.nonzero()
-        similarities = self.similarities(readable, positions)
-        known = ~np.isnan(similarities)
-        return positions[known][_least(-similarities[known], count)]
+        vectors = self.vectors(readable, positions)
+        known = vectors.any(axis=1)
+        return positions[known][_least(-self.similarities(vectors)[known], count)]
 
-    def similarities(self, readable: Readable, positions: Indexes) -> Floats:
-        blobs, wanted = self._blobs(readable, positions), positions.tolist()
-        known = [index for index, position in enumerate(wanted) if position in blobs]
-        similarities = np.full(len(positions), np.nan)
-        if known:
-            _, vector, baseline = self._embedding
-            matrix = _matrix([blobs[wanted[index]] for index in known]).astype(np.float32)
-            lengths = np.sqrt(np.einsum("ij,ij->i", matrix, matrix)) + 1e-6
-            cosines = np.einsum("ij,j->i", matrix, vector) / lengths
-            similarities[known] = (cosines - baseline) / (1 - baseline)
-        return similarities
+    def vectors(self, readable: Readable, positions: Indexes) -> Floats:
+        blobs, size = self._blobs(readable, positions), len(self._embedding.vector)
+        joined = b"".join(blobs.get(position, bytes(size)) for position in positions.tolist())
+        return _unit(np.frombuffer(joined, np.int8).reshape(-1, size).astype(np.float32))
+
+    def similarities(self, vectors: Floats, other: Floats | None = None) -> Floats:
+        _, query, baseline = self._embedding
+        cosines: Floats = np.einsum("ij,j->i", vectors, query if other is None else _unit(other))
+        return (cosines - baseline) / (1 - baseline)
 
     def _blobs(self, readable: Readable, positions: Indexes) -> dict[int, bytes]:
         space = self._embedding.space
@@ -162,6 +160,11 @@ class VectorSearch:
             (readable.source.scope, space, json.encode(positions.tolist()).decode()),
         )
         return dict(rows)
+
+
+def _unit(vectors: Floats) -> Floats:
+    lengths: Floats = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return vectors / (lengths + 1e-6)
 
 
 def _matrix(blobs: Sequence[bytes]) -> NDArray[np.int8]:

@@ -25,6 +25,7 @@ const REASONS = {
   opens_sitting: "Opened a conversation",
   wordy: "Very long",
   meaning: "Close in meaning",
+  commonplace: "Like much else",
   only_asks: "Only a question",
   recent: "Recent",
   kind: "Kind of memory",
