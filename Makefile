@@ -4,7 +4,7 @@ WORKSPACE ?= .workspace
 PORT ?= 8765
 BIN := $(VENV)/bin
 
-.PHONY: run test test-integration test-openclaw test-long lint lint-js config-example
+.PHONY: run test test-integration test-openclaw test-long lint lint-js config-example surface
 
 run: $(VENV)/.installed
 	$(BIN)/openclaw-memory serve --workspace "$(WORKSPACE)" --port $(PORT)
@@ -42,6 +42,9 @@ lint-js:
 
 config-example: $(VENV)/.installed
 	$(BIN)/python -m openclaw_memory.config.example > config.example.toml
+
+surface: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.core.surface
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed. Name it with: make PYTHON=python3.12")'
