@@ -5,18 +5,15 @@ import logging
 from collections import Counter
 from collections.abc import Mapping
 from datetime import datetime, timedelta
-from importlib import import_module
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from msgspec import MsgspecError, json
 
 from openclaw_memory.config.upkeep import LlmSettings
 from openclaw_memory.guard import describe
+from openclaw_memory.llm.clients import Ollama, OpenAiCompatible, client_for
 from openclaw_memory.llm.model import Model, ModelError
 from openclaw_memory.records.base import Clock
-
-if TYPE_CHECKING:
-    from openclaw_memory.llm.clients import Ollama, OpenAiCompatible
 
 log = logging.getLogger(__name__)
 
@@ -74,9 +71,7 @@ class Adviser:
     async def _complete(self, system: str, prompt: str, schema: Mapping[str, Any]) -> str:
         model = self._model or self._client
         if model is None:
-            # httpx is slow to import, and most workspaces have no model.
-            clients = await asyncio.to_thread(import_module, "openclaw_memory.llm.clients")
-            model = self._client = self._client or clients.client_for(self._settings)
+            model = self._client = client_for(self._settings)
         try:
             async with asyncio.timeout(self._settings.timeout):
                 return await model.complete(system, prompt, schema)

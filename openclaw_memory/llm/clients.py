@@ -7,14 +7,16 @@ silently loses its instructions.
 import asyncio
 import os
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlsplit
 
-import httpx
 from msgspec import MsgspecError, Struct, json
 
 from openclaw_memory.config.upkeep import LlmSettings
 from openclaw_memory.llm.model import ModelError
+
+if TYPE_CHECKING:
+    import httpx  # It is slow to import, and most workspaces have no model.
 
 T = TypeVar("T")
 
@@ -69,9 +71,11 @@ class _Server:
 
     async def _request(self, path: str, body: object, shape: type[T]) -> T:
         method, content = ("GET", None) if body is None else ("POST", json.encode(body))
+        # In a thread, since httpx and the trusted certificates would stall the loop as they load.
+        self._http = self._http or await asyncio.to_thread(self._connect)
+        import httpx
+
         try:
-            # In a thread, since loading the trusted certificates would stall the event loop.
-            self._http = self._http or await asyncio.to_thread(self._connect)
             async with self._http.stream(method, self._url + path, content=content) as response:
                 data = await _read(response)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
@@ -88,7 +92,9 @@ class _Server:
         except (MsgspecError, ValueError, RecursionError):
             raise ModelError("malformed", "the answer is not what llm.provider sends") from None
 
-    def _connect(self) -> httpx.AsyncClient:
+    def _connect(self) -> "httpx.AsyncClient":
+        import httpx
+
         headers = {"Content-Type": "application/json"}
         if variable := self._settings.api_key_env:
             key = os.environ.get(variable, "").strip()
@@ -96,9 +102,11 @@ class _Server:
                 raise ModelError("down", f"the environment variable {variable} holds no key")
             headers["Authorization"] = f"Bearer {key}"
         # A proxy named in the environment would see a local server's traffic in the clear.
-        return httpx.AsyncClient(
-            headers=headers, timeout=None, trust_env=self._url.startswith("https:")
-        )
+        trust_env = self._url.startswith("https:")
+        try:
+            return httpx.AsyncClient(headers=headers, timeout=None, trust_env=trust_env)
+        except (httpx.InvalidURL, ValueError, ImportError) as error:
+            raise ModelError("down", "the proxy that the environment names is unusable") from error
 
 
 class Ollama(_Server):
@@ -165,7 +173,7 @@ def _finished(message: _Message, reason: str | None) -> str:
     return message.content or ""
 
 
-async def _read(response: httpx.Response) -> bytes:
+async def _read(response: "httpx.Response") -> bytes:
     data = bytearray()
     async for chunk in response.aiter_bytes():
         data += chunk

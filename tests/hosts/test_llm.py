@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 from aiohttp import web
 
@@ -18,3 +21,8 @@ async def test_servers_name_a_finished_answer_differently(aiohttp_server, reason
     client = client_for(LlmSettings(provider="openai", url=url, model="m"))
     assert await client.complete("system", "prompt", {}) == "{}"
     await client.aclose()
+
+
+def test_httpx_is_not_imported_until_a_model_is_asked():
+    code = "import sys, openclaw_memory.memory, openclaw_memory.llm.clients; print(*sys.modules)"
+    assert "httpx" not in subprocess.check_output([sys.executable, "-c", code], text=True).split()
