@@ -4,6 +4,7 @@ import asyncio
 import logging
 import warnings
 from collections.abc import AsyncIterator, Mapping
+from hashlib import sha256
 from typing import Protocol
 
 from aiohttp import web
@@ -12,6 +13,7 @@ from aiohttp.typedefs import Handler
 from openclaw_memory.errors import ConfigError, InvalidInput, NotAllowed
 from openclaw_memory.guard import describe
 from openclaw_memory.memory import Memory
+from openclaw_memory.records.chat import MAX_KEY_LENGTH
 from openclaw_memory.records.incoming import ChatMessage
 from openclaw_memory.records.results import Context
 from openclaw_memory.web.traffic import is_streamed, read_body, watch_stream
@@ -161,9 +163,7 @@ class _Exchange:
             asked = self.message
             if asked and (text := self.adapter.reply(self.memory, asked, content_type, body)):
                 kind = "final" if complete else "aborted"
-                # Derived from the message's id, so that a second delivery adds no second reply.
-                version = f":{asked.edited_at.timestamp():.0f}" if asked.edited_at else ""
-                id = asked.id and f"{asked.id}{version}:{'reply' if complete else kind}"
+                id = _reply_id(asked, "reply" if complete else kind)
                 self.memory.record(
                     asked.chat, text, role="assistant", id=id, reply_to=asked.id, kind=kind
                 )
@@ -195,6 +195,15 @@ async def _on_prepare(request: web.Request, response: web.StreamResponse) -> Non
             return
         with exchange.memory.guard("route"):
             exchange.cut_off = watch_stream(request, response, exchange.record_reply)
+
+
+def _reply_id(asked: ChatMessage, ending: str) -> str | None:
+    """Derived from the message's id, so that a second delivery adds no second reply."""
+    if asked.id is None:
+        return None
+    version = f":{asked.edited_at.timestamp():.0f}" if asked.edited_at else ""
+    id = f"{asked.id}{version}:{ending}"
+    return id if len(id) <= MAX_KEY_LENGTH else sha256(id.encode()).hexdigest()
 
 
 def _is_connected(request: web.Request) -> bool:

@@ -182,6 +182,13 @@ async def test_a_stream_that_fails_is_aborted_and_its_retry_is_kept(serve, memor
     ]
 
 
+async def test_a_message_with_the_longest_id_gets_its_one_reply(serve, memory):
+    client = await serve(answering(lambda: web.Response(text="Nice")))
+    for _ in range(2):
+        await client.post("/chat", json=ASK | {"id": "x" * 4096})
+    assert await turns(memory) == [("user", ASK["text"]), ("assistant", "Nice")]
+
+
 async def test_only_the_start_of_an_endless_stream_is_kept(serve, memory, monkeypatch):
     monkeypatch.setattr(traffic, "MAX_STREAM_BYTES", 8)
     client = await serve(streaming("text/plain", b"one ", b"two three ", b"four"))
