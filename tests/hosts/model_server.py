@@ -52,13 +52,11 @@ class ModelServer:
         if callable(answer):
             return await answer(request)
         body = self.asked[-1].body
-        whole, events = _DIALECTS[request.path](answer)
-        if not body.get("stream", request.path == OLLAMA):
-            content_type, data = "application/json", _dumps(whole)
-        elif request.path == OLLAMA:
-            content_type, data = "application/x-ndjson", "".join(f"{_dumps(e)}\n" for e in events)
+        if body.get("stream", request.path == OLLAMA):
+            content_type = "application/x-ndjson" if request.path == OLLAMA else "text/event-stream"
+            data = frames(request.path, answer)
         else:
-            content_type, data = "text/event-stream", "".join(map(_server_sent, events))
+            content_type, data = "application/json", _dumps(_DIALECTS[request.path](answer)[0])
         self.sent.append(data.encode())
         response = web.StreamResponse(headers={"Content-Type": content_type})
         await response.prepare(request)
@@ -66,6 +64,12 @@ class ModelServer:
             await response.write(data.encode()[start : start + 7])
             await asyncio.sleep(0)
         return response
+
+
+def frames(path, answer):
+    """An answer as the dialect streams it."""
+    _, events = _DIALECTS[path](answer)
+    return "".join(f"{_dumps(e)}\n" if path == OLLAMA else _server_sent(e) for e in events)
 
 
 def _dumps(value):
