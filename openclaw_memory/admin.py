@@ -12,11 +12,13 @@ from openclaw_memory.guard import describe
 from openclaw_memory.records.chat import AGENT_SCOPE, Chat
 from openclaw_memory.records.results import Hits
 from openclaw_memory.storage import ledger
+from openclaw_memory.upkeep.upkeep import Upkeep
 
 
 @dataclass
 class Admin:
     agents: Agents
+    upkeep: Upkeep
 
     async def agent(self, name: str) -> Agent:
         """An agent that exists already: looking at one never creates it."""
@@ -25,19 +27,10 @@ class Admin:
         return self.agents.get(name)
 
     async def overview(self, name: str) -> dict[str, Any]:
-        """Health, facts and embeddings. With a failing disk it still answers, and says so."""
         if not self.agents.config.for_agent(name).enabled:
             health = {"enabled": False, "messages": 0, "active_facts": 0, "dropped": 0}
             return {"health": health, "facts": [], "embeddings": {}}
-        agent = await self.agent(name)
-        overview: dict[str, Any] = {"health": _counters(agent), "facts": [], "embeddings": {}}
-        for step in (agent.settle, partial(agent.call, partial(_add_stored, agent, overview))):
-            try:
-                await step()
-            except Unavailable as error:
-                overview["health"]["problems"].append(describe(error))
-        overview["health"]["queued"] = len(agent.writer.queue)
-        return overview
+        return await overview_of(await self.agent(name))
 
     async def search(
         self, name: str, query: str, limit: int = 10, *, explain: bool = False
@@ -52,6 +45,18 @@ class Admin:
         await agent.flush()
         await agent.call(agent.store.rebuild)
         await agent.call(agent.tiers.tidy)
+
+
+async def overview_of(agent: Agent) -> dict[str, Any]:
+    """Health, facts and embeddings. With a failing disk it still answers, and says so."""
+    overview: dict[str, Any] = {"health": _counters(agent), "facts": [], "embeddings": {}}
+    for step in (agent.settle, partial(agent.call, partial(_add_stored, agent, overview))):
+        try:
+            await step()
+        except Unavailable as error:
+            overview["health"]["problems"].append(describe(error))
+    overview["health"]["queued"] = len(agent.writer.queue)
+    return overview
 
 
 async def everyone(agent: Agent) -> Audience:

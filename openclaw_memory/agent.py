@@ -56,15 +56,22 @@ class Agent:
         self.searcher = Searcher(database, layout, settings, guard)
         self.tiers = Tiers(store, settings, clock)
         self.knowledge = Knowledge(store, settings, clock, guard, inherited)
-        store.views += [self.searcher, self.tiers, self.knowledge]
+        store.follower.views += [self.searcher, self.tiers, self.knowledge]
         store.file_views += [self.tiers, self.knowledge]
 
         self.writer = Writer(store, settings, self.knowledge.admit, clock, guard, self.stats)
         self.boot = Boot(store, self.knowledge, settings, clock)
         self.composer = Composer(
-            store, self.writer, self.tiers, self.searcher, self.knowledge, self.boot, settings,
-            guard, self.stats,
-        )  # fmt: skip
+            store,
+            self.writer,
+            self.tiers,
+            self.searcher,
+            self.knowledge,
+            self.boot,
+            settings,
+            guard,
+            self.stats,
+        )
         # Not the loop's own threads, which the host needs for its DNS look-ups.
         self._threads = ThreadPoolExecutor(6, "openclaw-memory-call")
         self._embedding: asyncio.Task[None] | None = None
@@ -91,10 +98,10 @@ class Agent:
         if audience:
             await self.composer.settle(audience, _SETTLE_WAIT)
             await self.call(lambda: self.knowledge.notice_edits(audience))
-            await self.call(lambda: self.store.catch_up_for(audience))
+            await self.call(lambda: self.store.follower.catch_up_for(audience))
         else:
             await self.writer.settle(self.writer.queue.scopes(), _SETTLE_WAIT)
-            await self.call(self.store.catch_up)
+            await self.call(self.store.follower.catch_up)
 
     async def flush(self) -> None:
         await self.writer.settle(self.writer.queue.scopes(), _SETTLE_WAIT)

@@ -46,9 +46,12 @@ class Agents:
                 if len(self._open) >= MAX_AGENTS:
                     raise InvalidInput(f"one process serves at most {MAX_AGENTS} agents")
                 agent = Agent(
-                    self.layout(name), settings, self.clock, self.guard,
+                    self.layout(name),
+                    settings,
+                    self.clock,
+                    self.guard,
                     inherited=lambda: self._knowledge_of(settings.inherit_from),
-                )  # fmt: skip
+                )
                 agent.start()
                 self._open[name] = agent
             return self._open[name]

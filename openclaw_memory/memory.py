@@ -24,7 +24,7 @@ from openclaw_memory.records.events import MOVED, Role
 from openclaw_memory.records.incoming import ChatMessage
 from openclaw_memory.records.results import Context, Forgotten, HitKind, Hits
 from openclaw_memory.search.request import Request
-from openclaw_memory.storage.store import Busy
+from openclaw_memory.storage.database import Busy
 from openclaw_memory.tools.commands import Commands
 from openclaw_memory.tools.forgetting import forget
 from openclaw_memory.tools.tools import Tools
@@ -59,7 +59,6 @@ class Memory:
         self._agents = Agents(
             self.workspace, load_config(config, self.workspace), clock, self.guard
         )
-        self._admin = Admin(self._agents)
         self._upkeep = Upkeep(self._agents, model)
         self._commands = Commands(self._agents)
         self.tools = Tools(self._agents, self._upkeep)
@@ -88,7 +87,7 @@ class Memory:
             main.start_tasks()
             # One slice only, so that a small workspace is ready and a large one is not waited for.
             with self.guard("views"), suppress(Busy):
-                await asyncio.to_thread(main.store.follow, wait=1)
+                await asyncio.to_thread(main.store.follower.follow, wait=1)
         if self._answers_chats:
             with self.guard("rehearsal"):
                 await asyncio.to_thread(rehearse)
@@ -200,9 +199,14 @@ class Memory:
     ) -> Forgotten:
         """Erase one of a chat's `id`, `message_id` or whole `session`, or a `person` everywhere."""
         return await forget(
-            self._agents, chat=chat, id=id, message_id=message_id, session=session, person=person,
+            self._agents,
+            chat=chat,
+            id=id,
+            message_id=message_id,
+            session=session,
+            person=person,
             dry_run=dry_run,
-        )  # fmt: skip
+        )
 
     async def command(self, chat: Chat, text: str) -> str | None:
         """The answer to a chat command such as `/memory`; None if `text` is not one of ours."""
@@ -231,6 +235,11 @@ class Memory:
             with self.guard("heartbeat"):
                 await self._upkeep.warn_if_overdue()
             await asyncio.sleep(_OVERDUE_CHECK_SECONDS)
+
+
+def admin_of(memory: Memory) -> Admin:
+    """The way in for the command line and the console. It is not public."""
+    return Admin(memory._agents, memory._upkeep)
 
 
 def _check_count(name: str, value: object, least: int, most: int = 1_000_000) -> None:

@@ -5,6 +5,7 @@ import socket
 from contextlib import suppress
 
 from openclaw_memory import Chat
+from openclaw_memory.memory import admin_of
 
 
 def direct(sender_id, name=None, session=None, **fields):
@@ -50,7 +51,7 @@ def journalled(workspace, type="message"):
 
 
 async def health(memory, agent="main"):
-    return (await memory._admin.overview(agent))["health"]
+    return (await admin_of(memory).overview(agent))["health"]
 
 
 async def texts(memory, chat, query, limit=50):

@@ -62,9 +62,14 @@ class Intake:
         id = event_id(scope, *source)
         if message.kind in ACTIVITY_KINDS:
             return Activity(
-                id=id, scope=scope, at=at, session=session, kind=message.kind, text=text,
+                id=id,
+                scope=scope,
+                at=at,
+                session=session,
+                kind=message.kind,
+                text=text,
                 sender=sender,
-            )  # fmt: skip
+            )
 
         reply_to = event_id(scope, message.reply_to) if message.reply_to else None
         if message.role != "user":

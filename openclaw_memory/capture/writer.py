@@ -17,7 +17,8 @@ from openclaw_memory.records.base import Clock
 from openclaw_memory.records.chat import scope_of, sender_of
 from openclaw_memory.records.events import Activity, Event, Message
 from openclaw_memory.records.incoming import ChatMessage
-from openclaw_memory.storage.store import Busy, Store
+from openclaw_memory.storage.database import Busy
+from openclaw_memory.storage.store import Store
 
 Gate = Callable[[str, Sequence[Message | Activity]], Sequence[Event]]
 """Given a scope's new messages, the events to journal."""
@@ -112,7 +113,7 @@ class Writer:
             with self._guard("views") as following:
                 more = False
                 with suppress(Busy):
-                    more = self._store.follow(wanted, _LOCK_WAIT)
+                    more = self._store.follower.follow(wanted, _LOCK_WAIT)
             self._answer(failures)
             with self._guard("files") as saving, suppress(Busy):
                 more = self._save_if_due() or more
@@ -147,7 +148,7 @@ class Writer:
 
     def _write(self, scope: str, waiting: list[Waiting]) -> None:
         with self._guard("views"):
-            self._store.verify(scope)
+            self._store.follower.verify(scope)
         cleaned, faulty = [], 0
         for item in waiting:
             with self._guard("cleaning") as attempt:

@@ -10,6 +10,7 @@ from openclaw_memory.cli.display import say
 from openclaw_memory.cli.opening import existing_memory
 from openclaw_memory.errors import InvalidInput
 from openclaw_memory.knowledge.adoption import Adoption
+from openclaw_memory.memory import admin_of
 
 _STYLES = {"+": "green", "-": "red"}
 
@@ -28,7 +29,7 @@ async def command(
     It shows a diff first, and keeps a backup beside the file.
     """
     async with existing_memory(workspace, config) as memory:
-        chosen = await memory._admin.agent(agent)
+        chosen = await admin_of(memory).agent(agent)
         if not chosen.layout.owner_scopes:
             raise InvalidInput("MEMORY.md is the owner's: set `owners` in the config first")
         if chosen.settings.host_markdown or chosen.settings.journal.url:

@@ -13,6 +13,7 @@ from openclaw_memory.cli.common import (
 )
 from openclaw_memory.cli.display import progress, say
 from openclaw_memory.cli.opening import existing_memory
+from openclaw_memory.memory import admin_of
 
 
 @click.command()
@@ -26,10 +27,10 @@ async def command(agent: str, as_json: bool, workspace: Path, config: Path | Non
     It can be stopped and run again, and reads only what is new.
     """
     async with existing_memory(workspace, config) as memory:
-        found = await memory._admin.agent(agent)
+        found = await admin_of(memory).agent(agent)
         with progress() as bars:
             bar = bars.add_task("Reading history", total=None)
-            counts = await memory._upkeep.bootstrap(
+            counts = await admin_of(memory).upkeep.bootstrap(
                 found, lambda done, total: bars.update(bar, completed=done, total=total)
             )
     if as_json:

@@ -8,11 +8,13 @@ from typing import Any
 import click
 from openclaw_memory_adapters.openclaw import checks as openclaw
 
-from openclaw_memory import Memory, Unavailable
+from openclaw_memory import Unavailable
+from openclaw_memory.admin import Admin
 from openclaw_memory.agent import Agent
 from openclaw_memory.cli.common import asynchronous, json_option, print_json, workspace_options
 from openclaw_memory.cli.display import print_table, say
 from openclaw_memory.cli.opening import existing_memory
+from openclaw_memory.memory import admin_of
 from openclaw_memory.upkeep import teams
 from openclaw_memory.upkeep.doctor import Finding, Patient, boot_costs, examine
 
@@ -28,7 +30,8 @@ _STYLES = {"note": "dim", "warning": "yellow", "error": "red"}
 async def command(accept: bool, as_json: bool, workspace: Path, config: Path | None) -> None:
     """Check a workspace and say how to mend it. Exits with 1 for an error, but not a warning."""
     async with existing_memory(workspace, config) as memory:
-        agents = {a.name: await _report(memory, a, accept) for a in await memory._agents.all()}
+        admin = admin_of(memory)
+        agents = {a.name: await _report(admin, a, accept) for a in await admin.agents.all()}
         concerns = await asyncio.to_thread(openclaw.check, memory)
     host = [Finding("warning", "openclaw", f"{c.problem} {c.remedy}") for c in concerns]
     findings = [(name, each) for name, report in agents.items() for each in report["findings"]]
@@ -41,7 +44,7 @@ async def command(accept: bool, as_json: bool, workspace: Path, config: Path | N
         raise click.exceptions.Exit(1)
 
 
-async def _report(memory: Memory, agent: Agent, accept: bool) -> dict[str, Any]:
+async def _report(admin: Admin, agent: Agent, accept: bool) -> dict[str, Any]:
     if accept:
         await agent.call(partial(teams.accept, agent.layout, agent.settings))
     try:
@@ -49,7 +52,7 @@ async def _report(memory: Memory, agent: Agent, accept: bool) -> dict[str, Any]:
         costs = await agent.call(partial(boot_costs, agent))
     except Unavailable as error:
         return {"boot_tokens": {}, "findings": [Finding("error", "store", str(error))]}
-    return {"boot_tokens": costs, "findings": await examine(Patient(agent, memory._upkeep))}
+    return {"boot_tokens": costs, "findings": await examine(Patient(agent, admin.upkeep))}
 
 
 def _print(agents: dict[str, dict[str, Any]], findings: list[tuple[str, Finding]]) -> None:

@@ -17,6 +17,7 @@ from openclaw_memory.cli.common import (
 )
 from openclaw_memory.cli.display import counted, say, working
 from openclaw_memory.cli.opening import chat_options, existing_agent, existing_memory
+from openclaw_memory.memory import admin_of
 from openclaw_memory.records.results import Forgotten
 from openclaw_memory.tools.forgetting import forget_anywhere
 
@@ -60,7 +61,7 @@ async def command(
         await existing_agent(memory, agent, chat)
         erase: Callable[..., Awaitable[Forgotten]]
         if id and not chat:
-            erase = partial(forget_anywhere, memory._agents, agent, id)
+            erase = partial(forget_anywhere, admin_of(memory).agents, agent, id)
         else:
             erase = partial(
                 memory.forget,

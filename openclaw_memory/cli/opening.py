@@ -14,6 +14,7 @@ from openclaw_memory.admin import everyone
 from openclaw_memory.agent import Agent
 from openclaw_memory.cli.common import ADDRESS, agent_option
 from openclaw_memory.cli.display import shown
+from openclaw_memory.memory import admin_of
 from openclaw_memory.records.chat import scope_of
 
 
@@ -32,7 +33,7 @@ def existing_memory(workspace: Path, config: Path | None) -> Memory:
 
 async def existing_agent(memory: Memory, name: str, chat: Chat | None) -> Agent:
     """The agent, up to date. A mistyped chat would look like an empty one, so it gets a note."""
-    agent = await memory._admin.agent(name)
+    agent = await admin_of(memory).agent(name)
     await agent.settle()
     if chat and (scope := scope_of(chat)) not in (known := (await everyone(agent)).scopes):
         alike = "".join(f" Did you mean {each}?" for each in get_close_matches(scope, known, 1))

@@ -7,6 +7,7 @@ import click
 from openclaw_memory.cli.common import asynchronous, json_option, print_json, workspace_options
 from openclaw_memory.cli.display import say, working
 from openclaw_memory.cli.opening import existing_memory
+from openclaw_memory.memory import admin_of
 
 
 @click.command()
@@ -18,10 +19,11 @@ async def command(agent: str | None, as_json: bool, workspace: Path, config: Pat
     """Make the search index, facts and session files again from the journal. No model is needed."""
     messages = {}
     async with existing_memory(workspace, config) as memory:
-        for name in [agent] if agent else [each.name for each in await memory._agents.all()]:
+        admin = admin_of(memory)
+        for name in [agent] if agent else [each.name for each in await admin.agents.all()]:
             with working(f"Rebuilding {name}"):
-                await memory._admin.rebuild(name)
-            messages[name] = (await memory._admin.overview(name))["health"]["messages"]
+                await admin.rebuild(name)
+            messages[name] = (await admin.overview(name))["health"]["messages"]
             if not as_json:
                 say(f"Rebuilt {name} from {messages[name]:,} messages.")
     if as_json:

@@ -8,6 +8,7 @@ from openclaw_memory import Chat
 from openclaw_memory.cli.common import asynchronous, json_option, print_json, workspace_options
 from openclaw_memory.cli.display import say
 from openclaw_memory.cli.opening import BriefMemory, chat_options, or_owner
+from openclaw_memory.memory import admin_of
 from openclaw_memory.records.base import short_id
 from openclaw_memory.records.chat import scope_of, sender_of
 
@@ -35,7 +36,7 @@ async def command(
     chat = or_owner(chat, memory, agent)
     scope, sender = scope_of(chat), sender_of(chat)
     async with memory:
-        keeper = memory._agents.get(agent)
+        keeper = admin_of(memory).agents.get(agent)
         await keeper.settle()
         remember = keeper.knowledge.facts.remember
         fact = await keeper.call(

@@ -10,6 +10,7 @@ from openclaw_memory.cli.common import asynchronous, json_option, print_json, wo
 from openclaw_memory.cli.display import print_table, say
 from openclaw_memory.cli.opening import existing_memory
 from openclaw_memory.disk import folder_size
+from openclaw_memory.memory import admin_of
 
 # The rest of an agent's health counts what one process has done, and this one has done nothing.
 _STORED = ("enabled", "messages", "scopes", "active_facts", "problems")
@@ -23,12 +24,13 @@ async def command(as_json: bool, workspace: Path, config: Path | None) -> None:
     """Show what each agent has stored. Exits with 1 if the store has a problem."""
     agents: dict[str, dict[str, Any]] = {}
     async with existing_memory(workspace, config) as memory:
-        for name in await memory._agents.names():
-            overview = await memory._admin.overview(name)
+        admin = admin_of(memory)
+        for name in await admin.agents.names():
+            overview = await admin.overview(name)
             agents[name] = {"scopes": 0, "problems": [], "embeddings": overview["embeddings"]}
             agents[name].update((k, v) for k, v in overview["health"].items() if k in _STORED)
     for name, status in agents.items():
-        status["bytes"] = folder_size(memory._agents.layout(name).data)
+        status["bytes"] = folder_size(admin.agents.layout(name).data)
 
     if as_json:
         print_json({"workspace": memory.workspace, "agents": agents})

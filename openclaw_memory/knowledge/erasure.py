@@ -99,12 +99,12 @@ class Erasure:
         """A replica may not yet serve every scope that these could have reached."""
         store, origins = self._store, {event.scope for event in sources}
         if not store.journal.shared or AGENT_SCOPE in origins or self._shares(origins):
-            store.catch_up()
+            store.follower.catch_up()
             return
         people = self._people(sources)
         scopes = {*self._ids, *(PERSON + who for who in people)}
         scopes.update(*map(self._shelf.circle, origins), *map(store.journal.scopes_of, people))
-        store.catch_up(scopes | {AGENT_SCOPE})
+        store.follower.catch_up(scopes | {AGENT_SCOPE})
 
     def _people(self, sources: Sequence[Event]) -> frozenset[str]:
         senders = {sender for event in sources if (sender := getattr(event, "sender", None))}

@@ -101,7 +101,9 @@ class Knowledge:
         if (other := self._inherited()) is None or other is self:
             return shelf.NOTHING
         scopes = self._store.layout.owner_scopes & other._store.layout.owner_scopes
-        return other.shelf.known(scopes) if other._store.can_serve(scopes) else shelf.NOTHING
+        return (
+            other.shelf.known(scopes) if other._store.follower.can_serve(scopes) else shelf.NOTHING
+        )
 
     def overview(self) -> tuple[int, list[dict[str, Any]]]:
         """For the operator: how many facts are active, and the most important of them."""

@@ -67,7 +67,9 @@ class Boot:
         if audience.reader == "room":
             known = self._knowledge.shelf.known(audience.scopes)
             return [("Standing facts", self._standing(known, OF_A_ROOM, now))]
-        if not audience.owner_rules or not self._store.can_serve(self._store.layout.owner_scopes):
+        if not audience.owner_rules or not self._store.follower.can_serve(
+            self._store.layout.owner_scopes
+        ):
             return []
         books = (self._knowledge.of_the_owner(), self._knowledge.inherited())
         return [("The owner's rules", self._standing(known, OF_THE_OWNER, now)) for known in books]

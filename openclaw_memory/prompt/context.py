@@ -27,7 +27,8 @@ from openclaw_memory.records.results import Context, Hit, Turn
 from openclaw_memory.search.request import Request
 from openclaw_memory.search.searcher import Searcher
 from openclaw_memory.storage import ledger
-from openclaw_memory.storage.store import Busy, Store
+from openclaw_memory.storage.database import Busy
+from openclaw_memory.storage.store import Store
 from openclaw_memory.tiers.tiers import Tiers
 from openclaw_memory.tokens import estimate_tokens
 
@@ -127,7 +128,7 @@ class Composer:
         def catch_up() -> None:
             nonlocal current
             with self.guard("views"), suppress(Busy):
-                current = self.store.catch_up_for(draft.request.audience, stop)
+                current = self.store.follower.catch_up_for(draft.request.audience, stop)
 
         await self._followers.run(catch_up, until)
         if not current:
@@ -139,14 +140,14 @@ class Composer:
             self.knowledge.notice_edits(audience)
         if not self.store.journal.shared:
             with self._step(draft, "views"), suppress(Busy):
-                self.store.follow(audience.scopes, _FOLLOW_WAIT)
+                self.store.follower.follow(audience.scopes, _FOLLOW_WAIT)
         with self._step(draft, "recall"), self.store.database.read() as db:
             audience = ledger.with_earlier_rooms(db, audience)
             draft.request = replace(draft.request, audience=audience)
             scopes = [source.scope for source in ledger.sources(db, audience)]
-            if not self.store.can_serve(scopes):
+            if not self.store.follower.can_serve(scopes):
                 return
-            if self.store.is_behind(scopes):
+            if self.store.follower.is_behind(scopes):
                 draft.degraded = True
             self._add_boot(draft, database_ready=True)
             turns = self.tiers.flash(db, audience.home, audience.chat.session_key)
@@ -208,9 +209,13 @@ class Composer:
         ]
         tokens = estimate_tokens(boot) + estimate_tokens(recall)
         return Context(
-            boot=boot, recall=recall, recent=recent, hits=hits, tokens=tokens,
+            boot=boot,
+            recall=recall,
+            recent=recent,
+            hits=hits,
+            tokens=tokens,
             degraded=draft.degraded,
-        )  # fmt: skip
+        )
 
     @contextmanager
     def _step(self, draft: Draft, where: str) -> Iterator[None]:

@@ -30,6 +30,10 @@ PRAGMA journal_size_limit = 33554432;
 """
 
 
+class Busy(Unavailable):
+    """Someone else holds a lock. That is no fault, and the work can be tried again."""
+
+
 class _Connection(sqlite3.Connection):
     generation: str
     inode: int
@@ -146,9 +150,13 @@ class Database:
         if (inode := self._inode()) is None:
             return None
         db = sqlite3.connect(
-            self.path, WAIT_SECONDS, isolation_level=None, check_same_thread=False,
-            factory=_Connection, cached_statements=256,
-        )  # fmt: skip
+            self.path,
+            timeout=WAIT_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+            factory=_Connection,
+            cached_statements=256,
+        )
         try:
             if db.execute("PRAGMA user_version").fetchone()[0] == self._version:
                 db.executescript(_PRAGMAS)
@@ -199,6 +207,18 @@ def read_meta(db: sqlite3.Connection, key: str) -> str | None:
 
 def write_meta(db: sqlite3.Connection, key: str, value: str) -> None:
     db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, value))
+
+
+@contextmanager
+def as_busy() -> Iterator[None]:
+    try:
+        yield
+    except TimeoutError as error:
+        raise Busy(f"{error} Try again.") from error
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
+            raise
+        raise Busy("another process holds the write lock on memory.db; try again") from error
 
 
 def _is_damage(error: sqlite3.DatabaseError) -> bool:

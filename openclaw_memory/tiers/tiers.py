@@ -14,7 +14,8 @@ from openclaw_memory.records.events import Event, Message, Summary
 from openclaw_memory.search.analysis import terms
 from openclaw_memory.storage import ledger
 from openclaw_memory.storage.database import read_meta, write_meta
-from openclaw_memory.storage.store import Store, is_built
+from openclaw_memory.storage.follower import is_built
+from openclaw_memory.storage.store import Store
 from openclaw_memory.storage.views import Change
 from openclaw_memory.tiers.formats import Flash, Link, Week
 from openclaw_memory.tiers.links import Links, SessionId

@@ -77,7 +77,7 @@ async def forget_anywhere(
     agent = agents.get(agent_name)
 
     def choose(erasure: Erasure) -> None:
-        agent.store.catch_up()
+        agent.store.follower.catch_up()
         _add(agent, erasure, _only(agent.knowledge.facts.events_named(id), id))
 
     return await _erase(agents, agent, choose, dry_run, None)
@@ -112,7 +112,7 @@ async def _settle(agent: Agent) -> None:
     """A replica is spared every other scope: the erasure takes in those that it reaches."""
     await agent.writer.settle(agent.writer.queue.scopes(), _QUEUE_WAIT)
     scopes = [AGENT_SCOPE] if agent.store.journal.shared else None
-    await agent.call(partial(agent.store.catch_up, scopes))
+    await agent.call(partial(agent.store.follower.catch_up, scopes))
 
 
 async def _run(

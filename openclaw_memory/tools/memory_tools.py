@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, to_builtins
 
-from openclaw_memory.admin import Admin
+from openclaw_memory.admin import overview_of
 from openclaw_memory.errors import InvalidInput, NotAllowed
 from openclaw_memory.knowledge.gate import MAX_FACT_CHARS
 from openclaw_memory.knowledge.notes import MAX_NOTE_CHARS
@@ -118,7 +118,7 @@ async def _forget(call: Call, arguments: _Forget) -> dict[str, Any]:
 
 
 async def _health(call: Call, _: Arguments) -> dict[str, Any]:
-    overview = await Admin(call.agents).overview(call.agent.name)
+    overview = await overview_of(call.agent)
     health = overview["health"]
     # A problem may name a file, and a file's name may name a person.
     problems = len(health["problems"]) if call.audience.reader == "room" else health["problems"]

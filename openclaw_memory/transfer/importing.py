@@ -194,6 +194,8 @@ class _Target:
         if scope not in self._repeats:
             head = self._heads.setdefault(scope, self._store.journal.head(scope))
             if head:
-                self._store.catch_up([scope])  # A replica has views only of what it has served.
+                self._store.follower.catch_up(
+                    [scope]
+                )  # A replica has views only of what it has served.
             self._repeats[scope] = Repeats(self._store, scope, head)
         return self._repeats[scope]

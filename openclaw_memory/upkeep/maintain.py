@@ -1,7 +1,7 @@
 """Maintain: tidies the facts, lists what a person should look at, and gives back disk space."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from datetime import timedelta
 from itertools import islice
 
@@ -13,7 +13,7 @@ from openclaw_memory.records.facts import OPEN_KINDS, Action, Fact
 from openclaw_memory.search.analysis import words
 from openclaw_memory.upkeep.grounding import supports
 from openclaw_memory.upkeep.handwritten import statements
-from openclaw_memory.upkeep.reading import about
+from openclaw_memory.upkeep.reading import about, demoters
 from openclaw_memory.upkeep.retention import prune
 from openclaw_memory.upkeep.run import BY, Job, Run
 from openclaw_memory.upkeep.signals import notify
@@ -56,7 +56,7 @@ async def _maintain(run: Run) -> None:
 
 async def _compact(run: Run) -> None:
     store = run.agent.store
-    for step in (store.rescan, store.flush, store.database.compact):
+    for step in (store.follower.rescan, store.flush, store.database.compact):
         await run.call(step)
 
 
@@ -72,10 +72,11 @@ def _tidy(run: Run, scope: str) -> None:
 
     for duplicate, original in _duplicates(facts.of(scope, "active")):
         change(duplicate, "merge", "merged", original)
+    lately_demoted = demoters(run.agent.store, scope, since=run.now - _STALE)
     for fact in facts.of(scope, "active"):
         if fact.expires and fact.expires <= run.now:
             change(fact, "expire", "expired")
-        elif _is_stale(run, fact):
+        elif _is_stale(run, fact, lately_demoted):
             change(fact, "archive", "archived")
     if len(changed) >= _NOTABLE and scope in run.agent.layout.owner_scopes:
         text = f"I archived {len(changed)} stale, expired or duplicate facts. None was erased."
@@ -110,14 +111,15 @@ def _is_turned_round(one: list[str], other: list[str]) -> bool:
     return any(one[n:] + one[:n] == other for n in range(2, len(one) - 1))
 
 
-def _is_stale(run: Run, fact: Fact) -> bool:
+def _is_stale(run: Run, fact: Fact, lately_demoted: Container[str]) -> bool:
     if fact.pinned or fact.correction or max(fact.last_verified, fact.updated) > run.now - _STALE:
         return False
     if fact.kind in OPEN_KINDS:
         return fact.due is not None and fact.due < run.now - _STALE
     if fact.kind in ("preference", "rule"):
         return fact.importance < _UNIMPORTANT
-    return fact.importance < _UNIMPORTANT or (fact.importance == _UNIMPORTANT and not fact.working)
+    is_long_demoted = not fact.working and fact.id not in lately_demoted
+    return fact.importance < _UNIMPORTANT or (fact.importance == _UNIMPORTANT and is_long_demoted)
 
 
 def _report(run: Run, scope: str, has_markdown: bool) -> None:

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from openclaw_memory.knowledge.notes import NoteLine
 from openclaw_memory.records.events import Activity, Message
-from openclaw_memory.records.facts import OPEN_KINDS, Fact
+from openclaw_memory.records.facts import OPEN_KINDS, Fact, Mark
 from openclaw_memory.storage import ledger
 from openclaw_memory.storage.store import Store
 
@@ -19,6 +19,15 @@ def activities(store: Store, scope: str, kind: str, since: datetime) -> list[Act
         events = ledger.select(db, where, scope, f"activity:{kind}", since.timestamp())
     found = [event for event in events if isinstance(event, Activity)]
     return sorted(found, key=lambda event: event.seq)
+
+
+def demoters(store: Store, scope: str, since: datetime) -> dict[str, str]:
+    """Who last demoted each fact, among those demoted since then."""
+    with store.database.read() as db:
+        where = "scope = ? AND type = 'mark' AND session = '' AND at >= ? ORDER BY at, seq"
+        marks = ledger.select(db, where, scope, since.timestamp())
+    demotions = (mark for mark in marks if isinstance(mark, Mark) and mark.action == "demote")
+    return {id: mark.by for mark in demotions for id in mark.targets}
 
 
 def said_between(store: Store, scope: str, start: datetime, end: datetime) -> list[Message]:

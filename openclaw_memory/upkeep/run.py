@@ -13,7 +13,7 @@ from openclaw_memory.agent import Agent
 from openclaw_memory.llm.adviser import Adviser
 from openclaw_memory.records.facts import CONSENT_SCOPE
 from openclaw_memory.storage import ledger
-from openclaw_memory.storage.store import Busy
+from openclaw_memory.storage.database import Busy
 from openclaw_memory.upkeep.state import Report
 
 P = ParamSpec("P")

@@ -18,7 +18,7 @@ from openclaw_memory.records.base import random_id
 from openclaw_memory.records.chat import AGENT_SCOPE
 from openclaw_memory.records.events import Activity
 from openclaw_memory.storage import ledger
-from openclaw_memory.storage.store import Busy
+from openclaw_memory.storage.database import Busy
 from openclaw_memory.upkeep.run import Job, Run, Step, in_thread
 from openclaw_memory.upkeep.state import Report, State
 
@@ -76,7 +76,7 @@ class Scheduler:
         """Take in what was recorded here. A replica is not made to fetch scopes it never serves."""
         writer = self.agent.writer
         await writer.settle(writer.queue.scopes(), _QUEUE_WAIT)
-        await self.agent.call(partial(self.agent.store.catch_up, [AGENT_SCOPE]))
+        await self.agent.call(partial(self.agent.store.follower.catch_up, [AGENT_SCOPE]))
 
     def new_run(self) -> Run:
         return Run(self.agent, self._adviser, self.agent.clock(), self._needs_librarian)

@@ -193,7 +193,7 @@ def _mark_as_sent(agent: Agent, occasion: _Occasion, now: datetime) -> bool:
     with store.journal.lease("upkeep:signals") as held:
         if not held:
             return False
-        store.catch_up([scope])
+        store.follower.catch_up([scope])
         recent = activities(store, scope, "signal", since=now - _SPACING)
         if any(abs(now - signal.at) < _SPACING for signal in recent):
             return False

@@ -12,13 +12,13 @@ from openclaw_memory.knowledge.gate import findings
 from openclaw_memory.knowledge.trust.meaning import meaning_of
 from openclaw_memory.records.chat import AGENT_SCOPE
 from openclaw_memory.records.events import Message
-from openclaw_memory.records.facts import OPEN_KINDS, Fact, Mark
-from openclaw_memory.storage import ledger
+from openclaw_memory.records.facts import OPEN_KINDS, Fact
+from openclaw_memory.tokens import estimate_tokens
 from openclaw_memory.upkeep.checks import HeartbeatState
 from openclaw_memory.upkeep.distil import batches, propose
 from openclaw_memory.upkeep.grounding import is_asserted
 from openclaw_memory.upkeep.handwritten import Statement, daily_notes, statements
-from openclaw_memory.upkeep.reading import said_between
+from openclaw_memory.upkeep.reading import demoters, said_between
 from openclaw_memory.upkeep.run import BY, Job, Run
 from openclaw_memory.upkeep.state import State
 from openclaw_memory.upkeep.themes import keywords
@@ -30,6 +30,9 @@ _LONGEST_CATCH_UP = timedelta(days=60)
 _RECURS_ON_DAYS = 3
 _MAX_PROMOTED = 30
 _ESSENTIAL, _DEFINING = 5, 4
+_FULL_ENOUGH = 2 / 3
+"""Of `standing_budget`. The rest is for what the coming week brings."""
+_ID_AND_DATE_TOKENS = 11
 _LASTING_HEADING = re.compile(r"(?i)(?:decisions?|preferences?|corrections?|(?:to )?remember)$")
 _LASTING_LINE = re.compile(
     r"(?i)(?:important|preference|rule):"
@@ -137,24 +140,39 @@ def _reweigh(run: Run, scope: str) -> None:
     facts, cutoff = run.agent.knowledge.facts, run.now - _FORTNIGHT
     known = facts.of(scope)
     run.counts["overflow"] += sum(f.reason == "cap" and f.updated > run.now - _WEEK for f in known)
-    if not (judged := [f for f in known if f.status == "active" and not _always_stays(f, cutoff)]):
+    active = [fact for fact in known if fact.status == "active"]
+    if not (judged := [fact for fact in active if not _always_stays(fact, cutoff)]):
         return
-    said = said_between(run.agent.store, scope, cutoff, run.now)
-    mentions = [(turn.at, keywords(turn.text).keys()) for turn in said]
-    stale, revived = [], []
+    said = [keywords(t.text).keys() for t in said_between(run.agent.store, scope, cutoff, run.now)]
+    idle, mentioned = [], []
     for fact in judged:
         words = keywords(fact.content).keys()
         enough = min(max(len(words) // 2, 1), 3)
-        last = max((at for at, used in mentions if len(words & used) >= enough), default=None)
-        if fact.working and not last and max(fact.last_verified, fact.updated) < cutoff:
-            stale.append(fact)
-        elif not fact.working and last and last > fact.updated and _was_ours(run, fact):
-            revived.append(fact)
-    marks = [facts.mark(fact, "demote", BY) for fact in stale]
+        if any(len(words & used) >= enough for used in said):
+            mentioned.append(fact)
+        elif fact.working and max(fact.last_verified, fact.updated) < cutoff:
+            idle.append(fact)
+    revived = _demoted_by_us(run, scope, [fact for fact in mentioned if not fact.working])
+    working = [fact for fact in active if fact.working] + revived
+    demoted = list(_in_the_way(idle, working, run.agent.settings.knowledge.standing_budget))
+    marks = [facts.mark(fact, "demote", BY) for fact in demoted]
     marks += [facts.mark(fact, "promote", BY) for fact in revived]
     if marks:
         run.agent.store.commit(scope, marks)
-    run.counts.update(demoted=len(stale), promoted=len(revived))
+    run.counts.update(demoted=len(demoted), promoted=len(revived))
+
+
+def _in_the_way(idle: Sequence[Fact], working: Sequence[Fact], budget: int) -> Iterator[Fact]:
+    """Loops that went cold always are. What is still true is only while boot is short of room."""
+    excess = sum(map(_tokens_in_boot, working)) - budget * _FULL_ENOUGH
+    for fact in sorted(idle, key=lambda f: (f.kind not in OPEN_KINDS, f.importance, f.updated)):
+        if fact.kind in OPEN_KINDS or excess > 0:
+            excess -= _tokens_in_boot(fact)
+            yield fact
+
+
+def _tokens_in_boot(fact: Fact) -> int:
+    return estimate_tokens(fact.content) + _ID_AND_DATE_TOKENS
 
 
 def _always_stays(fact: Fact, cutoff: datetime) -> bool:
@@ -165,12 +183,12 @@ def _always_stays(fact: Fact, cutoff: datetime) -> bool:
     return fact.pinned or is_standing or is_defining or is_pending
 
 
-def _was_ours(run: Run, fact: Fact) -> bool:
+def _demoted_by_us(run: Run, scope: str, facts: Sequence[Fact]) -> list[Fact]:
     """What a person demoted stays demoted."""
-    with run.agent.store.database.read() as db:
-        where = "scope = ? AND type = 'mark' AND session = '' AND at = ?"
-        marks = ledger.select(db, where, fact.scope, fact.updated.timestamp())
-    return any(isinstance(m, Mark) and m.by == BY and fact.id in m.targets for m in marks)
+    if not facts:
+        return []
+    demoter = demoters(run.agent.store, scope, since=min(fact.updated for fact in facts))
+    return [fact for fact in facts if demoter.get(fact.id) == BY]
 
 
 def _cap_lessons(run: Run) -> None:

@@ -16,7 +16,7 @@ from openclaw_memory.knowledge.roles import needs_librarian
 from openclaw_memory.llm.adviser import Adviser
 from openclaw_memory.llm.model import Model
 from openclaw_memory.records.chat import Chat, scope_of
-from openclaw_memory.storage.store import Busy
+from openclaw_memory.storage.database import Busy
 from openclaw_memory.upkeep.archive import ARCHIVE
 from openclaw_memory.upkeep.bootstrap import bootstrap
 from openclaw_memory.upkeep.checks import Checks

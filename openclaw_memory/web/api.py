@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
 from openclaw_memory.errors import InvalidInput
-from openclaw_memory.memory import Memory
+from openclaw_memory.memory import Memory, admin_of
 from openclaw_memory.records.chat import Chat
 from openclaw_memory.records.incoming import ChatMessage
 from openclaw_memory.records.results import HitKind
@@ -152,7 +152,7 @@ class _Api:
         return json_response(await self.memory.tools.call(body.chat, name, body.arguments))
 
     async def admin(self, request: web.Request) -> web.Response:
-        return json_response(await self.memory._admin.overview(request.match_info["agent"]))
+        return json_response(await admin_of(self.memory).overview(request.match_info["agent"]))
 
 
 async def _read(request: web.Request, shape: type[_B]) -> _B:

@@ -20,7 +20,7 @@ from openclaw_memory import disk
 from openclaw_memory.agent import Agent
 from openclaw_memory.agents import MAX_AGENTS
 from openclaw_memory.errors import Unavailable
-from openclaw_memory.memory import Memory
+from openclaw_memory.memory import Memory, admin_of
 from openclaw_memory.storage import ledger
 from openclaw_memory.web.access import add_routes
 
@@ -63,13 +63,13 @@ class _Reading:
 
 class _Collector(Collector):
     def __init__(self, memory: Memory) -> None:
-        self._memory = memory
+        self._memory, self._admin = memory, admin_of(memory)
         self._readings: list[_Reading] = []
         self._sizes: TTLCache[str, int] = TTLCache(MAX_AGENTS, _WEIGH_SECONDS)
 
     async def refresh(self) -> None:
         """Read the stores as they are. A scrape never waits for the queue or opens an agent."""
-        self._readings = [await self._read(agent) for agent in self._memory._agents.opened()]
+        self._readings = [await self._read(agent) for agent in self._admin.agents.opened()]
 
     def collect(self) -> Iterator[Metric]:
         agents = [reading.agent for reading in self._readings]
@@ -96,7 +96,7 @@ class _Collector(Collector):
                 size = await agent.call(partial(disk.folder_size, agent.layout.data))
                 self._sizes[agent.name] = size
             reading.gauges |= {"store_bytes": size, **await agent.call(partial(_stored, agent))}
-            status = await self._memory._upkeep.status(agent)
+            status = await self._admin.upkeep.status(agent)
         except Unavailable:
             reading.gauges["store_up"] = 0
             return reading

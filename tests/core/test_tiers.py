@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from openclaw_memory.storage.store import Store
+from openclaw_memory.storage.follower import Follower
 from tests.support import ANA, BEN, direct
 
 
@@ -14,7 +14,7 @@ def data(workspace):
 
 @pytest.fixture
 def without_database(monkeypatch):
-    return lambda: monkeypatch.setattr(Store, "can_serve", lambda *_: False)
+    return lambda: monkeypatch.setattr(Follower, "can_serve", lambda *_: False)
 
 
 def read(data, pattern):

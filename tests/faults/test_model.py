@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from openclaw_memory import Memory
+from openclaw_memory.memory import admin_of
 from tests.support import direct, everything_in, files_holding, group, texts
 
 CONFIG = {"timezone": "UTC", "flash": {"max_turns": 2}, "recall": {"deadline_ms": 30_000}}
@@ -108,7 +109,7 @@ class Machine(RuleBasedStateMachine):
 
     @rule()
     def rebuild(self):
-        self.runner.run(self.memory._admin.rebuild("main"))
+        self.runner.run(admin_of(self.memory).rebuild("main"))
 
     @invariant()
     def each_reader_finds_what_the_model_says(self):

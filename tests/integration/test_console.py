@@ -11,6 +11,7 @@ import pytest
 from aiohttp import web
 from playwright.async_api import async_playwright, expect
 
+from openclaw_memory.memory import admin_of
 from tests.console.support import service
 from tests.support import ANA, BEN, direct, files_holding, group
 
@@ -236,7 +237,7 @@ async def test_health_draws_what_happened_and_runs_the_jobs(
     memory.record(ANA, "I live in Porto", at=clock() - timedelta(days=1))
     memory.record(ANA, "x" * 51)
     await memory.context(ANA, "where do I live?")
-    while (await memory._admin.overview("main"))["embeddings"]["coverage"] < 1:
+    while (await admin_of(memory).overview("main"))["embeddings"]["coverage"] < 1:
         await asyncio.sleep(0.05)
     await visit(memory, "#/health")
 

@@ -6,7 +6,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from openclaw_memory import Chat, NotFound
-from openclaw_memory.storage import store
+from openclaw_memory.memory import admin_of
+from openclaw_memory.storage import follower
 from tests.knowledge.helpers import boot, contents, facts, knowledge, markdown, say
 from tests.support import ANA, BEN, OWNER, direct, everything_in, group
 
@@ -282,6 +283,6 @@ async def test_a_rebuild_in_any_batches_gives_the_same_facts_and_files(
     before = facts(memory, OWNER, None), markdown(workspace)
     for path in workspace.rglob("*.md"):
         path.unlink()
-    monkeypatch.setattr(store, "SLICE", 11 + 7 * seed)
-    await memory._admin.rebuild("main")
+    monkeypatch.setattr(follower, "SLICE", 11 + 7 * seed)
+    await admin_of(memory).rebuild("main")
     assert (facts(memory, OWNER, None), markdown(workspace)) == before

@@ -5,6 +5,7 @@ import pytest
 from openclaw_memory import Chat, InvalidInput, NotAllowed, NotFound, Unavailable
 from openclaw_memory.knowledge.echoes import Echoes
 from openclaw_memory.knowledge.notes import NoteLine
+from openclaw_memory.memory import admin_of
 from openclaw_memory.tools.forgetting import forget_anywhere
 from tests.knowledge.helpers import boot, contents, facts, knowledge, say
 from tests.support import ANA, BEN, OWNER, direct, files_holding, group
@@ -37,7 +38,7 @@ async def test_no_byte_remains_and_nothing_brings_it_back(memory, workspace, clo
     assert (files_holding(workspace, SECRET), done.remaining) == ([], [])
 
     await say(memory, OWNER, f"My locker code is {SECRET}", id="1")
-    await memory._admin.rebuild("main")
+    await admin_of(memory).rebuild("main")
     assert files_holding(workspace, SECRET) == []
     assert contents(memory, BEN) == ["I love jazz"]
 

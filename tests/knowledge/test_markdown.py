@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from openclaw_memory.audience import audience_of
 from openclaw_memory.cli import main
 from openclaw_memory.knowledge.notes import NoteLine
+from openclaw_memory.memory import admin_of
 from openclaw_memory.workspace import blocks
 from tests.knowledge.helpers import boot, contents, facts, knowledge, markdown, say, without_line
 from tests.support import ANA, OWNER, files_holding
@@ -94,7 +95,7 @@ async def test_editing_a_line_corrects_the_fact_by_the_next_turn(memory, file):
 async def test_deleting_a_line_retires_the_fact_for_good(memory, workspace, file, name):
     (workspace / name).write_text(without_line((workspace / name).read_text(), "jazz"))
     await memory.flush()
-    await memory._admin.rebuild("main")
+    await admin_of(memory).rebuild("main")
     assert contents(memory, OWNER) == ["I work at Acme"]
     assert "jazz" not in "".join(markdown(workspace).values())
 

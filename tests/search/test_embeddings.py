@@ -7,6 +7,7 @@ import pytest
 from aiohttp import web
 
 from openclaw_memory import ConfigError, Memory
+from openclaw_memory.memory import admin_of
 from tests.support import ANA, BEN, OWNER, group, texts
 
 MEANINGS = [("saxophone", "woodwind"), ("ferry", "vessel")]
@@ -49,7 +50,7 @@ async def model(aiohttp_server):
 
 
 async def health(memory):
-    return (await memory._admin.overview("main"))["embeddings"]
+    return (await admin_of(memory).overview("main"))["embeddings"]
 
 
 async def until(check):

@@ -104,7 +104,7 @@ class MarkdownSync:
             self._touched.extend(scopes)
             known = self._shelf.known(scopes)
             for scope, events in self._edits(known, map(Document, touched), {}).items():
-                self._store.verify(scope)
+                self._store.follower.verify(scope)
                 self._store.journal.append(scope, events)
 
     def _sweep(self) -> None:

@@ -266,9 +266,11 @@ class Book:
             self._merge(fact, mark)
         elif mark.action in _ENDINGS:
             self._end(fact, mark.at, mark.action)
-        elif mark.action in ("unpin", "demote"):
-            changes = {"pinned": False} if mark.action == "unpin" else {"working": False}
-            self._put(replace(fact, updated=mark.at, **changes))
+        elif mark.action == "unpin":
+            self._put(replace(fact, updated=mark.at, pinned=False))
+        elif mark.action == "demote":
+            # It is no news about the fact, so neither its date nor its rank under the cap moves.
+            self.facts[fact.id] = replace(fact, working=False)
         elif mark.action == "verify":
             sure = max(fact.confidence, _SURE)
             self._put(replace(fact, last_verified=mark.at, confidence=sure))

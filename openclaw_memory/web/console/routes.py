@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 
 from openclaw_memory.agent import Agent
 from openclaw_memory.errors import Unavailable
-from openclaw_memory.memory import Memory
+from openclaw_memory.memory import Memory, admin_of
 from openclaw_memory.records.facts import Action
 from openclaw_memory.tools.forgetting import forget_anywhere
 from openclaw_memory.web.access import add_routes
@@ -121,8 +121,8 @@ def _route(name: str, shape: type[_A], answer: Callable[[_A], Awaitable[object]]
 
 class _Console:
     def __init__(self, memory: Memory) -> None:
-        self._memory = memory
-        self._histories = Histories(memory._agents)
+        self._memory, self._admin = memory, admin_of(memory)
+        self._histories = Histories(self._admin.agents)
         self._sandboxes: dict[str, Sandbox] = {}
 
     async def running(self, app: web.Application) -> AsyncIterator[None]:
@@ -133,7 +133,7 @@ class _Console:
         await asyncio.gather(*(sandbox.clear() for sandbox in self._sandboxes.values()))
 
     async def agents(self, ask: _Ask) -> object:
-        names = await self._memory._agents.names()
+        names = await self._admin.agents.names()
         return [{"name": name, "enabled": self._memory.settings(name).enabled} for name in names]
 
     async def scopes(self, ask: _Scopes) -> object:
@@ -149,7 +149,7 @@ class _Console:
         return await self._call(ask, lambda a: browsing.facts(a, ask.scope, ask.shelf, ask.offset))
 
     async def search(self, ask: _Text) -> object:
-        hits = await self._memory._admin.search(ask.agent, ask.text, browsing.PAGE, explain=True)
+        hits = await self._admin.search(ask.agent, ask.text, browsing.PAGE, explain=True)
         return await self._call(ask, lambda a: [browsing.located(a, hit) for hit in hits])
 
     async def fact(self, ask: _One) -> object:
@@ -172,8 +172,8 @@ class _Console:
         return await self._call(ask, change)
 
     async def forget(self, ask: _Forget) -> object:
-        agent = await self._memory._admin.agent(ask.agent)
-        return await forget_anywhere(self._memory._agents, agent.name, ask.id, dry_run=ask.dry_run)
+        agent = await self._admin.agent(ask.agent)
+        return await forget_anywhere(self._admin.agents, agent.name, ask.id, dry_run=ask.dry_run)
 
     async def preview(self, ask: _Preview) -> object:
         chat = await self._call(ask, lambda a: chat_in(a, ask.scope, ask.sender))
@@ -190,8 +190,8 @@ class _Console:
         return []
 
     async def health(self, ask: _Health) -> object:
-        agent = await self._memory._admin.agent(ask.agent)
-        overview = await self._memory._admin.overview(agent.name)
+        agent = await self._admin.agent(ask.agent)
+        overview = await self._admin.overview(agent.name)
         history, now = self._histories.of(agent), time.time()
         await history.sample(now)
         answer: dict[str, Any] = {
@@ -203,14 +203,14 @@ class _Console:
         }
         with suppress(Unavailable):  # The overview has named the problem.
             answer["days"] = await agent.call(lambda: messages_by_day(agent))
-            answer |= await self._memory._upkeep.status(agent)
+            answer |= await self._admin.upkeep.status(agent)
         return answer
 
     async def _call(self, ask: _Ask, work: Callable[[Agent], _T]) -> _T:
-        agent = await self._memory._admin.agent(ask.agent)
+        agent = await self._admin.agent(ask.agent)
         await agent.settle()
         return await agent.call(lambda: work(agent))
 
     async def _sandbox(self, ask: _Ask) -> Sandbox:
-        agent = await self._memory._admin.agent(ask.agent)
+        agent = await self._admin.agent(ask.agent)
         return self._sandboxes.setdefault(agent.name, Sandbox(agent))

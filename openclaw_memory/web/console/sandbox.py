@@ -15,7 +15,7 @@ from openclaw_memory.audience import audience_of
 from openclaw_memory.capture.intake import sanitise
 from openclaw_memory.config.settings import Settings
 from openclaw_memory.errors import InvalidInput
-from openclaw_memory.memory import Memory
+from openclaw_memory.memory import Memory, admin_of
 from openclaw_memory.records.chat import ROOM, Chat, scope_of
 from openclaw_memory.records.events import Message
 from openclaw_memory.records.results import Hit
@@ -109,11 +109,11 @@ class Sandbox:
                     disk.replace(copy, disk.read_text(source, boot.max_file_bytes).encode())
 
     async def _take(self, memory: Memory, line: Line) -> Turn:
-        chat, agent = self._chat(line), memory._agents.get("main")
+        chat, agent = self._chat(line), admin_of(memory).agents.get("main")
         if (answer := await memory.command(chat, line.text)) is not None:
             return Turn(line=line, answer=answer)
         given = await preview(memory, chat, line.text)
-        matches = await memory._admin.search("main", line.text, explain=True)
+        matches = await admin_of(memory).search("main", line.text, explain=True)
         withheld = await agent.call(lambda: _withheld(agent, chat, matches))
 
         def facts() -> set[str]:

@@ -3,7 +3,6 @@
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager, suppress
@@ -11,6 +10,8 @@ from itertools import count
 from pathlib import Path
 
 import psycopg
+
+from tests.support import free_port
 
 PASSWORD = "tangerine-7391"
 
@@ -32,8 +33,7 @@ class Postgres:
         self._databases = count(1)
         # PostgreSQL refuses to run as root.
         self._user = "nobody" if os.geteuid() == 0 else None
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        self.port = free_port()
 
     def create(self):
         (secret := self.folder / "password").write_text(PASSWORD)

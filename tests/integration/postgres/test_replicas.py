@@ -11,7 +11,7 @@ import pytest
 from openclaw_memory import Unavailable
 from openclaw_memory.journal.protocol import read_all
 from openclaw_memory.records.base import event_id
-from openclaw_memory.storage import store
+from openclaw_memory.storage import follower
 from tests.integration.postgres.server import binaries
 from tests.integration.postgres.support import (
     ANAS,
@@ -84,11 +84,11 @@ async def test_a_scope_left_half_built_is_finished_after_a_restart(
     replica, journal_at, url, monkeypatch
 ):
     journal_at(url).append(ANAS, [said(f"note {n}") for n in range(49)] + [said(LOCKER)])
-    monkeypatch.setattr(store, "SLICE", 20)
+    monkeypatch.setattr(follower, "SLICE", 20)
     b = await replica("b")
     agent = b._agents.get("main")
     await agent.writer.stop(10)
-    assert agent.store.follow([ANAS])
+    assert agent.store.follower.follow([ANAS])
     assert "zanzibar" in (await (await replica("b")).search(ANA, QUESTION))[0].text
 
 
