@@ -33,6 +33,8 @@ _SCORE_MARGIN = 7.0
 _TOKENS_PER_RESULT = 32
 _LEAST_TOKENS = 8
 _WHOLE_TOKENS, _BRIEF_TOKENS, _QUESTION_TOKENS = 110, 36, 20
+_BARE_QUESTION_TERMS = 3
+_ABOUT_QUESTIONS = ("ask", "question", "wonder")
 _ROLES = ("assistant", "system", "tool")
 _NOT_IN_LABELS = str.maketrans('[]"', "()'")
 
@@ -157,9 +159,7 @@ def _results_for(budget: int) -> int:
 
 def _relevant(ranking: Ranking, is_personal: bool) -> list[Result]:
     own_terms = frozenset(term.text for term in ranking.query.terms)
-    results = [
-        it for it in restatements_last(ranking.results)[0] if not _asks_the_same(it, own_terms)
-    ]
+    results = [it for it in restatements_last(ranking.results)[0] if not _only_asks(it, own_terms)]
     if not any(result.support >= ENOUGH_SUPPORT for result in results):
         # A request seldom has many words in common with the preference that bears on it.
         results = [
@@ -168,11 +168,14 @@ def _relevant(ranking: Ranking, is_personal: bool) -> list[Result]:
     return [result for result in results if result.score >= results[0].score - _SCORE_MARGIN]
 
 
-def _asks_the_same(result: Result, own_terms: frozenset[str]) -> bool:
+def _only_asks(result: Result, own_terms: frozenset[str]) -> bool:
+    """The same question as now, or a bare one, which is shown with its answer or not at all."""
     text = result.document.text
     if len(text) > 200 or _asking_part(text) != text or not text.endswith(("?", "？")):
         return False
-    return quoted_whole(text).gist.terms <= own_terms
+    terms = quoted_whole(text).gist.terms
+    is_bare = len(terms) <= _BARE_QUESTION_TERMS and own_terms.isdisjoint(_ABOUT_QUESTIONS)
+    return is_bare or terms <= own_terms
 
 
 def _ids(document: Document) -> tuple[str, ...]:

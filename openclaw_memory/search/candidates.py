@@ -25,6 +25,7 @@ Integers = NDArray[np.integer]
 TOLD_WITHIN = 7 * 86_400
 """People tell of a day for about this many seconds afterwards."""
 
+_ANSWERED_WITHIN = 86_400
 _SHORTLIST, _LATEST = 8, 32
 _OWN, _BEFORE, _TWO_BEFORE, _AFTER, _TWO_AFTER = range(5)
 
@@ -38,7 +39,7 @@ class _Part(NamedTuple):
     traits: Integers
     authors: Integers
     at: Floats
-    previous_at: Floats
+    """Of each candidate, the message before it, and the one after."""
     length: Integers
     sitting: Indexes
     is_by_subject: Flags
@@ -65,19 +66,22 @@ class Candidates:
         for found, seeds in chosen:
             part, width = _part(query, matches, found, seeds, width)
             parts.append(part)
-            self.spans.append((found.readable, slice(start, start := start + len(part.at))))
+            self.spans.append((found.readable, slice(start, start := start + len(part.length))))
         whole = parts[0] if len(parts) == 1 else _joined(parts)
 
         self.positions, self.previous = whole.windows[_OWN], whole.windows[_BEFORE]
         self.traits: Integers = whole.traits[_OWN]
         self.previous_traits: Integers = whole.traits[_BEFORE]
         self.next_traits: Integers = whole.traits[_AFTER]
-        self.at, self.previous_at, self.length = whole.at, whole.previous_at, whole.length
+        self.at: Floats = whole.at[0]
+        self.previous_at: Floats = whole.at[1]
+        next_at, self.length = whole.at[2], whole.length
         self.sitting, self.source_weight = whole.sitting, whole.source_weight
         self.is_by_subject = whole.is_by_subject
         """Written by whom the query is about: someone named, the bot, or the asker."""
-        _, self.is_reply, _, self.is_answered = whole.authors != whole.authors[_OWN]
-        """Whether the message before, and the one after, are someone else's."""
+        _, follows_other, _, precedes_other = whole.authors != whole.authors[_OWN]
+        self.is_reply: Flags = follows_other & (self.at - self.previous_at < _ANSWERED_WITHIN)
+        self.is_answered: Flags = precedes_other & (next_at - self.at < _ANSWERED_WITHIN)
         self.is_on_date = within(query, self.at)
         self.is_soon_after_date = within(query, self.at, TOLD_WITHIN)
         self.measured: Floats | None = None
@@ -170,21 +174,20 @@ def _part(
     column_at[tabled] = np.arange(first_column, first_column + len(tabled))
     columns, column = column_at.take(windows).astype(np.intp), column_at.take(occurrences.position)
     (near,) = (column > 0).nonzero()
-    sitting = columns[_OWN]
+    sitting, before = columns[_OWN], positions
     if readable.has_neighbours:
+        before = corpus.before[positions].astype(np.intp)
         # A sitting goes by the column of one of its candidates, which no other corpus uses.
         numbers = corpus.sitting[positions]
         columns_by_number = np.empty(numbers.max() + 1, np.intp)
         columns_by_number[numbers] = sitting
         sitting = np.where(numbers, columns_by_number[numbers], sitting)
-    at = corpus.at[positions]
     part = _Part(
         windows=windows,
         columns=columns,
         traits=corpus.traits[windows[:_TWO_AFTER]],
         authors=corpus.author[windows[:_TWO_AFTER]],
-        at=at,
-        previous_at=corpus.at[corpus.before[positions]] if readable.has_neighbours else at,
+        at=corpus.at[[positions, before, windows[_AFTER]]],
         length=corpus.length[positions],
         sitting=sitting,
         is_by_subject=_by_subject(query, matches, found, positions),

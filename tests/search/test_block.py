@@ -134,3 +134,16 @@ def test_the_fallback_ranks_turns_and_summaries_with_no_database(clock):
     block, hits = fallback_block(events, request, 1000, settings)
     assert [hit.id for hit in hits] == ["a", "e"]
     assert "Ana (summary): The old kiln cracked" in block
+
+
+async def test_a_bare_question_and_talk_from_days_before_it_are_not_recalled(memory, clock):
+    ana, ben, cleo = (group("-9", id, id.title()) for id in ("ana", "ben", "cleo"))
+    memory.record(ana, "The printer upstairs has run out of yellow toner again")
+    clock.advance(days=3)
+    memory.record(ben, "when is game night?")
+    memory.record(ben, "Azul is a lovely game")
+    clock.advance(days=1)
+    context = await memory.context(cleo, "recommend me a game")
+    assert [hit.text for hit in context.hits] == ["Azul is a lovely game"]
+    context = await memory.context(cleo, "what did Ben ask about the game?")
+    assert "when is game night?" in context.recall

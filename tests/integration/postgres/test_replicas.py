@@ -131,7 +131,7 @@ async def test_agents_share_a_database_and_its_connections(replica, postgres, ur
     for n in range(30):
         a.record(direct("42", agent=f"agent{n}"), f"my locker code is zanzibar{n}x")
     await a.flush()
-    [hit] = await b.search(direct("42", agent="agent7"), QUESTION)
+    [hit] = await b.search(direct("42", agent="agent7"), QUESTION, kinds=["message"])
     assert "zanzibar7x" in hit.text
     assert await b.search(ANA, QUESTION) == []
     query = "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'a'"
