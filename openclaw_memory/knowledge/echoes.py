@@ -1,16 +1,21 @@
 """Recognises a text that repeats what is being forgotten, in the same words or in others."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable
+from typing import Generic, NamedTuple, TypeVar
 
 from openclaw_memory.search.analysis import terms
 
-_SENTENCES = re.compile(r"(?<=[.!?。！？])\s+|\n+")
-_NAME = re.compile(r"(?<=\w )[A-Z][\w-]{2,}")
+T = TypeVar("T", bound=Hashable)
+
+_SENTENCES = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
+_LATER_WORD = re.compile(r"(?<=\w )[^\W\d_][\w-]{2,}")
 _CODE = re.compile(r"(?=\D*\d)\w{5,}")
+_NO_CODE = re.compile(r"[a-z]{4,}\d\d?|\d{1,4}[a-z]{1,4}|\d\d?0{3,}|20\d\d[01]\d[0-3]\d")
+"""Versions, measures, round numbers and dates come up anywhere: python3, 500mg, 10000."""
 _TO_THE_PERSON = re.compile(r"\byou(?:r|'re|rs)?\b", re.IGNORECASE)
+_MINE = re.compile(r"\bmy\b", re.IGNORECASE)
 _FRAMING = frozenset(terms("remember please actually now note btw fyi hi hey thanks ok okay"))
 _STEM_LETTERS = 6
 """Words are compared by their start, so that "allergy" echoes "allergic"."""
@@ -28,57 +33,89 @@ class _Secret(NamedTuple):
     codes: frozenset[str]
 
 
-class Echoes:
-    def __init__(self, texts: Iterable[str], facts: Iterable[str] = ()) -> None:
-        """A sentence such as "good morning" is too common to trace, unless it is in `facts`."""
-        self._holding: defaultdict[str, list[_Secret]] = defaultdict(list)
-        for sentences, least in ((texts, 3), (facts, 1)):
-            for sentence in {part for text in sentences for part in _SENTENCES.split(text)}:
-                secret = _secret(sentence)
-                is_specific = len(secret.words) == 2 and (
-                    secret.names or not all(map(str.isalpha, secret.words))
-                )
-                if len(secret.words) >= least or is_specific or secret.codes:
-                    for word in secret.values | secret.codes:
-                        self._holding[word].append(secret)
+class Echoes(Generic[T]):
+    """Each test answers with the sources that a text gives away."""
+
+    def __init__(self) -> None:
+        self._sources: dict[_Secret, set[T]] = {}
+        self._by_value: defaultdict[str, list[_Secret]] = defaultdict(list)
+        self._by_word: defaultdict[str, list[_Secret]] = defaultdict(list)
+
+    def add(self, source: T, text: str, *, is_fact: bool = False) -> None:
+        """A sentence such as "good morning" is too common to trace, unless it is a fact."""
+        for sentence in set(_SENTENCES.split(text)):
+            secret = _secret(sentence)
+            is_specific = len(secret.words) == 2 and (
+                secret.names or _MINE.search(sentence) or not all(map(str.isalpha, secret.words))
+            )
+            if not (len(secret.words) >= (1 if is_fact else 3) or is_specific or secret.codes):
+                continue
+            if secret not in self._sources:
+                for word in secret.values:
+                    self._by_value[word].append(secret)
+                for word in secret.words:
+                    self._by_word[word].append(secret)
+            self._sources.setdefault(secret, set()).add(source)
 
     def __bool__(self) -> bool:
-        return bool(self._holding)
+        return bool(self._sources)
 
     def touches(self, text: str) -> bool:
-        """A quick test that is true of every echo."""
-        return not self._holding.keys().isdisjoint(_words(text))
+        """A quick test, true of all that `quoted_in` and `echoed_in` find."""
+        return not self._by_value.keys().isdisjoint(_words(text))
 
-    def quoted_in(self, text: str) -> bool:
-        """Whether the text has most of a forgotten sentence, or a code from it."""
-        return any(
-            _repeats(secret, words)
-            for _, words in self._sentences(text)
-            for secret in self._secrets(words)
+    def quoted_in(self, text: str) -> set[T]:
+        """The text has most of a forgotten sentence, or a code from it."""
+        return self._sources_of(
+            secret
+            for _, words in _sentences(text)
+            for secret in self._valued(words)
+            if _repeats(secret, words)
         )
 
-    def echoed_in(self, reply: str, question: str) -> bool:
-        """Whether a reply gives a forgotten thing away, alone or as the answer to its question."""
+    def echoed_in(self, reply: str, question: str) -> set[T]:
+        """A reply gives a forgotten name or number away, alone or together with its question."""
         asked, is_brief = frozenset(_words(question)), len(_words(reply)) <= _BRIEF
-        for sentence, words in self._sentences(reply):
-            is_personal = bool(_TO_THE_PERSON.search(sentence))
-            for secret in self._secrets(words):
+        found = []
+        for _, words in _sentences(reply):
+            for secret in self._valued(words):
                 told = (secret.values & words) - asked
                 context = len(secret.words & (words | asked))
                 if (
                     _repeats(secret, words)
                     or (told and context >= max(2, _SOME * len(secret.words)))
-                    or (told & secret.names and (is_personal or is_brief))
+                    or (told & secret.names and is_brief)
                 ):
-                    return True
-        return False
+                    found.append(secret)
+        return self._sources_of(found)
 
-    @staticmethod
-    def _sentences(text: str) -> list[tuple[str, frozenset[str]]]:
-        return [(sentence, frozenset(_words(sentence))) for sentence in _SENTENCES.split(text)]
+    def told_back_in(self, reply: str, question: str) -> set[T]:
+        """The further signs in a reply to whoever said it, where "my" and "your" are theirs.
 
-    def _secrets(self, words: frozenset[str]) -> Iterable[_Secret]:
-        return {secret for word in words for secret in self._holding.get(word, ())}
+        Either it ties a forgotten name to them, or they asked about a forgotten sentence and it
+        draws on the rest of that. The second needs no capital or digit, so it suits any script.
+        """
+        asked = frozenset(_words(question))
+        shared = Counter(secret for word in asked for secret in self._by_word.get(word, ()))
+        about = [secret for secret, count in shared.items() if count > len(asked) / 2]
+        found: list[_Secret] = []
+        for sentence, words in _sentences(reply):
+            if _TO_THE_PERSON.search(sentence):
+                found += (s for s in self._valued(words) if (s.names & words) - asked)
+            for secret in about:
+                if (drawn := secret.words & words) - asked and len(drawn) >= _MOST * len(words):
+                    found.append(secret)
+        return self._sources_of(found)
+
+    def _valued(self, words: frozenset[str]) -> set[_Secret]:
+        return {secret for word in words for secret in self._by_value.get(word, ())}
+
+    def _sources_of(self, secrets: Iterable[_Secret]) -> set[T]:
+        return {source for secret in set(secrets) for source in self._sources[secret]}
+
+
+def _sentences(text: str) -> list[tuple[str, frozenset[str]]]:
+    return [(sentence, frozenset(_words(sentence))) for sentence in _SENTENCES.split(text)]
 
 
 def _repeats(secret: _Secret, words: frozenset[str]) -> bool:
@@ -89,10 +126,11 @@ def _repeats(secret: _Secret, words: frozenset[str]) -> bool:
 
 def _secret(sentence: str) -> _Secret:
     words = _words(sentence)
-    names = frozenset(_words(" ".join(_NAME.findall(sentence))) or words[:1] * (len(words) == 1))
+    capitalised = " ".join(word for word in _LATER_WORD.findall(sentence) if word[0].isupper())
+    names = frozenset(_words(capitalised) or words[:1] * (len(words) == 1))
     numbers = frozenset(word for word in words if not word.isalpha())
-    values = (names | numbers) or frozenset(words[-1:])
-    return _Secret(frozenset(words), values, names, frozenset(filter(_CODE.fullmatch, words)))
+    codes = frozenset(w for w in numbers if _CODE.fullmatch(w) and not _NO_CODE.fullmatch(w))
+    return _Secret(frozenset(words), (names | numbers) or frozenset(words[-1:]), names, codes)
 
 
 def _words(text: str) -> list[str]:

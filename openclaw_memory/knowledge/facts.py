@@ -137,7 +137,7 @@ class Facts:
             name=name and " ".join(sanitise(name, self.settings).split())[:100],
             session=session,
             cites=tuple(cites),
-            topic=topic and checked_name("topic", topic).lower(),
+            topic=topic and checked_name("topic", sanitise(topic, self.settings)).lower(),
             status=status,
             confidence=_HYPOTHESIS_CONFIDENCE if status == "hypothesis" else claim.confidence,
             expires=expires and self._in_utc(expires),

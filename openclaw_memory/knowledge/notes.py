@@ -15,6 +15,7 @@ from openclaw_memory.knowledge.shelf import Shelf
 from openclaw_memory.knowledge.validation import checked_name, checked_text
 from openclaw_memory.records.base import Clock, event_id, random_id
 from openclaw_memory.records.chat import AGENT_SCOPE
+from openclaw_memory.records.events import Event
 from openclaw_memory.records.facts import Action, Filed, Mark, Note
 from openclaw_memory.storage.store import Store
 
@@ -103,6 +104,11 @@ class Notes:
                 _move(path, layout.archive(scope) / f"{day:%Y-%m}" / path.name)
         self.store.flush()
         return len(old)
+
+
+def is_read_by_all(event: Event) -> bool:
+    """Whether it is a lesson or a line of shared/."""
+    return isinstance(event, Note) and event.page.partition("/")[0] in _READ_BY_ALL
 
 
 def _checked_page(page: str, scope: str) -> str:

@@ -39,7 +39,7 @@ def cached(known: Known, key: object, now: datetime, compute: Callable[[], T]) -
 
 def in_force(known: Known, now: datetime, session: str | None = None) -> list[Fact]:
     """The active facts. With a `session`, only those said in it or set from outside any."""
-    return [fact for fact in known.active if _holds(fact, now) and _in_session(fact, session)]
+    return [fact for fact in known.active if _holds(fact, now) and in_session(fact, session)]
 
 
 def by_priority(facts: Iterable[Fact]) -> list[Fact]:
@@ -143,12 +143,12 @@ def _holds(fact: Fact, now: datetime) -> bool:
     return fact.expires is None or now < fact.expires
 
 
-def _in_session(fact: Fact, session: str | None) -> bool:
+def in_session(fact: Fact, session: str | None) -> bool:
     return session is None or fact.pinned or not {session, ""}.isdisjoint(fact.sessions)
 
 
 def _is_open_to(fact: Fact, source: Source) -> bool:
     if source.senders is None:
-        return _in_session(fact, source.session)
+        return in_session(fact, source.session)
     # Only a person's own words leave a room. What a tool or model wrote may draw on others'.
     return fact.subject in source.senders and fact.by in ("rules", "command")

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any, Literal
 
 from openclaw_memory.agent import Agent
+from openclaw_memory.capture.intake import sanitise
 from openclaw_memory.errors import NotAllowed, NotFound
 from openclaw_memory.knowledge.notes import NoteLine
 from openclaw_memory.knowledge.roles import needs_librarian
@@ -13,7 +14,7 @@ from openclaw_memory.records.facts import Action, Fact, Note, Status
 from openclaw_memory.search.analysis import terms
 from openclaw_memory.storage import ledger
 from openclaw_memory.tools.definition import Call
-from openclaw_memory.tools.forgetting import may_change
+from openclaw_memory.tools.forgetting import is_in_view, may_change
 
 _TURNS_SEARCHED = 12
 
@@ -50,6 +51,7 @@ async def note(
     if target == "shared" and is_conversation(call.chat) and not call.audience.is_owner:
         raise NotAllowed("every chat can search shared/, so only the owner and sub-agents write it")
     scope = _home(call) if target == "note" else AGENT_SCOPE
+    name = sanitise(name, call.agent.settings)  # A secret must not become a file's name.
     page = {"note": "daily", "lesson": "lessons"}.get(target) or f"shared/{name or 'notes'}"
 
     def store() -> Note:
@@ -84,7 +86,9 @@ async def find(call: Call, id: str, action: Action | None = None) -> tuple[Agent
             fact = await agent.call(partial(agent.knowledge.facts.get, id))
         except NotFound:
             continue
-        is_own = agent is call.agent and fact.scope in audience.scopes
+        is_own = (
+            agent is call.agent and fact.scope in audience.scopes and is_in_view(audience, fact)
+        )
         if not (is_own or (fact.status == "staged" and fact.scope in _staging(call, agent))):
             continue
         if audience.reader == "room" and not audience.is_moderator:
@@ -141,7 +145,8 @@ def _home(call: Call) -> str:
 
 
 def _check_consent(call: Call, scope: str) -> None:
-    if call.agent.knowledge.consents.refused(scope, [call.sender]):
+    about = call.sender or (scope.removeprefix(PERSON) if scope.startswith(PERSON) else None)
+    if call.agent.knowledge.consents.refused(scope, [about]):
         raise NotAllowed("memory is off for this person here, so nothing was stored")
 
 

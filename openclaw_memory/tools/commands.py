@@ -17,7 +17,7 @@ from openclaw_memory.records.facts import Action, Fact
 from openclaw_memory.records.results import Forgotten
 from openclaw_memory.tools import changes, moderation
 from openclaw_memory.tools.definition import Call
-from openclaw_memory.tools.forgetting import forget, forget_for, forget_in_room
+from openclaw_memory.tools.forgetting import forget, forget_for, forget_in_room, is_in_view
 
 MAX_ANSWER_CHARS = 1900
 _COMMAND = re.compile(r"/(memory|remember|forget)(?:@\w{1,64})?(?:\s+|$)", re.IGNORECASE)
@@ -146,6 +146,7 @@ def _listing(call: Call, page: int) -> str:
     audience, knowledge = call.audience, call.agent.knowledge
     known = knowledge.shelf.known(audience.scopes)
     proposed = [f for f in known.facts.values() if f.status in ("staged", "hypothesis")]
+    proposed = [fact for fact in proposed if is_in_view(audience, fact)]
     facts = by_priority(in_force(known, call.agent.clock(), audience.only_session)) + proposed
     if audience.reader == "room":
         facts = [fact for fact in facts if fact.pinned or fact.subject in audience.sender_ids]

@@ -10,11 +10,13 @@ from openclaw_memory.audience import Audience
 from openclaw_memory.errors import InvalidInput, NotAllowed, NotFound
 from openclaw_memory.journal.protocol import read_all
 from openclaw_memory.knowledge.erasure import Erasure
+from openclaw_memory.knowledge.notes import is_read_by_all
+from openclaw_memory.knowledge.selection import in_session
 from openclaw_memory.knowledge.validation import is_id
 from openclaw_memory.records.base import event_id
 from openclaw_memory.records.chat import AGENT_SCOPE, PERSON, Chat, checked_key
 from openclaw_memory.records.events import Erased, Event, Message
-from openclaw_memory.records.facts import Claim, Note
+from openclaw_memory.records.facts import Claim, Fact
 from openclaw_memory.records.results import Forgotten
 from openclaw_memory.search import notes
 from openclaw_memory.search.request import Passage, Request
@@ -78,9 +80,14 @@ async def forget_anywhere(
 
     def choose(erasure: Erasure) -> None:
         agent.store.follower.catch_up()
-        _add(agent, erasure, _only(agent.knowledge.facts.events_named(id), id))
+        erasure.add_named(_only(agent.knowledge.facts.events_named(id), id))
 
     return await _erase(agents, agent, choose, dry_run, None)
+
+
+def is_in_view(audience: Audience, fact: Fact) -> bool:
+    """Whether `isolation` lets a chat see a fact of its own scope. Proposals wait for any chat."""
+    return fact.status == "staged" or in_session(fact, audience.only_session)
 
 
 def may_change(audience: Audience, scope: str, author: str | None) -> bool:
@@ -98,13 +105,17 @@ async def _erase(
     await _settle(agent)
     erasure = _erasure(agent)
     await agent.call(partial(choose, erasure))
-    reports = []
+    await agent.call(erasure.trace)
+    reports, recipients = [], agent.settings.signals.message_agents
     for name in await agents.names():
-        inherits = agents.config.for_agent(name).inherit_from == agent.name != name
-        if inherits and (heir := agents.find(name)):
-            await _settle(heir)
-            (echoes := _erasure(heir)).add_echoes_of(erasure)
-            reports.append(await _run(heir, echoes, dry_run, ()))
+        inherits = agents.config.for_agent(name).inherit_from == agent.name
+        gets_mail = name in recipients or "*" in recipients
+        learnt = erasure.passed_to(inherits=inherits, gets_mail=gets_mail)
+        if learnt and name != agent.name and (other := agents.find(name)):
+            await _settle(other)
+            echoes = _erasure(other)
+            await other.call(partial(echoes.trace, learnt))
+            reports.append(await _run(other, echoes, dry_run, ()))
     return _together([await _run(agent, erasure, dry_run, visible), *reports])
 
 
@@ -143,6 +154,8 @@ def _choose_person(agent: Agent, person: str, erasure: Erasure) -> None:
     for scope in scopes.union(*map(agent.store.journal.scopes_of, addresses)):
         is_theirs = scope in scopes or scope.startswith("session:direct:")
         erasure.add(_events_of(agent, scope, None if is_theirs else addresses))
+    for scope in sorted(scopes):
+        erasure.add_notes_about(scope)
     if scopes & (owners := agent.layout.owner_scopes):
         others = sorted(scope.removeprefix(PERSON) for scope in owners - scopes)
         erasure.remaining += (
@@ -157,7 +170,11 @@ def _choose_id(call: Call, id: str, is_host: bool, erasure: Erasure) -> None:
 
     def is_visible(event: Event) -> bool:
         if event.scope == AGENT_SCOPE:
-            return isinstance(event, Note) and event.page.startswith(("lessons", "shared/"))
+            return is_read_by_all(event)
+        if isinstance(event, Claim) and event.scope in audience.scopes:
+            fact = agent.knowledge.shelf.known(audience.scopes).fact(event.id)
+            if fact and is_in_view(audience, fact):
+                return True
         is_reply = isinstance(event, Message) and event.role != "user"
         source = sources.get(event.scope)
         return bool(source and source.admits(event.session, None if is_reply else _author(event)))
@@ -172,7 +189,7 @@ def _choose_id(call: Call, id: str, is_host: bool, erasure: Erasure) -> None:
         raise NotAllowed(
             "only the owner can erase that" if event.scope == AGENT_SCOPE else _NOT_YOURS
         )
-    _add(agent, erasure, event)
+    erasure.add_named(event)
 
 
 def _hand_written(call: Call, id: str) -> str | None:
@@ -218,15 +235,6 @@ def _choose_session(call: Call, is_host: bool, erasure: Erasure) -> None:
         isinstance(e, Message) for e in own
     ):
         erasure.remaining.append(f"{others} messages of other people: {_NOT_YOURS}")
-
-
-def _add(agent: Agent, erasure: Erasure, event: Event) -> None:
-    if isinstance(event, Claim):
-        if fact := agent.knowledge.shelf.of(event.scope).fact(event.id):
-            erasure.add_fact(fact)
-        with agent.store.database.read() as db:
-            erasure.add(ledger.by_id(db, event.cites).values())
-    erasure.add([event])
 
 
 def _only(events: Sequence[Event], id: str) -> Event:

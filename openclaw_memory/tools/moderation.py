@@ -26,15 +26,17 @@ async def pin(call: Call, what: str) -> Fact:
         _check_moderator(call)
     if not is_id(what):
         return await changes.remember(call, what, by="command", pinned=True)
-    facts = call.agent.knowledge.facts
+    facts, audience = call.agent.knowledge.facts, call.audience
     for event in await call.agent.call(partial(facts.events_named, what)):
-        if isinstance(event, Message) and event.scope in call.audience.scopes:
+        is_here = event.scope in audience.scopes and audience.only_session in (None, event.session)
+        if isinstance(event, Message) and is_here:
             remember = partial(
                 facts.remember,
                 event.scope,
                 event.text[:MAX_FACT_CHARS],
                 by="command",
-                sender=event.sender,
+                # The bot's words are not the own words of the person whom it answered.
+                sender=event.sender if event.role == "user" else None,
                 name=event.speaker,
                 cites=[event.id],
                 pinned=True,

@@ -77,10 +77,17 @@ async def test_the_bots_echoes_go_and_its_other_replies_stay(memory, workspace, 
         ("I'm vegan", "dinner?", "As you're vegan, try dal.", True),
         ("My locker is 58", "what is 29 times 2?", "58", False),
         ("周五要带猫去看兽医", "我周五做什么", "你周五要带猫去看兽医。", True),
+        ("我去公园散步了。我的医生叫王建国。晚上做红烧肉。", "你好", "你的医生叫王建国。", True),
+        ("Моего врача зовут Зигмунд, он очень хороший кардиолог", "кто он?", "Зигмунд.", True),
+        ("my therapist is zorb and i go every week", "who is my therapist?", "That's Zorb.", True),
+        ("I will call the dentist tomorrow at last", "when do I call mum?", "Tomorrow.", False),
+        ("I walked 10000 steps", "how tall is Everest?", "Under 10000 metres.", False),
+        ("I use python3 daily", "how do I run it?", "Type python3 app.py", False),
     ],
 )
 def test_what_counts_as_an_echo(said, question, reply, is_echo):
-    assert Echoes([said], [said]).echoed_in(reply, question) is is_echo
+    (echoes := Echoes()).add("it", said, is_fact=True)
+    assert any((echoes.echoed_in(reply, question), echoes.told_back_in(reply, question))) is is_echo
 
 
 async def test_forgetting_a_fact_takes_every_source_and_revision(memory, workspace):
