@@ -19,7 +19,7 @@ from openclaw_memory.upkeep.run import BY, Job, Run
 from openclaw_memory.upkeep.signals import notify
 
 _UNVERIFIED, _STALE, _WEEK = timedelta(days=30), timedelta(days=90), timedelta(days=7)
-_UNIMPORTANT = 3
+_TRIVIAL, _UNIMPORTANT = 1, 3
 _MAX_LISTED = _MAX_COMPARED = 20
 _NOTABLE = 3
 _PAGE = "reports/maintenance"
@@ -118,8 +118,9 @@ def _is_stale(run: Run, fact: Fact, lately_demoted: Container[str]) -> bool:
         return fact.due is not None and fact.due < run.now - _STALE
     if fact.kind in ("preference", "rule"):
         return fact.importance < _UNIMPORTANT
+    # "I speak Polish" is no less true for being old, so it stays for as long as boot has room.
     is_long_demoted = not fact.working and fact.id not in lately_demoted
-    return fact.importance < _UNIMPORTANT or (fact.importance == _UNIMPORTANT and is_long_demoted)
+    return fact.importance == _TRIVIAL or (fact.importance <= _UNIMPORTANT and is_long_demoted)
 
 
 def _report(run: Run, scope: str, has_markdown: bool) -> None:

@@ -32,7 +32,7 @@ _MAX_PROMOTED = 30
 _ESSENTIAL, _DEFINING = 5, 4
 _FULL_ENOUGH = 2 / 3
 """Of `standing_budget`. The rest is for what the coming week brings."""
-_ID_AND_DATE_TOKENS = 11
+_ID_AND_DATE_TOKENS = 13
 _LASTING_HEADING = re.compile(r"(?i)(?:decisions?|preferences?|corrections?|(?:to )?remember)$")
 _LASTING_LINE = re.compile(
     r"(?i)(?:important|preference|rule):"

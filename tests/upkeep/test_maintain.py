@@ -34,8 +34,8 @@ async def test_duplicates_merge_but_not_across_people_or_meanings(memory, worksp
 
 async def test_stale_and_expired_facts_are_archived_and_the_rest_listed(memory, workspace, clock):
     remember = knowledge(memory).facts.remember
-    remember(SCOPE, "The lift is slow", importance=2)
-    remember(SCOPE, "The gate sticks", importance=2, pinned=True)
+    remember(SCOPE, "The lift is slow", importance=1)
+    remember(SCOPE, "The gate sticks", importance=1, pinned=True)
     remember(SCOPE, "The sofa is borrowed", expires=clock.now + timedelta(days=10))
     memory.record(OWNER, "I love jazz")
     await memory.flush()

@@ -96,7 +96,59 @@ async def test_with_a_librarian_elsewhere_promotions_wait_in_staging(open_memory
     assert [fact.status for fact in await facts(memory, OWNER)] == ["staged"]
 
 
-async def test_what_stops_mattering_leaves_working_memory_and_can_return(memory, workspace, clock):
+async def test_a_few_facts_from_a_year_ago_stay_in_boot(memory, workspace, clock):
+    told = ("My locker is 58", "I speak Polish", "I have two cats", "We decided to use Postgres")
+    for text in (*told, "I will fix the gate by Friday"):
+        memory.record(OWNER, text, at=clock.now - timedelta(days=365))
+    for _ in range(2):
+        await memory.heartbeat(force=True)
+        clock.advance(days=100)
+
+    boot = (await memory.context(OWNER, "hello")).boot.partition("HISTORY")[0]
+    for shown in (boot, (workspace / "MEMORY.md").read_text()):
+        assert all(text in shown for text in told) and "gate" not in shown
+
+
+async def test_only_as_many_are_demoted_as_make_room_and_they_keep_their_dates(open_memory, clock):
+    memory = await open_memory(owners=["telegram:1"], knowledge={"standing_budget": 60})
+    told = ["My boat is called Puffin", "My locker is 58", "I collect stamps", "I have two cats"]
+    for day, text in enumerate(told):
+        memory.record(OWNER, text, at=clock.now - timedelta(days=365 - day))
+    dates = [fact.updated for fact in await facts(memory, OWNER)]
+    await memory.heartbeat()
+
+    after = await facts(memory, OWNER, "active")
+    assert [fact.content for fact in after if fact.working] == [told[1], told[3]]
+    assert [fact.updated for fact in after] == dates
+
+    clock.advance(days=91)
+    await memory.heartbeat()
+    assert await contents(memory, "archived") == [told[0], told[2]]
+    assert "stamps" in everything_in(await memory.context(OWNER, "what do I collect?"))
+    assert "fact" in [hit.kind for hit in await memory.search(OWNER, "stamps")]
+
+
+async def test_a_demoted_fact_is_still_the_first_to_go_at_the_cap(open_memory):
+    memory = await open_memory(max_working_items=2)
+    for text in ("My boat is called Puffin", "My locker is 58"):
+        memory.record(OWNER, text)
+    knowledge(memory).facts.change((await facts(memory, OWNER))[0], "demote")
+    memory.record(OWNER, "I have two cats")
+    assert await contents(memory) == ["My locker is 58", "I have two cats"]
+
+
+async def test_what_a_person_demoted_does_not_return_with_a_mention(memory, clock):
+    memory.record(OWNER, "My boat is called Puffin")
+    knowledge(memory).facts.change((await facts(memory, OWNER))[0], "demote")
+    clock.advance(days=1)
+    memory.record(OWNER, "Can the boat take six people?")
+    assert await run_job(memory, "synthesise") == {}
+
+
+async def test_what_stops_mattering_leaves_a_full_boot_and_can_return(
+    open_memory, workspace, clock
+):
+    memory = await open_memory(owners=["telegram:1"], knowledge={"standing_budget": 90})
     for text in (
         "I love jazz",
         "My boat is called Puffin",
