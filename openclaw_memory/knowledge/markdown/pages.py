@@ -1,11 +1,12 @@
 """Lays a book out as Markdown pages: which line goes in which file, and how it reads."""
 
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime, tzinfo
 from operator import attrgetter
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 from openclaw_memory.disk import folder_name
 from openclaw_memory.knowledge.gate.deadlines import describe
@@ -40,9 +41,20 @@ _WORKING_SECTION = {
 _DAILY = ("Current", "Decisions", "Corrections", "Commitments", "Open loops", "Notes")
 _DAILY_SECTION = {"decision": "Decisions", "commitment": "Commitments", "open_loop": "Open loops"}
 _in_order = attrgetter("created", "seq", "scope")
+_notes_in_order = attrgetter("at", "seq", "scope")
 
-_Group = tuple[Literal["working", "register", "archive", "staging", "day", "page"], str]
+_Group = tuple[Literal["working", "register", "archive", "staging", "day", "page", "year"], str]
 """Lines that are drawn together, into one file or a few."""
+_WORKING_GROUP: _Group = ("working", "")
+
+T = TypeVar("T", Fact, Note)
+
+
+class _SortedNotes(NamedTuple):
+    shown: Mapping[str, Note]
+    past_history: Mapping[str, Note]
+    """The lines that HISTORY.md has no more room for."""
+    archived: Mapping[str, Note]
 
 
 class Page(NamedTuple):
@@ -61,45 +73,52 @@ class Pages:
         self._folder, self._archive = layout.markdown(scopes[0]), layout.archive(scopes[0])
         self._known = NOTHING
         self._facts: defaultdict[_Group, dict[str, Fact]] = defaultdict(dict)
-        self._notes: dict[_Group, list[Note]] = {}
+        self._notes: defaultdict[_Group, dict[str, Note]] = defaultdict(dict)
+        self._sorted_notes = _SortedNotes({}, {}, {})
         self._lines: defaultdict[str, dict[str, str]] = defaultdict(dict)
-        """Rendered facts, by style and then by id."""
+        """Rendered facts and notes, by style and then by id."""
+        self._paths: dict[_Group, list[Path]] = {}
+        self._group_at: dict[Path, _Group] = {}
         self._latest: list[str] = []
 
-    def update(self, known: Known) -> list[Page]:
+    def update(self, known: Known, touched: Iterable[Path] = ()) -> list[Page]:
         """The pages that may differ from the last time. One without lines is to be removed."""
         before, self._known = self._known, known
-        groups = self._regroup_facts(before) | self._regroup_notes(before)
-        held = [*(group for group, facts in self._facts.items() if facts), *self._notes]
-        days = sorted({name for kind, name in held if kind == "day"})
-        filed = (day for day in days if str(before.filed_before) <= day < str(known.filed_before))
-        groups.update(("day", day) for day in (*filed, *days[-2:], *self._latest))
-        self._latest = days[-2:]
-        pages = [page for group in (("working", ""), *sorted(groups)) for page in self._draw(group)]
-        in_use = ("cited", "dated", *(f"on {day}" for day in self._latest))
+        groups = self._regroup(before.facts, known.facts, self._facts, self._groups_of)
+        groups |= self._regroup_notes(before) | self._regroup_days(before)
+        groups.update(self._group_at[path] for path in touched if path in self._group_at)
+        in_turn = (_WORKING_GROUP, *sorted(groups - {_WORKING_GROUP}))
+        pages = [page for group in in_turn for page in self._redraw(group)]
+        in_use = ("cited", "dated", "note", *(f"on {day}" for day in self._latest))
         kept = (style for style in in_use if len(self._lines[style]) < _LINES_CACHED)
         self._lines = defaultdict(dict, {style: self._lines[style] for style in kept})
         return pages
 
-    def _regroup_facts(self, before: Known) -> set[_Group]:
-        old, new = before.facts, self._known.facts
-        changed = [
-            id for id, fact in new.items() if (was := old.get(id)) is not fact and was != fact
-        ]
+    def _regroup(
+        self,
+        old: Mapping[str, T],
+        new: Mapping[str, T],
+        members: defaultdict[_Group, dict[str, T]],
+        groups_of: Callable[[T], Iterable[_Group]],
+    ) -> set[_Group]:
+        """Move what has changed to its groups, and return those that it left or joined."""
+        changed = [id for id, it in new.items() if (was := old.get(id)) is not it and was != it]
         groups = set()
         for id in (*changed, *(old.keys() - new.keys())):
             for lines in self._lines.values():
                 lines.pop(id, None)
-            for group in self._groups_of(old.get(id)):
-                del self._facts[group][id]
+            for group in groups_of(old[id]) if id in old else ():
+                del members[group][id]
+                if not members[group]:
+                    del members[group]
                 groups.add(group)
-            for group in self._groups_of(new.get(id)):
-                self._facts[group][id] = new[id]
+            for group in groups_of(new[id]) if id in new else ():
+                members[group][id] = new[id]
                 groups.add(group)
-        return groups - {("working", "")}
+        return groups
 
-    def _groups_of(self, fact: Fact | None) -> set[_Group]:
-        if fact is None or fact.scope not in self.scopes or fact.reason == "retired":
+    def _groups_of(self, fact: Fact) -> set[_Group]:
+        if fact.scope not in self.scopes or fact.reason == "retired":
             return set()
         if fact.status == "hypothesis":
             return {("register", "hypotheses")}
@@ -111,35 +130,65 @@ class Pages:
         if fact.status == "archived":
             return groups | {("archive", self._day(fact.updated)[: len("YYYY-MM")])}
         if fact.status == "active":
-            groups.add(("working", ""))
+            groups.add(_WORKING_GROUP)
         return groups | {("register", fact.topic)}
 
     def _regroup_notes(self, before: Known) -> set[_Group]:
-        known, old = self._known, self._notes
+        known, old = self._known, self._sorted_notes
         if (known.notes, known.archived_notes) == (before.notes, before.archived_notes):
             return set()
-        new = defaultdict[_Group, list[Note]](list)
-        for note in (note for note in known.notes if note.scope in self.scopes):
-            new[
-                ("day", self._day(note.at)) if note.page == "daily" else ("page", note.page)
-            ].append(note)
-        for note in (note for note in known.archived_notes if note.scope in self.scopes):
-            new["page", "retired lessons" if note.page == "lessons" else "archive/notes"].append(
-                note
-            )
-        self._notes = dict(new)
-        return {group for group in (*old, *new) if old.get(group) != self._notes.get(group)}
+        shown = {note.id: note for note in known.notes if note.scope in self.scopes}
+        history = [id for id, note in shown.items() if note.page == "history"]
+        past = {id: shown.pop(id) for id in history[:-_HISTORY_LINES]}
+        archived = {note.id: note for note in known.archived_notes if note.scope in self.scopes}
+        self._sorted_notes = _SortedNotes(shown, past, archived)
+
+        def page(note: Note) -> list[_Group]:
+            return [("day", self._day(note.at)) if note.page == "daily" else ("page", note.page)]
+
+        def year(note: Note) -> list[_Group]:
+            return [("year", self._day(note.at)[: len("YYYY")])]
+
+        def archive(note: Note) -> list[_Group]:
+            return [("page", "retired lessons" if note.page == "lessons" else "archive/notes")]
+
+        return (
+            self._regroup(old.shown, shown, self._notes, page)
+            | self._regroup(old.past_history, past, self._notes, year)
+            | self._regroup(old.archived, archived, self._notes, archive)
+        )
+
+    def _regroup_days(self, before: Known) -> set[_Group]:
+        """The days that were just filed, and the latest, which show what is still open."""
+        days = sorted({name for kind, name in (*self._facts, *self._notes) if kind == "day"})
+        start, end = (bisect_left(days, str(book.filed_before)) for book in (before, self._known))
+        were_latest, self._latest = self._latest, days[-2:]
+        return {("day", day) for day in (*days[start:end], *self._latest, *were_latest)}
+
+    def _redraw(self, group: _Group) -> list[Page]:
+        """The group's pages, and an empty one wherever it was before and no longer is."""
+        pages = list(self._draw(group))
+        paths = [page.path for page in pages]
+        left = [Page(path, "", []) for path in self._paths.get(group, ()) if path not in paths]
+        self._paths[group] = paths
+        self._group_at.update(dict.fromkeys(paths, group))
+        return left + pages
 
     def _draw(self, group: _Group) -> Iterator[Page]:
         kind, name = group
         facts = sorted(self._facts.get(group, {}).values(), key=_in_order)
-        notes = self._notes.get(group, [])
+        notes = sorted(self._notes.get(group, {}).values(), key=_notes_in_order)
         if kind == "working":
             yield from self._working_memory([fact for fact in facts if fact.working])
         elif kind == "day":
             yield self._daily_note(name, facts, notes)
+        elif group == ("page", "history"):
+            yield Page(self._folder / "memory" / "HISTORY.md", "History", self._history(notes))
+        elif kind == "year":
+            path = self._archive / f"HISTORY-{name}.md"
+            yield Page(path, f"History of {name}", self._history(notes))
         elif kind == "page":
-            yield from self._history(notes) if name == "history" else [self._other(name, notes)]
+            yield self._other(name, notes)
         elif kind == "register":
             past = [fact for fact in facts if fact.status == "historical"]
             current = self._cited(fact for fact in facts if fact.status != "historical")
@@ -183,7 +232,7 @@ class Pages:
             heading = note.section if note.section in _DAILY else "Notes"
             sections[heading].append(line(note.id, note.text, self._time(note.at)))
         if day in self._latest[-1:]:
-            active = self._facts.get(("working", ""), {}).values()
+            active = self._facts.get(_WORKING_GROUP, {}).values()
             still_open = (f for f in active if f.kind in OPEN_KINDS and self._day(f.created) < day)
             current = by_priority(sorted(still_open, key=_in_order))[:_CURRENT_LINES]
             sections["Current"] += (self._line(fact, "dated") for fact in current)
@@ -191,14 +240,10 @@ class Pages:
         folder = self._archive / day[: len("YYYY-MM")] if is_filed else self._folder / "memory"
         return Page(folder / f"{day}.md", day, list(sections.items()), day in self._latest)
 
-    def _history(self, notes: Sequence[Note]) -> Iterator[Page]:
-        years = defaultdict(list)
-        for note in notes[:-_HISTORY_LINES]:
-            years[self._day(note.at)[: len("YYYY")]].append(self._dated(note))
-        for year, lines in years.items():
-            yield Page(self._archive / f"HISTORY-{year}.md", f"History of {year}", [("", lines)])
-        latest = [self._dated(note) for note in notes[-_HISTORY_LINES:]]
-        yield Page(self._folder / "memory" / "HISTORY.md", "History", [("", latest)])
+    def _history(self, notes: Sequence[Note]) -> Sections:
+        lines = self._lines["note"]
+        lines.update({note.id: self._dated(note) for note in notes if note.id not in lines})
+        return [("", [lines[note.id] for note in notes])]
 
     def _other(self, page: str, notes: Sequence[Note]) -> Page:
         layout, (folder, _, name) = self._layout, page.partition("/")
@@ -268,6 +313,14 @@ class Pages:
 
 def retired_lessons(layout: Layout) -> Path:
     return layout.archive(min(layout.owner_scopes, default=AGENT_SCOPE)) / "lessons.md"
+
+
+def _in_a_day(fact: Fact) -> tuple[object, ...]:
+    """What a daily note shows of a fact. Saying it again rarely changes that."""
+    label = "" if fact.status in ("active", "archived") and fact.topic != REQUESTS else fact.status
+    verified = fact.correction and fact.last_verified
+    who, when = (fact.speaker, fact.subject), (fact.created, fact.seq, verified, fact.due)
+    return fact.content, fact.kind, label, who, when, fact.pinned, _corrects(fact)
 
 
 def _corrects(fact: Fact) -> bool:

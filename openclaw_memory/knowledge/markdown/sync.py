@@ -3,11 +3,12 @@
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from hashlib import blake2b
 from itertools import product
 from pathlib import Path
+from sqlite3 import Connection
 from typing import NamedTuple
 
 from cachetools import LRUCache
@@ -55,6 +56,8 @@ class _Desk:
 
     folders: list[Pages]
     state: object = None
+    touched: set[Path] = field(default_factory=set)
+    """Files that someone else has changed since."""
 
 
 class MarkdownSync:
@@ -73,7 +76,7 @@ class MarkdownSync:
         self._layout, self._shelf = store.layout, facts.shelf
         self._path = lru_cache(_PATHS_CACHED)(store.layout.workspace.joinpath)
         self._takes_edits = settings.journal.url is None
-        self._touched: deque[str] = deque(maxlen=1000)
+        self._touched: deque[tuple[str, str]] = deque(maxlen=1000)
         self._swept_to = ("", "")
         self._desks: LRUCache[Circle, _Desk] = LRUCache(_DESKS)
 
@@ -97,37 +100,50 @@ class MarkdownSync:
 
     def notice(self, scopes: Sequence[str]) -> None:
         """Journal hand edits to the pages that matter most. It takes no lock on the files."""
-        query = "SELECT path, stamp FROM pages INDEXED BY watched_pages WHERE scope = ? AND watched"
+        query = (
+            "SELECT scope, path, stamp FROM pages INDEXED BY watched_pages "
+            "WHERE scope = ? AND watched"
+        )
         with self._store.database.read() as db:
-            pages = {page for scope in scopes for page in db.execute(query, (scope,))}
-        if touched := [self._path(name) for name, was in pages if self._differs(name, was)]:
-            self._touched.extend(scopes)
-            known = self._shelf.known(scopes)
-            for scope, events in self._edits(known, map(Document, touched), {}).items():
+            pages = [page for scope in scopes for page in db.execute(query, (scope,))]
+        if touched := [(scope, name) for scope, name, was in pages if self._differs(name, was)]:
+            self._touched.extend(touched)
+            known, paths = self._shelf.known(scopes), {self._path(name) for _, name in touched}
+            for scope, events in self._edits(known, map(Document, paths), {}).items():
                 self._store.follower.verify(scope)
                 self._store.journal.append(scope, events)
 
     def _sweep(self) -> None:
-        """Have the scopes drawn again whose files were touched, looking at a few each time."""
+        """Have the pages drawn again whose files were touched, looking at a few each time."""
         with self._store.database.read() as db:
             rows = db.execute(
                 "SELECT scope, path, stamp FROM pages WHERE (scope, path) > (?, ?) LIMIT ?",
                 (*self._swept_to, _PAGES_PER_SWEEP),
             ).fetchall()
         self._swept_to = rows[-1][:2] if len(rows) == _PAGES_PER_SWEEP else ("", "")
-        scopes = {scope for scope, name, was in rows if self._differs(name, was)}
-        scopes.update(self._touched.pop() for _ in range(len(self._touched)))
-        if scopes:
+        touched = {(scope, name) for scope, name, was in rows if self._differs(name, was)}
+        touched.update(self._touched.pop() for _ in range(len(self._touched)))
+        if touched:
             with self._store.database.write() as db:
-                db.executemany("UPDATE knowledge SET drawn = -1 WHERE scope = ?", zip(scopes))
+                for scope, name in touched:
+                    self._mark_touched(db, scope, self._path(name))
+
+    def _mark_touched(self, db: Connection, scope: str, path: Path) -> None:
+        """Whoever has no desk will draw the whole circle. With one, that page is enough."""
+        desk = self._desks.get(circle := self._shelf.circle(scope))
+        is_current = desk is not None and desk.state == self._state(circle)
+        db.execute("UPDATE knowledge SET drawn = -1 WHERE scope = ?", (scope,))
+        if desk and is_current:
+            desk.touched.add(path)
+            desk.state = self._state(circle)
 
     def _draw(self, circle: Circle) -> None:
         desk = self._desks.pop(circle, None)
         is_partial = desk is not None and desk.state == self._state(circle)
         desk = desk if desk and is_partial else self._new_desk(circle)
         known, wanted = self._update(desk, circle)
-        drawn = self._drawn(circle, wanted if is_partial else None)
-        others = () if is_partial else drawn or self._left_behind(circle)
+        drawn = self._drawn(circle, {*wanted, *desk.touched} if is_partial else None)
+        others = desk.touched if is_partial else drawn or self._left_behind(circle)
         paths = dict.fromkeys((*others, *wanted))
         touched = {
             path: Document(path)
@@ -146,11 +162,11 @@ class MarkdownSync:
             if path in touched or was.digest != _digest(want):
                 written[path] = self._write(touched.get(path) or path, was, want)
         self._record(circle, known, written, wanted)
-        desk.state = self._state(circle, known)
+        desk.state, desk.touched = self._state(circle, known), set()
         self._desks[circle] = desk
 
     def _state(self, circle: Circle, drawn: Known | None = None) -> object:
-        """Differs after an erasure, a rebuild, a touched file, or a drawing by another process."""
+        """Differs after an erasure, a rebuild, or a drawing or sweep by another process."""
         query = "SELECT scope, drawn, erased FROM knowledge WHERE scope = ?"
         with self._store.database.read() as db:
             rows = [row for scope in circle for row in db.execute(query, (scope,))]
@@ -171,7 +187,7 @@ class MarkdownSync:
         wanted = {}
         for pages in desk.folders:
             last_erasure = sum(erased.get(scope, 0) for scope in pages.scopes)
-            for page in pages.update(known):
+            for page in pages.update(known, desk.touched):
                 block = blocks.render(page.sections, last_erasure * (page.path.name == "MEMORY.md"))
                 wanted[page.path] = _Wanted(page, pages.scopes, block)
         return known, wanted
