@@ -1,23 +1,23 @@
 """Indexes fact events in memory.db, and keeps the books that are folded from them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from functools import cached_property, partial
 from sqlite3 import Connection
 from threading import Lock
+from typing import cast
 
 from cachetools import LRUCache
-from msgspec import json
 
 from openclaw_memory.audience import same_person
 from openclaw_memory.config.settings import Settings
-from openclaw_memory.knowledge.trust.book import Book, order
+from openclaw_memory.knowledge.trust.book import Book
 from openclaw_memory.records.chat import PERSON, ROOM
 from openclaw_memory.records.events import MOVED, Activity, Event, Message
 from openclaw_memory.records.facts import Claim, Fact, FactEvent, Filed, Mark, Note
 from openclaw_memory.storage import ledger
-from openclaw_memory.storage.database import Database, generation
+from openclaw_memory.storage.database import Database, generation, insert_rows
 from openclaw_memory.storage.views import Change
 
 # Each number is a cursor of the scope: when its knowledge last changed, last lost an event, had
@@ -28,7 +28,9 @@ CREATE TABLE knowledge (
     erased INTEGER NOT NULL, drawn INTEGER NOT NULL DEFAULT -1, active INTEGER NOT NULL DEFAULT 0
 ) WITHOUT ROWID;
 CREATE INDEX stale_knowledge ON knowledge (erased DESC) WHERE drawn < changed;
-CREATE TABLE fact_events (scope TEXT, seq INTEGER, PRIMARY KEY (scope, seq)) WITHOUT ROWID;
+CREATE TABLE fact_events (
+    scope TEXT, seq INTEGER, at REAL NOT NULL, PRIMARY KEY (scope, seq)
+) WITHOUT ROWID;
 """
 
 Circle = tuple[str, ...]
@@ -37,7 +39,10 @@ Circle = tuple[str, ...]
 _FOLDED = (Claim, Mark, Note, Filed)
 _CACHED_EVENTS = 300_000
 _COST_OF_A_BOOK = 20
-_decode = json.Decoder[FactEvent](FactEvent).decode
+_READ_AT_ONCE = 2000
+
+_Place = tuple[float, int, str]
+"""An event's time, number and scope, which is the order in which a book takes them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +88,7 @@ class _Entry:
         self.lock = Lock()
         self.book: Book | None = None
         self.known = NOTHING
-        self.last: tuple[datetime, int, str] | None = None
+        self.last: _Place | None = None
         self.size = _COST_OF_A_BOOK
 
 
@@ -104,7 +109,9 @@ class Shelf:
         db.executemany(
             "DELETE FROM fact_events WHERE scope = ? AND seq = ?", [(scope, e.seq) for e in removed]
         )
-        db.executemany("INSERT INTO fact_events VALUES (?, ?)", [(scope, e.seq) for e in added])
+        insert_rows(
+            db, "INSERT INTO fact_events", [(scope, e.seq, e.at.timestamp()) for e in added]
+        )
         erased = max((stone.seq for stone in change.tombstones), default=0)
         db.execute(
             "INSERT INTO knowledge (scope, changed, revised, erased) VALUES (?, ?, ?, ?) "
@@ -146,7 +153,7 @@ class Shelf:
 
     def events(self, scopes: Iterable[str]) -> list[FactEvent]:
         with self._database.read() as db:
-            return _events_after(db, dict.fromkeys(scopes, 0))
+            return list(_events_at(db, _places_after(db, dict.fromkeys(scopes, 0))))
 
     def preview(self, scope: str, claims: Sequence[Claim]) -> Known:
         """The book as it would be if these claims were stored."""
@@ -163,17 +170,17 @@ class Shelf:
         self, db: Connection, entry: _Entry, circle: Circle, rows: list[tuple[str, int, int]]
     ) -> None:
         book, seen, entry.book = entry.book, entry.known.cursors, None
-        events = None
+        places = None
         if book and all(revised <= seen.get(scope, 0) for scope, _, revised in rows):
-            events = _events_after(db, {scope: seen.get(scope, 0) for scope, _, _ in rows})
-        if not book or events is None or (events and entry.last and order(events[0]) < entry.last):
+            places = _places_after(db, {scope: seen.get(scope, 0) for scope, _, _ in rows})
+        if not book or places is None or (places and entry.last and places[0] < entry.last):
             book = self._new_book(circle)
-            events = _events_after(db, dict.fromkeys(circle, 0))
+            places = _places_after(db, dict.fromkeys(circle, 0))
             entry.size, entry.last = _COST_OF_A_BOOK, None
-        for event in events:
+        for event in _events_at(db, places):
             book.take(event)
-        entry.size += len(events)
-        entry.book, entry.last = book, order(events[-1]) if events else entry.last
+        entry.size += len(places)
+        entry.book, entry.last = book, places[-1] if places else entry.last
         entry.known = Known.of(book, {scope: changed for scope, changed, _ in rows})
 
     def _person(self, circle: Circle, sender: str | None) -> object:
@@ -189,13 +196,24 @@ def _is_behind(known: Known, rows: Iterable[tuple[str, int, int]]) -> bool:
     return any(changed > known.cursors.get(scope, 0) for scope, changed, _ in rows)
 
 
-def _events_after(db: Connection, cursors: Mapping[str, int]) -> list[FactEvent]:
-    query = (
-        "SELECT body FROM fact_events f CROSS JOIN events USING (scope, seq) "
-        "WHERE f.scope = ? AND f.seq > ?"
+def _places_after(db: Connection, cursors: Mapping[str, int]) -> list[_Place]:
+    query = "SELECT at, seq FROM fact_events WHERE scope = ? AND seq > ?"
+    return sorted(
+        (at, seq, scope)
+        for scope, cursor in cursors.items()
+        for at, seq in db.execute(query, (scope, cursor))
     )
-    rows = (row for cursor in cursors.items() for row in db.execute(query, cursor))
-    return sorted((_decode(body) for (body,) in rows), key=order)
+
+
+def _events_at(db: Connection, places: Sequence[_Place]) -> Iterator[FactEvent]:
+    """A few at a time, because a long history would not fit in memory all at once."""
+    for start in range(0, len(places), _READ_AT_ONCE):
+        some = places[start : start + _READ_AT_ONCE]
+        found = {
+            scope: ledger.by_seq(db, scope, (seq for _, seq, its in some if its == scope))
+            for scope in {scope for _, _, scope in some}
+        }
+        yield from (cast(FactEvent, found[scope][seq]) for _, seq, scope in some)
 
 
 def _grounded(db: Connection, events: Sequence[Event]) -> list[Event]:

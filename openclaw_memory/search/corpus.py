@@ -65,18 +65,12 @@ class Corpus:
         if (count := due_for_merge([len(part.entries) for part in self.fresh])) > 1:
             self.fresh[-count:] = [Postings.merged(self.fresh[-count:])]
 
-    def add_rows(self, rows: Rows) -> None:
-        """Rows that are already here are passed over."""
-        if not len(rows):
+    def add_rows(self, *parts: Rows) -> None:
+        """Parts come in order of position. Rows that are already here are passed over."""
+        if not (filled := [rows for rows in parts if len(rows)]):
             return
-        self._grow(int(rows["position"][-1]) + 1)
-        rows = rows[self.traits[rows["position"]] == 0]
-        positions = rows["position"].astype(np.intp)
-        for name in (ROW.names or ())[1:]:
-            getattr(self, name)[positions] = rows[name]
-        self.total_length += int(rows["length"].sum())
-        messages = positions[rows["traits"] & MESSAGE > 0]
-        self._seat(messages)
+        self._grow(int(filled[-1]["position"][-1]) + 1)
+        messages = np.concatenate([self._place(rows) for rows in filled])
         if len(messages) > _MOST_LINKED_ONE_BY_ONE or not all(map(self._link, messages.tolist())):
             self._link_all()
 
@@ -92,6 +86,17 @@ class Corpus:
             if self.traits[position] & MESSAGE:
                 self._join(int(self.before[position]), int(self.after[position]), position)
             self.traits[position] = self.before[position] = self.after[position] = 0
+
+    def _place(self, rows: Rows) -> NDArray[np.intp]:
+        """Returns the positions of the new messages among them."""
+        rows = rows[self.traits[rows["position"]] == 0]
+        positions = rows["position"].astype(np.intp)
+        for name in (ROW.names or ())[1:]:
+            getattr(self, name)[positions] = rows[name]
+        self.total_length += int(rows["length"].sum())
+        messages: NDArray[np.intp] = positions[rows["traits"] & MESSAGE > 0]
+        self._seat(messages)
+        return messages
 
     def _grow(self, size: int) -> None:
         self.size = max(self.size, size)

@@ -133,7 +133,7 @@ class ScopeIndex(Corpus):
             start = last + 1
         unsealed = _read_events(db, self.scope, sealed, cursor)
         self.keep_only(unsealed.rows["position"], start, cursor + 1)
-        self.add_rows(np.concatenate([*new_rows, unsealed.rows]))
+        self.add_rows(*new_rows, unsealed.rows)
         self._segments = segments
         self.sealed, self.fresh = list(segments.values()), [unsealed.postings]
 

@@ -51,10 +51,6 @@ _ENDINGS = {
 }
 
 
-def order(event: FactEvent) -> tuple[datetime, int, str]:
-    return event.at, event.seq, event.scope
-
-
 class Book:
     """`person` gives one name to all the addresses of a speaker. Not safe across threads."""
 
@@ -71,7 +67,7 @@ class Book:
         self._would_replace: dict[str, str] = {}
 
     def take(self, event: FactEvent) -> None:
-        """Events must come in `order`."""
+        """Events must come in order of time."""
         if isinstance(event, Claim):
             self._claim(event)
         elif isinstance(event, Mark):
