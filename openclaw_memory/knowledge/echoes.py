@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 from typing import Generic, NamedTuple, TypeVar
 
+from openclaw_memory.knowledge.everyday import EVERYDAY
 from openclaw_memory.search.analysis import terms
 
 T = TypeVar("T", bound=Hashable)
@@ -15,11 +16,12 @@ _CODE = re.compile(r"(?=\D*\d)\w{5,}")
 _NO_CODE = re.compile(r"[a-z]{4,}\d\d?|\d{1,4}[a-z]{1,4}|\d\d?0{3,}|20\d\d[01]\d[0-3]\d")
 """Versions, measures, round numbers and dates come up anywhere: python3, 500mg, 10000."""
 _TO_THE_PERSON = re.compile(r"\byou(?:r|'re|rs)?\b", re.IGNORECASE)
-_MINE = re.compile(r"\bmy\b", re.IGNORECASE)
+_OF_ONESELF = re.compile(r"\b(?:i|my|we|our)\b", re.IGNORECASE)
 _FRAMING = frozenset(terms("remember please actually now note btw fyi hi hey thanks ok okay"))
 _STEM_LETTERS = 6
 """Words are compared by their start, so that "allergy" echoes "allergic"."""
-_MOST, _SOME = 0.66, 0.4
+_EVERYDAY = frozenset(term[:_STEM_LETTERS] for term in EVERYDAY)
+_NEARLY_ALL, _MOST, _SOME = 0.75, 0.66, 0.4
 _BRIEF = 4
 
 
@@ -27,9 +29,13 @@ class _Secret(NamedTuple):
     """One sentence that is being forgotten."""
 
     words: frozenset[str]
+    telling: frozenset[str]
+    """Without those that come up in any chat."""
     values: frozenset[str]
-    """The words that carry it: its numbers and names, or else its last word."""
+    """The words that carry it: its numbers and names, or else a fact's last telling word."""
     names: frozenset[str]
+    is_personal: bool
+    """A fact, or a statement about oneself. Even a passing mention gives those away."""
     codes: frozenset[str]
 
 
@@ -44,14 +50,12 @@ class Echoes(Generic[T]):
     def add(self, source: T, text: str, *, is_fact: bool = False) -> None:
         """A sentence such as "good morning" is too common to trace, unless it is a fact."""
         for sentence in set(_SENTENCES.split(text)):
-            secret = _secret(sentence)
-            is_specific = len(secret.words) == 2 and (
-                secret.names or _MINE.search(sentence) or not all(map(str.isalpha, secret.words))
-            )
-            if not (len(secret.words) >= (1 if is_fact else 3) or is_specific or secret.codes):
+            secret = _secret(sentence, is_fact)
+            fewest = 1 if is_fact else 2 if secret.values else 3
+            if not secret.codes and (len(secret.words) < fewest or not secret.telling):
                 continue
             if secret not in self._sources:
-                for word in secret.values:
+                for word in secret.values or secret.telling:
                     self._by_value[word].append(secret)
                 for word in secret.words:
                     self._by_word[word].append(secret)
@@ -84,7 +88,7 @@ class Echoes(Generic[T]):
                 if (
                     _repeats(secret, words)
                     or (told and context >= max(2, _SOME * len(secret.words)))
-                    or (told & secret.names and is_brief)
+                    or (told & secret.names and secret.is_personal and is_brief)
                 ):
                     found.append(secret)
         return self._sources_of(found)
@@ -92,7 +96,7 @@ class Echoes(Generic[T]):
     def told_back_in(self, reply: str, question: str) -> set[T]:
         """The further signs in a reply to whoever said it, where "my" and "your" are theirs.
 
-        Either it ties a forgotten name to them, or they asked about a forgotten sentence and it
+        Either it says a forgotten thing of them, or they asked about a forgotten sentence and it
         draws on the rest of that. The second needs no capital or digit, so it suits any script.
         """
         asked = frozenset(_words(question))
@@ -101,9 +105,10 @@ class Echoes(Generic[T]):
         found: list[_Secret] = []
         for sentence, words in _sentences(reply):
             if _TO_THE_PERSON.search(sentence):
-                found += (s for s in self._valued(words) if (s.names & words) - asked)
+                found += (s for s in self._valued(words) if _ties_to_them(s, words, asked))
             for secret in about:
-                if (drawn := secret.words & words) - asked and len(drawn) >= _MOST * len(words):
+                is_drawn_on = len(secret.words & words) >= _MOST * len(words)
+                if is_drawn_on and (secret.telling & words) - asked:
                     found.append(secret)
         return self._sources_of(found)
 
@@ -119,18 +124,36 @@ def _sentences(text: str) -> list[tuple[str, frozenset[str]]]:
 
 
 def _repeats(secret: _Secret, words: frozenset[str]) -> bool:
-    shared = secret.words & words
-    is_most = len(shared) >= max(2, _MOST * len(secret.words)) and bool(secret.values & words)
+    shared, whole = len(secret.words & words), len(secret.words)
+    if not secret.values:  # Small talk is much alike, so it has to be nearly word for word.
+        told = len(secret.telling & words)
+        return shared == whole or told >= max(3, _NEARLY_ALL * len(secret.telling))
+    is_most = shared >= max(2, _MOST * whole) and bool(secret.values & words)
     return is_most or bool(secret.codes & words)
 
 
-def _secret(sentence: str) -> _Secret:
+def _ties_to_them(secret: _Secret, words: frozenset[str], asked: frozenset[str]) -> bool:
+    told = secret.telling & words
+    is_most = len(told) >= _MOST * len(secret.telling) and len(secret.words & words) >= 2
+    return secret.is_personal and bool((told if is_most else told & secret.names) - asked)
+
+
+def _secret(sentence: str, is_fact: bool) -> _Secret:
     words = _words(sentence)
+    telling = [word for word in words if word not in _EVERYDAY]
     capitalised = " ".join(word for word in _LATER_WORD.findall(sentence) if word[0].isupper())
-    names = frozenset(_words(capitalised) or words[:1] * (len(words) == 1))
+    names = frozenset(_words(capitalised) or (telling if is_fact and len(words) == 1 else ()))
     numbers = frozenset(word for word in words if not word.isalpha())
-    codes = frozenset(w for w in numbers if _CODE.fullmatch(w) and not _NO_CODE.fullmatch(w))
-    return _Secret(frozenset(words), (names | numbers) or frozenset(words[-1:]), names, codes)
+    is_brief_and_theirs = len(words) == 2 and "my" in sentence.lower().split()
+    last = frozenset(telling[-1:] if is_fact or is_brief_and_theirs else ())
+    return _Secret(
+        words=frozenset(words),
+        telling=frozenset(telling) | names,
+        values=(names | numbers) or last,
+        names=names,
+        is_personal=is_fact or bool(_OF_ONESELF.search(sentence) and not sentence.endswith("?")),
+        codes=frozenset(w for w in numbers if _CODE.fullmatch(w) and not _NO_CODE.fullmatch(w)),
+    )
 
 
 def _words(text: str) -> list[str]:

@@ -6,7 +6,8 @@ from typing import Any, Literal
 from msgspec import ValidationError, convert, json
 
 from openclaw_memory.agents import Agents
-from openclaw_memory.errors import InvalidInput, NotAllowed, NotFound
+from openclaw_memory.audience import audience_of
+from openclaw_memory.errors import InvalidInput, NotAllowed, NotFound, Unavailable
 from openclaw_memory.records.chat import Chat
 from openclaw_memory.tools.definition import Call, Tool
 from openclaw_memory.tools.memory_tools import MEMORY_TOOLS
@@ -33,6 +34,16 @@ class Tools:
             names = ", ".join(tool.name for tool in self._tools.values())
             raise NotFound(f"there is no tool {name[:60]!r}; there are: {names}")
         checked = _checked(tool, arguments)
+        try:
+            return await self._run(chat, tool, checked)
+        except Unavailable as error:
+            # The cause may name a file, and a file's name may name a person.
+            reader = audience_of(chat, self._agents.config.for_agent(chat.agent)).reader
+            if reader in ("owner", "subagent"):
+                raise
+            raise Unavailable("memory is unavailable, so that may not be done") from error
+
+    async def _run(self, chat: Chat, tool: Tool, checked: object) -> dict[str, Any]:
         call = await Call.of(self._agents, chat)
         if not self._offers(chat.agent, tool):
             raise NotAllowed(f"the agent {chat.agent!r} is a reader, so it can only search")

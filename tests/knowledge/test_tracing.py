@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from openclaw_memory import Chat, InvalidInput, NotAllowed, NotFound
-from tests.knowledge.helpers import boot, contents, facts, say
+from openclaw_memory import Chat, InvalidInput, NotAllowed, NotFound, Unavailable
+from tests.knowledge.helpers import boot, contents, facts, knowledge, say
 from tests.knowledge.test_forgetting import SECRET, exchange
 from tests.support import ANA, BEN, OWNER, direct, files_holding, group, journalled
 
@@ -71,6 +71,28 @@ async def test_a_name_in_advice_to_someone_else_is_no_echo(memory, workspace):
     await exchange(memory, BEN_HERE, "any holiday ideas?", advice)
     await memory.forget(person="telegram:42")
     assert replies(workspace) == [advice]
+
+
+@pytest.mark.parametrize(
+    ("said", "reply", "is_echo"),
+    [
+        ("I tested positive for chlamydia last week", "You tested positive for chlamydia.", True),
+        ("my brother is in a nasty divorce", "Given your brother's divorce, go easy.", True),
+        ("I got fired from Initech on Monday", "Leave out why you left Initech.", True),
+        ("I take sertraline every morning", "Be careful, as you take sertraline.", True),
+        ("Tengo diabetes tipo dos", "Como tienes diabetes tipo dos, evita el azúcar.", True),
+        ("Wow, that looks great!", "Wow, your plan looks great!", False),
+        ("It is important to take your time", "It is important to get there on time.", False),
+        ("What is new in Python?", "You could script that in Python.", False),
+    ],
+)
+async def test_confidences_are_traced_and_small_talk_is_not(
+    memory, workspace, said, reply, is_echo
+):
+    await say(memory, ANA, said)
+    await exchange(memory, direct("42", session="later"), "any advice?", reply)
+    await memory.forget(chat=ANA, session=True)
+    assert replies(workspace) == ([] if is_echo else [reply])
 
 
 async def test_two_words_about_oneself_are_traced(memory, workspace):
@@ -210,6 +232,17 @@ async def test_an_opt_out_holds_for_a_run_with_no_sender(open_memory):
     await memory.command(OWNER, "/memory off")
     with pytest.raises(NotAllowed):
         await write(memory, Chat("job", "cron"), GATE, target="note")
+
+
+async def test_a_tool_names_a_failing_file_only_to_the_owner(memory, monkeypatch):
+    def fail(*_):
+        raise PermissionError(13, "Permission denied", "scopes/person-telegram-43/MEMORY.md")
+
+    monkeypatch.setattr(knowledge(memory), "notice_edits", fail)
+    for chat, is_named in ((OWNER, True), (ANA, False), (group("7", "1"), False)):
+        with pytest.raises(Unavailable) as caught:
+            await write(memory, chat, GATE)
+        assert ("telegram-43" in str(caught.value)) is is_named
 
 
 @pytest.mark.parametrize("target", ["fact", "shared"])
