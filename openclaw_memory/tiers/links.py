@@ -16,6 +16,7 @@ from openclaw_memory.tiers.formats import Link, LinkIndex, LinkMeta, load, store
 SessionId = tuple[str, str]
 """A scope and a session key."""
 
+_SMALL_INDEX_BYTES, _WORTH_A_REWRITE = 10_000, 0.2
 _decode_link = json.Decoder(Link).decode
 
 
@@ -63,9 +64,10 @@ class Links:
                 sessions[session] = None
         self._write(table, set(without))
 
-    def has_log(self) -> bool:
-        stamp = disk.stamp(self._log)
-        return bool(stamp and stamp[1])
+    def is_worth_compacting(self) -> bool:
+        """Compacting rewrites the whole index, so a large one waits for a log in proportion."""
+        logged, indexed = self._log.stat().st_size, self._index.stat().st_size
+        return logged > 0 and (indexed < _SMALL_INDEX_BYTES or logged > indexed * _WORTH_A_REWRITE)
 
     def is_whole(self) -> bool:
         index, meta = load(self._index, LinkIndex), load(self._meta, LinkMeta)

@@ -2,7 +2,7 @@
 
 import shutil
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from operator import attrgetter
 from sqlite3 import Connection
 
@@ -22,6 +22,7 @@ from openclaw_memory.tiers.links import Links, SessionId
 from openclaw_memory.tiers.session import Entry, SessionFiles, within_flash, within_warm
 
 _SESSIONS_PER_SAVE = 20
+_SESSIONS_PER_CHECK = 100
 _SESSIONS_PER_LOOKUP = 8
 _ENTRIES_PER_SESSION = 40
 _WEEK_SECONDS = 7 * 86400
@@ -95,16 +96,19 @@ class Tiers:
                 if not is_built(db):
                     return
                 sessions = self.sessions(db)
-                holding = {s for s in sessions if ledger.last_turns(db, *s, limit=1)}
                 relink = not self._links.is_whole()
+                checked = int(read_meta(db, "sessions_checked") or 0)
+                lacking = sessions if relink else self._lacking_files(sessions, checked)
+                damaged = [s for s in lacking if ledger.last_turns(db, *s, limit=1)]
             if relink:
                 self._links.compact(afresh=True)
-            elif self._links.has_log():
+            elif self._links.is_worth_compacting():
                 self._links.compact()
             self._remove_orphans(sessions)
-            damaged = [s for s in holding if relink or not self._files(*s).is_whole()]
             with self._store.database.write() as db:
                 _redraw(db, damaged)
+                checked += _SESSIONS_PER_CHECK
+                write_meta(db, "sessions_checked", str(checked if checked < len(sessions) else 0))
         self._store.flush()
         if relink:
             with self._store.file_lock():
@@ -162,6 +166,12 @@ class Tiers:
 
     def _files(self, scope: str, session: str) -> SessionFiles:
         return SessionFiles(self._store.layout.session(scope, session))
+
+    def _lacking_files(self, sessions: Sequence[SessionId], start: int) -> list[SessionId]:
+        """Sessions pile up over the years, so they take turns at having their files read."""
+        in_turn = sessions[start : start + _SESSIONS_PER_CHECK]
+        gone = [s for s in sessions if not self._files(*s).folder.exists()]
+        return gone + [s for s in in_turn if not self._files(*s).is_whole()]
 
     def _draw(self, db: Connection, scope: str, session: str) -> tuple[Flash, list[Week]]:
         caps = self._settings.flash

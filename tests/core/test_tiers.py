@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from openclaw_memory.storage.follower import Follower
+from openclaw_memory.tiers import tiers
 from tests.support import ANA, BEN, direct
 
 
@@ -69,6 +70,32 @@ async def test_links_are_appended_then_compacted_within_their_caps(open_memory, 
     assert len(index["keywords"]) == read(data, "links/meta.json")["keywords"] == 3
     assert len(index["keywords"]["kayak"]) == 2
     assert log.read_bytes() == b""
+
+
+async def test_a_large_links_index_is_not_rewritten_for_a_few_new_words(memory, data):
+    async def logged_after(session, words):
+        memory.record(direct("42", session=session), " ".join(f"lake{n}x" for n in words))
+        await memory.heartbeat(force=True)
+        return (data / "links" / "links.jsonl").read_bytes()
+
+    assert await logged_after("first", range(1000)) == b""
+    assert b"second" in await logged_after("second", range(3))
+    assert await logged_after("third", range(500)) == b""
+
+
+async def test_sessions_take_turns_at_being_checked(memory, data, monkeypatch):
+    monkeypatch.setattr(tiers, "_SESSIONS_PER_CHECK", 2)
+    for n in range(5):
+        memory.record(direct("42", session=f"s{n}"), "the kayak is at pier nine")
+    await memory.flush()
+    indexes = sorted(data.glob("sessions/*/index.json"))
+    for path in indexes:
+        path.unlink()
+    shutil.rmtree(indexes[-1].parent)
+
+    for repaired in (3, 5):
+        await memory.heartbeat(force=True)
+        assert sum(path.exists() for path in indexes) == repaired
 
 
 @pytest.mark.parametrize("compacted", [False, True])
