@@ -3,6 +3,7 @@
 Three people talk in private and in two rooms. The clocks change twice, the bot is down for three
 weeks, the model fails at random, and the owner edits files by hand while jobs run. It prints what
 each quarter's weeks cost, as a ratio to the second quarter, the first in which every job has work.
+CPU time is noisy on a shared machine, and `--calls` counts function calls in its place.
 """
 
 import argparse
@@ -10,7 +11,9 @@ import asyncio
 import json
 import random
 import statistics
+import sys
 import tempfile
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -28,6 +31,7 @@ CONFIG = {
     "timezone": "Europe/Lisbon",
     "owners": ["telegram:1"],
     "max_working_items": 20,
+    "knowledge": {"standing_budget": 500},
     "flash": {"max_turns": 10},
     "warm": {"max_lines": 8, "max_weeks": 12},
     "recall": {"deadline_ms": 30_000},
@@ -61,7 +65,8 @@ _WEIGHTS = (4, 4, 3, 2, 1, 1, 1, 1)
 
 @dataclass
 class Week:
-    cpu_seconds: float = 0
+    upkeep: float = 0
+    """What its heartbeats cost, by the year's meter."""
     boot_tokens: int = 0
     counts: Counter[str] = field(default_factory=Counter)
 
@@ -87,13 +92,22 @@ class MoodyModel:
 
 
 class Year:
-    def __init__(self, workspace: Path, messages_a_week: int, beats_a_week: int) -> None:
+    def __init__(
+        self,
+        workspace: Path,
+        messages_a_week: int,
+        beats_a_week: int,
+        *,
+        years: int = 1,
+        meter: Callable[[], float] = time.process_time,
+    ) -> None:
         self.workspace, self.now = workspace, START
-        self.weeks = [Week() for _ in range(52)]
+        self.weeks = [Week() for _ in range(52 * years)]
         self.hand_written: list[str] = []
         self.recorded = 0
         self._messages, self._beats = messages_a_week // beats_a_week, beats_a_week
         self._dice, self._may_edit = random.Random(6), False
+        self._meter = meter
 
     def open(self) -> Memory:
         model = MoodyModel(self._dice, self._edit_by_hand)
@@ -114,10 +128,10 @@ class Year:
             for chat, text in said:
                 self.recorded += memory.record(chat, text, at=self.now - timedelta(minutes=5))
             await memory.flush()
-            started = time.process_time()
+            started = self._meter()
             reports = (await memory.heartbeat()).get("main", {})
             await memory.flush()
-            week.cpu_seconds += time.process_time() - started
+            week.upkeep += self._meter() - started
             week.counts["signals"] += len(await memory.signals.take())
             for job, report in reports.items():
                 week.counts.update({f"{job}.{key}": n for key, n in report["counts"].items()})
@@ -145,20 +159,42 @@ def talk(dice: random.Random) -> str:
 def quarters(weeks: list[Week], measure: Callable[[Week], float]) -> list[float]:
     """The median of each quarter, leaving out the weeks that the bot missed."""
     whole = [(n, week) for n, week in enumerate(weeks) if n not in DOWNTIME]
-    return [statistics.median(measure(w) for n, w in whole if n // 13 == q) for q in range(4)]
+    return [
+        statistics.median(measure(week) for n, week in whole if n // 13 == quarter)
+        for quarter in range(len(weeks) // 13)
+    ]
+
+
+def count_calls() -> Callable[[], float]:
+    """A meter of the calls to Python and C functions, in this thread and all that start later."""
+    calls = 0
+
+    def count(_frame: object, event: str, _argument: object) -> None:
+        nonlocal calls
+        calls += event in ("call", "c_call")
+
+    threading.setprofile(count)
+    sys.setprofile(count)
+    return lambda: calls / 1e6
 
 
 async def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--messages", type=int, default=140, help="a week")
     parser.add_argument("--beats", type=int, default=7, help="a week")
+    parser.add_argument("--years", type=int, default=1)
+    parser.add_argument("--calls", action="store_true", help="count calls; slower")
     arguments = parser.parse_args()
+    meter = count_calls() if arguments.calls else time.process_time
+    unit = "millions of calls" if arguments.calls else "CPU seconds"
     with tempfile.TemporaryDirectory() as folder:
-        year = Year(Path(folder), arguments.messages, arguments.beats)
+        year = Year(
+            Path(folder), arguments.messages, arguments.beats, years=arguments.years, meter=meter
+        )
         await year.live()
     print(f"{year.recorded:,} messages")
     measures: dict[str, Callable[[Week], float]] = {
-        "upkeep CPU seconds a week": lambda week: week.cpu_seconds,
+        f"upkeep, in {unit} a week": lambda week: week.upkeep,
         "the owner's boot, in tokens": lambda week: week.boot_tokens,
     }
     for name, measure in measures.items():

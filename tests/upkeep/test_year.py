@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from benchmarks.year import CHATS, CONFIG, OWNER, Year, quarters
+from openclaw_memory.memory import admin_of
 from openclaw_memory.records.chat import scope_of
 from openclaw_memory.upkeep.upkeep import JOBS
 from openclaw_memory.workspace.blocks import own_text
@@ -47,6 +48,11 @@ async def test_a_year_untended_leaves_memory_small_current_and_whole(workspace):
         assert "Porto" in context.boot + context.recall and "Graz" not in context.boot
         homes = [f for f in knowledge(memory).facts.of(scope_of(OWNER)) if "Graz" in f.content]
         assert [fact.status for fact in homes] == ["historical"]
+
+        # Pages were drawn piece by piece all year, and must be what one drawing of them gives.
+        drawn = text_of(workspace, "*.md")
+        await admin_of(memory).rebuild("main")
+        assert text_of(workspace, "*.md") == drawn
 
 
 def caps_hold(workspace):

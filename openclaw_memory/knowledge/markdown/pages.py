@@ -47,7 +47,7 @@ _Group = tuple[Literal["working", "register", "archive", "staging", "day", "page
 """Lines that are drawn together, into one file or a few."""
 _WORKING_GROUP: _Group = ("working", "")
 
-T = TypeVar("T", Fact, Note)
+T = TypeVar("T")
 
 
 class _SortedNotes(NamedTuple):
