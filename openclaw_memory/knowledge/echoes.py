@@ -55,7 +55,7 @@ class Echoes(Generic[T]):
             if not secret.codes and (len(secret.words) < fewest or not secret.telling):
                 continue
             if secret not in self._sources:
-                for word in secret.values or secret.telling:
+                for word in secret.values or _rarest(secret.telling):
                     self._by_value[word].append(secret)
                 for word in secret.words:
                     self._by_word[word].append(secret)
@@ -123,6 +123,12 @@ def _sentences(text: str) -> list[tuple[str, frozenset[str]]]:
     return [(sentence, frozenset(_words(sentence))) for sentence in _SENTENCES.split(text)]
 
 
+def _rarest(telling: frozenset[str]) -> list[str]:
+    """Enough of the longest words that a text which has most of them all has one of these."""
+    longest_first = sorted(telling, key=lambda word: (-len(word), word))
+    return longest_first[: int((1 - _MOST) * len(telling)) + 1]
+
+
 def _repeats(secret: _Secret, words: frozenset[str]) -> bool:
     shared, whole = len(secret.words & words), len(secret.words)
     if not secret.values:  # Small talk is much alike, so it has to be nearly word for word.
@@ -144,6 +150,7 @@ def _secret(sentence: str, is_fact: bool) -> _Secret:
     capitalised = " ".join(word for word in _LATER_WORD.findall(sentence) if word[0].isupper())
     names = frozenset(_words(capitalised) or (telling if is_fact and len(words) == 1 else ()))
     numbers = frozenset(word for word in words if not word.isalpha())
+    codes = filter(_CODE.fullmatch, numbers)
     is_brief_and_theirs = len(words) == 2 and "my" in sentence.lower().split()
     last = frozenset(telling[-1:] if is_fact or is_brief_and_theirs else ())
     return _Secret(
@@ -152,7 +159,8 @@ def _secret(sentence: str, is_fact: bool) -> _Secret:
         values=(names | numbers) or last,
         names=names,
         is_personal=is_fact or bool(_OF_ONESELF.search(sentence) and not sentence.endswith("?")),
-        codes=frozenset(w for w in numbers if _CODE.fullmatch(w) and not _NO_CODE.fullmatch(w)),
+        # Sent alone, it may be a password however plain it looks.
+        codes=frozenset(w for w in codes if len(words) == 1 or not _NO_CODE.fullmatch(w)),
     )
 
 

@@ -103,7 +103,9 @@ class Trace:
             known_already.update(origin for origin in others if _precedes(event, origin))
             if _is_a_persons(event):
                 said_by_others[event.id] = others
-            elif found := self._given_away(db, event, reach) if is_reply else quoted:
+                continue
+            found = self._given_away(db, event, reach, sender in speakers) if is_reply else quoted
+            if found:
                 suspects.append((event, found))
 
         def is_taken_from(origin: Origin, event: Text) -> bool:
@@ -117,12 +119,15 @@ class Trace:
         judged = ((e, {o for o in found if is_taken_from(o, e)}) for e, found in suspects)
         return [(event, echoed) for event, echoed in judged if echoed]
 
-    def _given_away(self, db: Connection, reply: Text, reach: _Reach) -> set[Origin]:
+    def _given_away(
+        self, db: Connection, reply: Text, reach: _Reach, is_to_a_speaker: bool
+    ) -> set[Origin]:
         answered = ledger.by_id(db, reply.cites).values()
         question = next((it.text for it in answered if isinstance(it, Message)), "")
-        told_back = self.sought.told_back_in(reply.text, question)
         found = self.sought.echoed_in(reply.text, question)
-        found.update(origin for origin in told_back if _sender(reply) in origin.people)
+        if is_to_a_speaker:
+            told_back = self.sought.told_back_in(reply.text, question)
+            found.update(origin for origin in told_back if _sender(reply) in origin.people)
         return {origin for origin in found if _reaches(origin, reply, reach)}
 
     def _passed_on(self, echo: Text, echoed: set[Origin]) -> set[Origin]:

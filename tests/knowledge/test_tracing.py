@@ -81,6 +81,7 @@ async def test_a_name_in_advice_to_someone_else_is_no_echo(memory, workspace):
         ("I got fired from Initech on Monday", "Leave out why you left Initech.", True),
         ("I take sertraline every morning", "Be careful, as you take sertraline.", True),
         ("Tengo diabetes tipo dos", "Como tienes diabetes tipo dos, evita el azúcar.", True),
+        ("hunter2", "Try logging in with hunter2 again.", True),
         ("Wow, that looks great!", "Wow, your plan looks great!", False),
         ("It is important to take your time", "It is important to get there on time.", False),
         ("What is new in Python?", "You could script that in Python.", False),
