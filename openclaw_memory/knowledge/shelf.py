@@ -14,7 +14,7 @@ from openclaw_memory.audience import same_person
 from openclaw_memory.config.settings import Settings
 from openclaw_memory.knowledge.trust.book import Book
 from openclaw_memory.records.chat import PERSON, ROOM
-from openclaw_memory.records.events import MOVED, Activity, Event, Message
+from openclaw_memory.records.events import Event, Message
 from openclaw_memory.records.facts import Claim, Fact, FactEvent, Filed, Mark, Note
 from openclaw_memory.storage import ledger
 from openclaw_memory.storage.database import Database, generation, insert_rows
@@ -127,8 +127,7 @@ class Shelf:
         if not scope.startswith(ROOM):
             return (scope,)
         with self._database.read() as db:
-            moves = ledger.select(db, "scope = ? AND type = ?", scope, f"activity:{MOVED}")
-        return tuple(sorted({scope, *(m.text for m in moves if isinstance(m, Activity))}))
+            return tuple(sorted(ledger.room_and_earlier(db, scope)))
 
     def of(self, scope: str) -> Known:
         return self.known(self.circle(scope))

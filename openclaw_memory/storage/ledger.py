@@ -95,9 +95,15 @@ def with_earlier_rooms(db: Connection, audience: Audience) -> Audience:
     """The audience, with the scopes that its room had before the platform changed its id."""
     if audience.reader != "room":
         return audience
-    moves = select(db, "scope = ? AND type = ?", audience.home, f"activity:{MOVED}")
-    earlier = (move.text for move in moves if isinstance(move, Activity))
-    return replace(audience, scopes=tuple(dict.fromkeys((*audience.scopes, *earlier))))
+    return replace(audience, scopes=room_and_earlier(db, audience.home))
+
+
+def room_and_earlier(db: Connection, scope: str) -> tuple[str, ...]:
+    scopes = [scope]
+    for later in scopes:  # It grows as it is read, since a room may have moved more than once.
+        moves = select(db, "scope = ? AND type = ?", later, f"activity:{MOVED}")
+        scopes += (m.text for m in moves if isinstance(m, Activity) and m.text not in scopes)
+    return tuple(scopes)
 
 
 def sources(db: Connection, audience: Audience) -> list[Source]:

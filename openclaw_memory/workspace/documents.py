@@ -2,12 +2,14 @@
 
 import codecs
 import stat
+import time
 from contextlib import suppress
 from pathlib import Path
 
 from openclaw_memory import disk
 from openclaw_memory.workspace import blocks
 
+_SAVE_SECONDS = 0.05
 _BYTE_ORDER = {
     codecs.BOM_UTF32_LE: "utf-32-le",
     codecs.BOM_UTF32_BE: "utf-32-be",
@@ -42,6 +44,8 @@ class Document:
 
     def write(self, text: str) -> bool:
         """False, and nothing is written, if someone has saved the file since it was read."""
+        if self.stamp and text and not self.text:
+            time.sleep(_SAVE_SECONDS)  # An editor that saves in place empties the file first.
         if disk.stamp(self.path) != self.stamp:
             return False
         if text == self.text:

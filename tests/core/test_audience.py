@@ -92,6 +92,9 @@ async def test_a_room_keeps_its_memory_when_its_id_changes(open_memory):
     assert "noon" in (await memory.context(new, "when does the regatta start?")).recall
     assert await texts(memory, group("-6", "42"), "regatta") == []
 
+    memory.move_room(new, newest := group("-2005", "42"))
+    assert len(await texts(memory, newest, "regatta")) == 2
+
 
 class World:
     """Random people and rooms, and who may read what, worked out apart from the product."""

@@ -15,7 +15,7 @@ from openclaw_memory.audience import audience_of
 from openclaw_memory.cli import main
 from openclaw_memory.knowledge.notes import NoteLine
 from openclaw_memory.memory import admin_of
-from openclaw_memory.workspace import blocks
+from openclaw_memory.workspace import blocks, documents
 from tests.knowledge.helpers import boot, contents, facts, knowledge, markdown, say, without_line
 from tests.support import ANA, OWNER, files_holding
 
@@ -297,3 +297,21 @@ async def test_an_editors_reformatting_is_not_an_edit(memory, file, reformat):
     file.write_text(drawn.replace(line, reformat(line)))
     await memory.flush()
     assert (facts(memory, OWNER, None), file.read_text()) == (before, drawn)
+
+
+async def test_a_note_saved_twice_from_one_editor_buffer_keeps_the_second_edit(memory, workspace):
+    await memory.tools.call(OWNER, "memory.write", {"text": "The hotel was dim", "target": "note"})
+    await memory.flush()
+    buffer = (path := workspace / "memory/2026-03-04.md").read_text()
+    for word in ("bright", "dazzling"):
+        path.write_text(buffer.replace("dim", word))
+        await memory.flush()
+    assert "dazzling" in path.read_text() and "bright" not in path.read_text()
+
+
+def test_a_file_caught_empty_in_the_middle_of_a_save_is_not_overwritten(tmp_path, monkeypatch):
+    (path := tmp_path / "MEMORY.md").touch()
+    document = documents.Document(path)
+    monkeypatch.setattr(documents.time, "sleep", lambda _: path.write_text("Just saved"))
+    assert not document.write("Ours")
+    assert path.read_text() == "Just saved"

@@ -29,7 +29,11 @@ def hand_edits(
     changes |= dict.fromkeys(set(drawn) - {line.id for line in lines}, "")
     if not changes:
         return
-    things: dict[str, Fact | Note] = {short_id(n.id): n for n in known.notes}
+    # A note edited by hand cites its earlier wordings, whose ids an editor may still show.
+    things: dict[str, Fact | Note] = {
+        short_id(id): note for note in known.notes if note.replaces for id in note.cites
+    }
+    things |= {short_id(note.id): note for note in known.notes}
     things |= {short_id(claim): known.facts[id] for claim, id in known.fact_of.items()}
     for id, text in changes.items():
         thing, text = things.get(id), text if sanitise(text, facts.settings).strip() else ""
@@ -37,7 +41,8 @@ def hand_edits(
         if isinstance(thing, Fact):
             event = _of_fact(_as_last_edited(thing, known), text, facts)
         elif thing and text:
-            event = _rewritten(thing, checked_text(text, facts.settings, None))
+            text = checked_text(text, facts.settings, None)
+            event = None if text == thing.text else _rewritten(thing, text)
         else:
             event = thing and notes.mark([thing], "retire", _BY)
         if event:
