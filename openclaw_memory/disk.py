@@ -97,10 +97,10 @@ def lock(path: Path, wait: float) -> FileLock:
     return FileLock(path, timeout=wait, mode=0o600, thread_local=False, poll_interval=0.002)
 
 
-def stamp(path: Path) -> Stamp:
+def stamp(path: Path | str) -> Stamp:
     """A value that changes when the file does; None if there is no such file."""
     try:
-        status = path.stat()
+        status = os.stat(path)  # noqa: PTH116 (a `Path` costs more to make than this call does)
     except (FileNotFoundError, NotADirectoryError):
         return None
     return status.st_ino, status.st_size, status.st_mtime_ns

@@ -131,7 +131,7 @@ async def test_a_failing_job_is_reported_and_retried_after_a_pause(
 async def test_one_scopes_fault_stops_no_other_scope_or_job(memory, workspace, faults):
     (workspace / "memory").mkdir()
     (loop := workspace / "memory/2026-03-03.md").symlink_to(loop)
-    memory.record(ANA, "My boat is called Puffin", at=datetime(2026, 1, 1, tzinfo=UTC))
+    memory.record(ANA, "I will fix the gate by Friday", at=datetime(2026, 1, 1, tzinfo=UTC))
     reports = (await memory.heartbeat())["main"]
     assert (reports["synthesise"]["status"], reports["maintain"]["status"]) == ("failed", "ok")
     assert [fact.working for fact in await facts(memory, ANA)] == [False]

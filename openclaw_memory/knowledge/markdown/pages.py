@@ -102,6 +102,8 @@ class Pages:
         groups_of: Callable[[T], Iterable[_Group]],
     ) -> set[_Group]:
         """Move what has changed to its groups, and return those that it left or joined."""
+        if old == new:
+            return set()
         changed = [id for id, it in new.items() if (was := old.get(id)) is not it and was != it]
         groups = set()
         for id in (*changed, *(old.keys() - new.keys())):

@@ -1,10 +1,10 @@
 """Keeps our Markdown drawn from the books, and the books told of what is changed by hand."""
 
+import os
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
 from hashlib import blake2b
 from itertools import product
 from pathlib import Path
@@ -29,7 +29,7 @@ from openclaw_memory.workspace.documents import Document
 
 _SCOPES_PER_SAVE = 20
 _PAGES_PER_SWEEP = 300
-_DESKS, _PATHS_CACHED = 200, 5000
+_DESKS = 200
 _DROP_OLD_REVISIONS = """
 DELETE FROM revisions WHERE rowid IN
 (SELECT rowid FROM revisions WHERE path = ? ORDER BY rowid DESC LIMIT -1 OFFSET 30)
@@ -74,7 +74,7 @@ class MarkdownSync:
     def __init__(self, store: Store, facts: Facts, notes: Notes, settings: Settings) -> None:
         self._store, self._facts, self._notes, self._zone = store, facts, notes, settings.zone
         self._layout, self._shelf = store.layout, facts.shelf
-        self._path = lru_cache(_PATHS_CACHED)(store.layout.workspace.joinpath)
+        self._path = store.layout.workspace.joinpath
         self._takes_edits = settings.journal.url is None
         self._touched: deque[tuple[str, str]] = deque(maxlen=1000)
         self._swept_to = ("", "")
@@ -297,6 +297,9 @@ class MarkdownSync:
         return str(path.relative_to(workspace) if path.is_relative_to(workspace) else path)
 
     def _differs(self, name: str, stamp: str) -> bool:
+        """Asked of hundreds of pages at a time, so an unchanged one costs no `Path`."""
+        if str(disk.stamp(os.path.join(self._layout.workspace, name))) == stamp:  # noqa: PTH118
+            return False
         return self._stamp(self._path(name)) != stamp
 
     def _stamp(self, path: Path) -> str:
