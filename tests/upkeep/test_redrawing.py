@@ -1,4 +1,4 @@
-"""A day's upkeep draws what the day changed, however old the workspace is."""
+"""Pages are drawn piece by piece: a day draws what it changed, however old the workspace is."""
 
 from datetime import timedelta
 
@@ -6,7 +6,7 @@ import pytest
 
 from openclaw_memory.knowledge.markdown import pages
 from openclaw_memory.knowledge.notes import NoteLine
-from tests.support import OWNER
+from tests.support import OWNER, files_holding
 from tests.upkeep.models import knowledge, only
 
 SCOPE = "person:telegram:1"
@@ -52,3 +52,21 @@ async def test_a_day_renders_the_same_lines_at_any_age(
     assert not (workspace / "memory/2026-02-02.md").exists()
     history = [path.read_text() for path in workspace.rglob("HISTORY*.md")]
     assert sum(text.count("- history ") for text in history) == age
+
+
+async def test_a_forgotten_register_leaves_no_name_and_a_stale_save_of_it_is_cleaned(
+    open_memory, workspace
+):
+    memory = await open_memory(owners=["telegram:1"])
+    fact = knowledge(memory).facts.remember(SCOPE, "She has a checkup", topic="diagnosis")
+    await memory.flush()
+    buffer = (register := workspace / "memory/registers/diagnosis.md").read_text()
+    await memory.forget(chat=OWNER, id=fact.id)
+    assert files_holding(workspace, "diagnosis") == []
+
+    register.write_text(buffer)
+    await memory.close()
+    memory = await open_memory(owners=["telegram:1"])
+    memory.record(OWNER, "I love jazz")
+    await memory.flush()
+    assert files_holding(workspace, "checkup") == []

@@ -20,6 +20,7 @@ from openclaw_memory.knowledge.markdown.hand_edits import hand_edits
 from openclaw_memory.knowledge.markdown.pages import Page, Pages, retired_lessons
 from openclaw_memory.knowledge.notes import Notes
 from openclaw_memory.knowledge.shelf import Circle, Known
+from openclaw_memory.knowledge.trust.book import TOPICS
 from openclaw_memory.records.chat import AGENT_SCOPE
 from openclaw_memory.records.events import Event
 from openclaw_memory.storage.database import generation
@@ -62,6 +63,7 @@ class _Desk:
 
 class MarkdownSync:
     # A page keeps its row after its file is gone, because an editor may save that file again.
+    # The exception is one that a person named: the name is forgotten with its last line.
     schema = """
     CREATE TABLE pages (
         scope TEXT, path TEXT, stamp TEXT NOT NULL, digest TEXT NOT NULL, watched INTEGER NOT NULL,
@@ -143,7 +145,9 @@ class MarkdownSync:
         desk = desk if desk and is_partial else self._new_desk(circle)
         known, wanted = self._update(desk, circle)
         drawn = self._drawn(circle, {*wanted, *desk.touched} if is_partial else None)
-        others = desk.touched if is_partial else drawn or self._left_behind(circle)
+        others: Iterable[Path] = desk.touched
+        if not is_partial:
+            others = (*drawn, *self._named_pages(circle)) if drawn else self._left_behind(circle)
         paths = dict.fromkeys((*others, *wanted))
         touched = {
             path: Document(path)
@@ -161,7 +165,9 @@ class MarkdownSync:
             want, was = wanted.get(path), drawn.get(path, _Drawn(_NO_FILE, ""))
             if path in touched or was.digest != _digest(want):
                 written[path] = self._write(touched.get(path) or path, was, want)
-        self._record(circle, known, written, wanted)
+        with self._store.database.write() as db:
+            self._record(db, circle, known, written, wanted)
+            self._drop_names(db, circle, paths.keys() - wanted.keys())
         desk.state, desk.touched = self._state(circle, known), set()
         self._desks[circle] = desk
 
@@ -256,34 +262,53 @@ class MarkdownSync:
             files += (f for folder in folders for f in folder.rglob("*.md") if f != lessons)
             yield from (f for f in files if f.is_file() and Document(f).parsed.has_block)
 
+    def _named_folders(self, circle: Circle) -> set[Path]:
+        """Where pages are named by whoever wrote them, so that a name may be private too."""
+        folders = {self._layout.markdown(scope) / "memory" / "registers" for scope in circle}
+        return folders | {self._layout.workspace / "shared"} if AGENT_SCOPE in circle else folders
+
+    def _named_pages(self, circle: Circle) -> Iterator[Path]:
+        """With any whose name was dropped, and that an editor has saved again since."""
+        files = (file for folder in self._named_folders(circle) for file in folder.glob("*.md"))
+        return (file for file in files if file.is_file() and Document(file).parsed.has_block)
+
+    def _drop_names(self, db: Connection, circle: Circle, unwanted: Iterable[Path]) -> None:
+        folders = self._named_folders(circle)
+        for path in unwanted:
+            if path.parent in folders and path.stem not in TOPICS.values() and not path.exists():
+                name = self._name(path)
+                rows = [(scope, name) for scope in circle]
+                db.executemany("DELETE FROM pages WHERE scope = ? AND path = ?", rows)
+                db.execute("DELETE FROM revisions WHERE path = ?", (name,))
+
     def _record(
         self,
+        db: Connection,
         circle: Circle,
         known: Known,
         stamps: Mapping[Path, str],
         wanted: Mapping[Path, _Wanted],
     ) -> None:
-        with self._store.database.write() as db:
-            for path, stamp in stamps.items():
-                name, want = self._name(path), wanted.get(path)
-                row = (
-                    name,
-                    stamp,
-                    _digest(want),
-                    bool(want and want.block and want.page.is_watched),
-                )
-                for scope in want.scopes if want else circle:
-                    db.execute("INSERT OR REPLACE INTO pages VALUES (?, ?, ?, ?, ?)", (scope, *row))
-                if want and want.block:
-                    revision = (name, want.block.revision, " ".join(want.block.ids))
-                    db.execute("INSERT OR REPLACE INTO revisions VALUES (?, ?, ?)", revision)
-                    db.execute(_DROP_OLD_REVISIONS, (name,))
-            for scope in circle:
-                active = sum(fact.scope == scope for fact in known.active)
-                db.execute(
-                    "UPDATE knowledge SET drawn = ?, active = ? WHERE scope = ?",
-                    (known.cursors.get(scope, -1), active, scope),
-                )
+        for path, stamp in stamps.items():
+            name, want = self._name(path), wanted.get(path)
+            row = (
+                name,
+                stamp,
+                _digest(want),
+                bool(want and want.block and want.page.is_watched),
+            )
+            for scope in want.scopes if want else circle:
+                db.execute("INSERT OR REPLACE INTO pages VALUES (?, ?, ?, ?, ?)", (scope, *row))
+            if want and want.block:
+                revision = (name, want.block.revision, " ".join(want.block.ids))
+                db.execute("INSERT OR REPLACE INTO revisions VALUES (?, ?, ?)", revision)
+                db.execute(_DROP_OLD_REVISIONS, (name,))
+        for scope in circle:
+            active = sum(fact.scope == scope for fact in known.active)
+            db.execute(
+                "UPDATE knowledge SET drawn = ?, active = ? WHERE scope = ?",
+                (known.cursors.get(scope, -1), active, scope),
+            )
 
     def _remove_empty_folders(self, folder: Path) -> None:
         with suppress(OSError):
