@@ -5,32 +5,11 @@ from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
+from openclaw_memory.knowledge.everyday import EVERYDAY
 from openclaw_memory.records.events import Message
 from openclaw_memory.search.analysis import fold, terms_of_chunk
 from openclaw_memory.search.languages import BASE_FORMS, FUNCTION_WORDS, STOP_WORDS, word_set
 from openclaw_memory.upkeep.grounding import MAX_SOURCE_CHARS
-
-EVERYDAY = frozenset(
-    term
-    for word in """
-        able actually afternoon ago almost already always amazing anyone anyway around ask away
-        awesome back bad best better big bit bring bye call check come cool course day decide
-        definitely different easy end enjoy enough especially evening every everyone everything
-        excited feel find fine finish first fun get give glad go gonna good got great guess haha
-        happen happy hard hear hello help hey hope idea important keep kind know last late later
-        leave let life like little live lol long look lot love make many maybe mean minute moment
-        month morning need never new next nice night nothing now often okay old one part people
-        please pretty probably put question quick ready recently remember right say see seem send
-        share show someone sometimes soon sorry sound start stay still stuff super sure take talk
-        tell thank thing think thought three time today together tomorrow tonight totally try two
-        use usually wait want way week well whole wow yeah year yes yesterday
-        across along behind beside inside near outside past toward without
-        couple experience fan fantastic favorite favourite interesting mind option photo picture
-        place plan since top wonderful world
-        monday tuesday wednesday thursday friday saturday sunday
-    """.split()  # noqa: SIM905
-    for term in terms_of_chunk(word)
-)
 
 _BEFORE_A_NOUN = word_set("""
     a an the my our your his her their this that some any about at for from in into of on with go
