@@ -150,8 +150,9 @@ async def test_a_remark_that_many_people_make_is_shown_twice_at_most(memory):
     assert len(context.hits) == 2
 
 
-async def test_who_someone_is_does_not_fade_as_passing_details_do(memory, clock, workspace):
-    await say(memory, OWNER, "I'm vegan", "I live in Porto", "My locker is 58")
+async def test_who_someone_is_does_not_fade_as_passing_details_do(open_memory, clock, workspace):
+    memory = await open_memory(owners=["telegram:1"], knowledge={"standing_budget": 78})
+    await say(memory, OWNER, "I'm vegan", "I live in Porto", "My locker is 58", "I have two cats")
     clock.advance(days=20)
     await memory.heartbeat(force=True)
     standing = (await boot(memory, OWNER)).partition("## memory/HISTORY.md")[0]
