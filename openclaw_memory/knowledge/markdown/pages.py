@@ -105,18 +105,19 @@ class Pages:
         if old == new:
             return set()
         changed = [id for id, it in new.items() if (was := old.get(id)) is not it and was != it]
-        groups = set()
+        groups: set[_Group] = set()
         for id in (*changed, *(old.keys() - new.keys())):
             for lines in self._lines.values():
                 lines.pop(id, None)
-            for group in groups_of(old[id]) if id in old else ():
+            left, joined = (set(groups_of(each[id]) if id in each else ()) for each in (old, new))
+            for group in left - joined:
                 del members[group][id]
                 if not members[group]:
                     del members[group]
-                groups.add(group)
-            for group in groups_of(new[id]) if id in new else ():
+            for group in joined:
                 members[group][id] = new[id]
-                groups.add(group)
+            days_as_before = _in_a_day(old.get(id)) == _in_a_day(new.get(id))
+            groups |= left ^ joined | {g for g in joined if g[0] != "day" or not days_as_before}
         return groups
 
     def _groups_of(self, fact: Fact) -> set[_Group]:
@@ -317,8 +318,10 @@ def retired_lessons(layout: Layout) -> Path:
     return layout.archive(min(layout.owner_scopes, default=AGENT_SCOPE)) / "lessons.md"
 
 
-def _in_a_day(fact: Fact) -> tuple[object, ...]:
+def _in_a_day(fact: object) -> object:
     """What a daily note shows of a fact. Saying it again rarely changes that."""
+    if not isinstance(fact, Fact):
+        return fact
     label = "" if fact.status in ("active", "archived") and fact.topic != REQUESTS else fact.status
     verified = fact.correction and fact.last_verified
     who, when = (fact.speaker, fact.subject), (fact.created, fact.seq, verified, fact.due)

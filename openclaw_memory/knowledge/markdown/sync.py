@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from hashlib import blake2b
+from hashlib import sha256
 from itertools import product
 from pathlib import Path
 from sqlite3 import Connection
@@ -338,4 +338,4 @@ def _digest(want: _Wanted | None) -> str:
     if not (want and want.block):
         return ""
     text = f"{want.page.is_watched}{want.block.begin}{want.block.body}"
-    return blake2b(text.encode(), digest_size=8).hexdigest()
+    return sha256(text.encode()).hexdigest()[:16]
