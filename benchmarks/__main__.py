@@ -1,6 +1,7 @@
 """python -m benchmarks DATA [SUITE ...]
 
-A suite is a module here with `run(data)`, which prints Markdown.
+A suite is a module here with `run(data)`, which prints Markdown. The long runs (soak, year,
+large_import, postgres) are commands of their own.
 """
 
 import argparse
@@ -9,7 +10,7 @@ import platform
 from importlib import import_module
 from pathlib import Path
 
-SUITES = ("quality", "ablation", "silence", "speed", "hybrid", "throughput", "knowledge")
+SUITES = ("quality", "ablation", "silence", "speed", "hybrid", "throughput", "knowledge", "proxy")
 
 
 def main() -> None:

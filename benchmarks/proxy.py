@@ -37,7 +37,7 @@ _HEADERS = {
 _EVENT = b'data: {"choices": [{"delta": {"content": "Noted."}, "finish_reason": "stop"}]}\n\n'
 
 
-def run() -> None:
+def run(data: Path) -> None:
     with tempfile.TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 0)) as port:
         model = get_context("spawn").Process(target=_serve_model, args=(port,))
         model.start()
@@ -135,7 +135,3 @@ def _serve_model(listener: socket.socket) -> None:
     app = web.Application()
     app.router.add_post("/v1/chat/completions", answer)
     web.run_app(app, sock=listener, print=None, access_log=None)
-
-
-if __name__ == "__main__":
-    run()
