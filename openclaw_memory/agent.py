@@ -26,6 +26,7 @@ from openclaw_memory.search.request import Request
 from openclaw_memory.search.searcher import Searcher
 from openclaw_memory.storage import ledger
 from openclaw_memory.storage.database import Database
+from openclaw_memory.storage.saver import Saver
 from openclaw_memory.storage.store import Store
 from openclaw_memory.tiers.tiers import Tiers
 
@@ -37,7 +38,7 @@ _EMBEDDING_WAIT = 5.0
 
 
 class Agent:
-    """Making one does no I/O. Its writer's thread starts with `start`."""
+    """Making one does no I/O. Its threads start with `start`."""
 
     def __init__(
         self,
@@ -57,9 +58,10 @@ class Agent:
         self.tiers = Tiers(store, settings, clock)
         self.knowledge = Knowledge(store, settings, clock, guard, inherited)
         store.follower.views += [self.searcher, self.tiers, self.knowledge]
-        store.file_views += [self.tiers, self.knowledge]
+        store.file_views += [self.tiers, self.knowledge.markdown]
 
         self.writer = Writer(store, settings, self.knowledge.admit, clock, guard, self.stats)
+        self._saver = Saver(store, guard, self.writer.is_flooded)
         self.boot = Boot(store, self.knowledge, settings, clock)
         self.composer = Composer(
             store,
@@ -78,6 +80,7 @@ class Agent:
 
     def start(self) -> None:
         self.writer.start()
+        self._saver.start()
 
     def start_tasks(self) -> None:
         """Called on the event loop, as often as is convenient."""
@@ -144,7 +147,7 @@ class Agent:
                 await self._embedding
         with self.guard("closing"):
             await self.writer.settle(self.writer.queue.scopes(), _CLOSE_WAIT)
-        await self.writer.stop(_CLOSE_WAIT)
+        await asyncio.gather(self.writer.stop(_CLOSE_WAIT), self._saver.stop(_CLOSE_WAIT))
         with self.guard("closing"):
             await self.call(lambda: self.store.flush(within=_CLOSE_WAIT))
         await self.searcher.aclose()

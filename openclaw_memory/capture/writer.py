@@ -26,9 +26,8 @@ Gate = Callable[[str, Sequence[Message | Activity]], Sequence[Event]]
 _BATCH = 4000
 _LINGER = 0.05
 """How long a message waits for company when nobody is waiting for it."""
-_SAVE_EVERY = 1.0
-_FLOOD, _SAVE_IN_A_FLOOD = 1000, 10.0
-"""Past this many messages a second, files are redrawn less often, to leave time for the bot."""
+_LOOK_EVERY = 0.5
+"""For what other processes have journalled."""
 _RETRY_AFTER = 0.5
 _LOCK_WAIT = 0.05
 _YIELD_AFTER = 0.02
@@ -48,8 +47,6 @@ class Writer:
         self._waiters: dict[Future[None], dict[str, int]] = {}
         self._work, self._hurry = Signal(), Signal()
         self._stopping = False
-        self._save_at = self._saved_at = 0.0
-        self._recorded_before = 0
         name = f"openclaw-memory-writer-{store.layout.agent}"
         self._thread = Thread(target=self._run, name=name, daemon=True)
 
@@ -71,6 +68,9 @@ class Writer:
         if not self._work.is_set():
             self._work.set()
         return True
+
+    def is_flooded(self) -> bool:
+        return len(self.queue) > _BATCH
 
     async def settle(self, scopes: Iterable[str], timeout: float) -> None:
         """Wait until what these scopes have in the queue now is in the journal."""
@@ -108,17 +108,15 @@ class Writer:
             waits = sorted(self._waiters.copy().values(), key=len)
             wanted = [scope for tickets in waits for scope in tickets]
             failures = self._write_batch(wanted, set(waits[0] if waits else ()))
-            if len(self.queue) > _BATCH and not (failures or self._waiters):
+            if self.is_flooded() and not (failures or self._waiters):
                 continue  # Views can catch up after a flood, but a full queue would lose messages.
             with self._guard("views") as following:
                 more = False
                 with suppress(Busy):
                     more = self._store.follower.follow(wanted, _LOCK_WAIT)
             self._answer(failures)
-            with self._guard("files") as saving, suppress(Busy):
-                more = self._save_if_due() or more
 
-            if failures or following.error or saving.error:
+            if failures or following.error:
                 self._hurry.wait(_LINGER if self.queue and not failures else _RETRY_AFTER)
             elif not more and len(self.queue) < _BATCH and self._work_arrives():
                 self._hurry.wait(_LINGER)
@@ -126,7 +124,7 @@ class Writer:
     def _work_arrives(self) -> bool:
         if self._waiters and self.queue:
             return False
-        return bool(self.queue) or self._work.wait(_SAVE_EVERY / 2)
+        return bool(self.queue) or self._work.wait(_LOOK_EVERY)
 
     def _write_batch(self, first: list[str], shortest_wait: set[str]) -> dict[str, Exception]:
         failures: dict[str, Exception] = {}
@@ -175,20 +173,6 @@ class Writer:
                 elif error := next((failures[s] for s in tickets if s in failures), None):
                     cause = f"the journal cannot be written ({describe(error)})"
                     waiter.set_exception(Unavailable(f"{cause}; messages wait in the queue"))
-
-    def _save_if_due(self) -> bool:
-        if (now := time.monotonic()) < self._save_at:
-            return False
-        self._save_at = now + _SAVE_EVERY
-        self._store.journal.sync()
-        recorded = self._stats.counts["recorded"]
-        is_flood, self._recorded_before = recorded - self._recorded_before > _FLOOD, recorded
-        if is_flood and now < self._saved_at + _SAVE_IN_A_FLOOD:
-            return False
-        self._saved_at = now
-        if more := self._store.save(_LOCK_WAIT):
-            self._save_at = 0.0
-        return more
 
 
 def _count_recorded(events: Iterable[Event]) -> int:

@@ -71,7 +71,7 @@ class LinkSettings(Section):
     max_keywords: int = Field(50_000, gt=0, description="Keywords kept; the stalest go first.")
     max_sessions: int = Field(50, gt=0, description="Sessions kept per keyword.")
     max_log_bytes: int = Field(
-        8_000_000, gt=0, description="Past this, the log is compacted before the next heartbeat."
+        1_000_000, gt=0, description="Past this, the log is compacted before the next heartbeat."
     )
 
 

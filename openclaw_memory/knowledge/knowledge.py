@@ -49,7 +49,7 @@ class Knowledge:
         self.shelf = Shelf(store.database, settings)
         self.facts = Facts(store, self.shelf, settings, clock)
         self.notes = Notes(store, self.shelf, settings, clock)
-        self._markdown = MarkdownSync(store, self.facts, self.notes, settings)
+        self.markdown = MarkdownSync(store, self.facts, self.notes, settings)
         self.consents = Consents(store, settings, clock)
 
     def admit(self, scope: str, messages: Sequence[Message | Activity]) -> Sequence[Event]:
@@ -67,13 +67,10 @@ class Knowledge:
     def apply(self, db: Connection, change: Change) -> None:
         self.shelf.apply(db, change)
 
-    def save(self) -> bool:
-        return self._markdown.save()
-
     def notice_edits(self, audience: Audience) -> None:
         """Journal what was changed by hand in this audience's Markdown."""
         owner_scopes = self._store.layout.owner_scopes if audience.owner_rules else ()
-        self._markdown.notice(audience.scopes or tuple(owner_scopes))
+        self.markdown.notice(audience.scopes or tuple(owner_scopes))
 
     def passages(self, audience: Audience) -> Sequence[Passage]:
         """The facts and generated notes that recall may show this audience."""

@@ -18,16 +18,17 @@ from openclaw_memory.records.events import Event, Message
 from openclaw_memory.records.facts import Claim, Fact, FactEvent, Filed, Mark, Note
 from openclaw_memory.storage import ledger
 from openclaw_memory.storage.database import Database, generation, insert_rows
+from openclaw_memory.storage.rota import stale_index
 from openclaw_memory.storage.views import Change
 
 # Each number is a cursor of the scope: when its knowledge last changed, last lost an event, had
 # its last tombstone, and had its Markdown drawn. `active` was counted at that drawing.
-SCHEMA = """
+SCHEMA = f"""
 CREATE TABLE knowledge (
     scope TEXT PRIMARY KEY, changed INTEGER NOT NULL, revised INTEGER NOT NULL,
     erased INTEGER NOT NULL, drawn INTEGER NOT NULL DEFAULT -1, active INTEGER NOT NULL DEFAULT 0
 ) WITHOUT ROWID;
-CREATE INDEX stale_knowledge ON knowledge (erased DESC) WHERE drawn < changed;
+{stale_index("knowledge")}
 CREATE TABLE fact_events (
     scope TEXT, seq INTEGER, at REAL NOT NULL, PRIMARY KEY (scope, seq)
 ) WITHOUT ROWID;

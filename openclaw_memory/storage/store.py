@@ -48,8 +48,11 @@ class Store:
         until = time.monotonic() + within
         self.journal.sync()
         self.follower.drain(None, until)
-        while self.save() and time.monotonic() < until:
-            pass
+        # Under steady traffic more is always stale. Two laps include a whole one begun after now.
+        goals = [(view.rota, view.rota.laps + 2) for view in self.file_views]
+        is_last = False
+        while self.save() and not is_last and time.monotonic() < until:
+            is_last = all(rota.laps >= goal for rota, goal in goals)
 
     def rebuild(self) -> None:
         self.journal.check_format()
@@ -62,10 +65,10 @@ class Store:
             if not is_built(db):
                 return False  # The files on disk know more than a half-built database.
         with self.file_lock(wait):
-            if any([view.save() for view in self.file_views]):  # noqa: C419 (each gets a turn)
-                return True
-            self._scrub()
-        return False
+            more = [view.save() for view in self.file_views]
+            if not any(view.rota.has_erasures for view in self.file_views):
+                self._scrub()
+        return any(more)
 
     @contextmanager
     def file_lock(self, wait: float = WAIT_SECONDS) -> Iterator[None]:

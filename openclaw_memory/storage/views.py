@@ -6,6 +6,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from openclaw_memory.records.events import Erased, Event
+from openclaw_memory.storage.rota import Rota
 
 
 class Change(Struct, frozen=True):
@@ -41,6 +42,8 @@ class FileView(Protocol):
     Its table view notes what is stale in the same transaction as the change, so that a crash
     leaves the work to whoever comes next.
     """
+
+    rota: Rota
 
     def save(self) -> bool:
         """Write some of what is stale; True if more remains."""

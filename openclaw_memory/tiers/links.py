@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
+from heapq import nlargest
 from itertools import islice
 from pathlib import Path
 
@@ -17,6 +18,7 @@ SessionId = tuple[str, str]
 """A scope and a session key."""
 
 _SMALL_INDEX_BYTES, _WORTH_A_REWRITE = 10_000, 0.2
+_KEYWORDS_PER_LOOKUP = 16
 _decode_link = json.Decoder(Link).decode
 
 
@@ -28,6 +30,7 @@ class Links:
         self._index = folder / "index.json"
         self._meta = folder / "meta.json"
         self._caps, self._clock = caps, clock
+        self._loaded: tuple[disk.Stamp, LinkIndex | None] = None, None
 
     def add(self, links: Iterable[Link]) -> None:
         if lines := b"".join(json.encode(link) + b"\n" for link in links if link.keywords):
@@ -39,16 +42,10 @@ class Links:
         self, keywords: Collection[str], allowed: Callable[[str, str], bool], limit: int
     ) -> list[SessionId]:
         """The allowed sessions that mention the most of these keywords."""
-        found: set[tuple[SessionId, str]] = set()
-        if index := load(self._index, LinkIndex):
-            for keyword in keywords:
-                found.update((index.sessions[n], keyword) for n in index.keywords.get(keyword, ()))
-        for link in self._logged():
-            if link and allowed(link.scope, link.session):
-                session = (link.scope, link.session)
-                found.update((session, word) for word in link.keywords if word in keywords)
-        counts = Counter(session for session, _ in sorted(found) if allowed(*session))
-        return [session for session, _ in counts.most_common(limit)]
+        keywords = nlargest(_KEYWORDS_PER_LOOKUP, sorted(keywords), key=len)
+        found = sorted({*self._indexed_with(keywords), *self._logged_with(keywords)})
+        counts = Counter(session for session, _ in found)
+        return list(islice((s for s, _ in counts.most_common() if allowed(*s)), limit))
 
     def compact(self, *, without: Collection[SessionId] = (), afresh: bool = False) -> None:
         """Fold the log into the index, within the caps, and empty it."""
@@ -74,6 +71,31 @@ class Links:
         agree = index and meta and meta.keywords == len(index.keywords)
         return bool(agree) and self._log.exists() and all(self._logged())
 
+    def _indexed_with(self, keywords: Iterable[str]) -> Iterator[tuple[SessionId, str]]:
+        stamp, index = self._loaded
+        if (current := disk.stamp(self._index)) != stamp:
+            index = load(self._index, LinkIndex)
+            self._loaded = current, index
+        if index:
+            for keyword in keywords:
+                yield from ((index.sessions[n], keyword) for n in index.keywords.get(keyword, ()))
+
+    def _logged_with(self, keywords: Iterable[str]) -> Iterator[tuple[SessionId, str]]:
+        """Each keyword's newest sessions, as the index would keep. No other line is parsed."""
+        try:
+            log = self._log.read_bytes()
+        except FileNotFoundError:
+            return
+        for keyword in keywords:
+            quoted, start = json.encode(keyword), len(log)
+            for _ in range(self._caps.max_sessions):
+                if (at := log.rfind(quoted, 0, start)) < 0:
+                    break
+                start = log.rfind(b"\n", 0, at) + 1
+                link = _parse(log[start : log.find(b"\n", at)])
+                if link and keyword in link.keywords:
+                    yield (link.scope, link.session), keyword
+
     def _write(self, table: dict[str, dict[SessionId, None]], without: set[SessionId]) -> None:
         places: dict[SessionId, int] = {}
         keywords = {}
@@ -85,12 +107,16 @@ class Links:
         meta = LinkMeta(compacted_at=self._clock(), keywords=len(keywords), sessions=len(places))
         store(self._meta, meta)
         disk.replace(self._log, b"")
+        self._loaded = None, None
 
     def _logged(self) -> Iterator[Link | None]:
         """The log's lines, with None for any that is damaged."""
         with suppress(FileNotFoundError), self._log.open("rb") as log:
-            for line in log:
-                try:
-                    yield _decode_link(line)
-                except (MsgspecError, ValueError):
-                    yield None
+            yield from map(_parse, log)
+
+
+def _parse(line: bytes) -> Link | None:
+    try:
+        return _decode_link(line)
+    except (MsgspecError, ValueError):
+        return None

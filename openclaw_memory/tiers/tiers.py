@@ -1,6 +1,7 @@
 """Keeps the sessions' files and the links index drawn from memory.db, and reads them."""
 
 import shutil
+import time
 from collections import deque
 from collections.abc import Collection, Sequence
 from operator import attrgetter
@@ -15,6 +16,7 @@ from openclaw_memory.search.analysis import terms
 from openclaw_memory.storage import ledger
 from openclaw_memory.storage.database import read_meta, write_meta
 from openclaw_memory.storage.follower import is_built
+from openclaw_memory.storage.rota import Rota, stale_index
 from openclaw_memory.storage.store import Store
 from openclaw_memory.storage.views import Change
 from openclaw_memory.tiers.formats import Flash, Link, Week
@@ -24,6 +26,11 @@ from openclaw_memory.tiers.session import Entry, SessionFiles, within_flash, wit
 _SESSIONS_PER_SAVE = 20
 _SESSIONS_PER_CHECK = 100
 _SESSIONS_PER_LOOKUP = 8
+_LINKS_SHARE, _LINKS_BURST = 0.05, 0.5
+"""The share of time, after a burst of seconds, that look-ups may spend on other sessions.
+
+Late replies look up, so with no bound an overload would feed itself and never end.
+"""
 _ENTRIES_PER_SESSION = 40
 _WEEK_SECONDS = 7 * 86400
 
@@ -31,19 +38,21 @@ _WEEK_SECONDS = 7 * 86400
 class Tiers:
     # Each number is a cursor of the scope: when the session last changed, last lost an entry, last
     # had an erasure that its files still hold, and had its files drawn (-1: draw them afresh).
-    schema = """
+    schema = f"""
     CREATE TABLE sessions (
         scope TEXT, session TEXT,
         changed INTEGER NOT NULL, revised INTEGER NOT NULL, erased INTEGER NOT NULL,
         drawn INTEGER NOT NULL DEFAULT -1,
         PRIMARY KEY (scope, session)
     ) WITHOUT ROWID;
-    CREATE INDEX stale_sessions ON sessions (erased DESC) WHERE drawn < changed;
+    {stale_index("sessions")}
     """
 
     def __init__(self, store: Store, settings: Settings, clock: Clock) -> None:
         self._store, self._settings = store, settings
         self._links = Links(store.layout.data / "links", settings.links, clock)
+        self.rota = Rota("sessions", "scope", "session")
+        self._paid_off_at = 0.0
         self._damaged: deque[SessionId] = deque(maxlen=1000)
 
     def apply(self, db: Connection, change: Change) -> None:
@@ -62,11 +71,7 @@ class Tiers:
         self._start_afresh_if_rebuilt()
         self._note_damage()
         with self._store.database.read() as db:
-            stale = db.execute(
-                "SELECT scope, session, erased, drawn FROM sessions INDEXED BY stale_sessions "
-                "WHERE drawn < changed LIMIT ?",
-                (_SESSIONS_PER_SAVE,),
-            ).fetchall()
+            stale = self.rota.take(db, _SESSIONS_PER_SAVE)
             drawings = [self._draw(db, scope, session) for scope, session, _, _ in stale]
         if not stale:
             return False
@@ -155,13 +160,17 @@ class Tiers:
         def may_open(scope: str, session: str) -> bool:
             return (found := source(scope)) is not None and found.session in (None, session)
 
-        keywords = set(terms(text))
-        linked = self._links.sessions_with(keywords, may_open, _SESSIONS_PER_LOOKUP)
+        began, keywords, linked = time.monotonic(), set(terms(text)), []
+        if self._paid_off_at < began + _LINKS_BURST / _LINKS_SHARE:
+            linked = self._links.sessions_with(keywords, may_open, _SESSIONS_PER_LOOKUP)
         entries: list[Entry] = []
         for scope, session in dict.fromkeys([(audience.home, audience.chat.session_key), *linked]):
             if (allowed := source(scope)) and (flash := self.flash_on_disk(scope, session)):
                 found = self._files(scope, session).find(flash, keywords, _ENTRIES_PER_SESSION)
                 entries += (e for e in found if allowed.admits(session, _author(e)))
+        if linked:
+            cost = (time.monotonic() - began) / _LINKS_SHARE
+            self._paid_off_at = max(self._paid_off_at, began) + cost
         return entries
 
     def _files(self, scope: str, session: str) -> SessionFiles:

@@ -24,6 +24,7 @@ from openclaw_memory.knowledge.trust.book import TOPICS
 from openclaw_memory.records.chat import AGENT_SCOPE
 from openclaw_memory.records.events import Event
 from openclaw_memory.storage.database import generation
+from openclaw_memory.storage.rota import Rota
 from openclaw_memory.storage.store import Store
 from openclaw_memory.workspace import blocks
 from openclaw_memory.workspace.documents import Document
@@ -79,19 +80,16 @@ class MarkdownSync:
         self._path = store.layout.workspace.joinpath
         self._takes_edits = settings.journal.url is None
         self._touched: deque[tuple[str, str]] = deque(maxlen=1000)
+        self.rota = Rota("knowledge", "scope")
         self._swept_to = ("", "")
         self._desks: LRUCache[Circle, _Desk] = LRUCache(_DESKS)
 
     def save(self) -> bool:
         self._sweep()
         with self._store.database.read() as db:
-            rows = db.execute(
-                "SELECT scope FROM knowledge INDEXED BY stale_knowledge WHERE drawn < changed "
-                "LIMIT ?",
-                (_SCOPES_PER_SAVE,),
-            ).fetchall()
+            rows = self.rota.take(db, _SCOPES_PER_SAVE)
         failures = []
-        for circle in dict.fromkeys(self._shelf.circle(scope) for (scope,) in rows):
+        for circle in dict.fromkeys(self._shelf.circle(scope) for scope, _, _ in rows):
             try:
                 self._draw(circle)
             except OSError as error:  # One folder that cannot be written holds up no other.
