@@ -38,8 +38,9 @@ Circle = tuple[str, ...]
 """The scopes whose facts are folded together: a person's joined ids, or one room."""
 
 _FOLDED = (Claim, Mark, Note, Filed)
-_CACHED_EVENTS = 300_000
-_COST_OF_A_BOOK = 20
+_CACHED_EVENTS = 50_000
+"""Each takes about 3 KB once folded. A million messages give roughly this many."""
+_COST_OF_A_BOOK = 3
 _READ_AT_ONCE = 2000
 
 _Place = tuple[float, int, str]
