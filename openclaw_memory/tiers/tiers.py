@@ -161,14 +161,14 @@ class Tiers:
             return (found := source(scope)) is not None and found.session in (None, session)
 
         began, keywords, linked = time.monotonic(), set(terms(text)), []
-        if self._paid_off_at < began + _LINKS_BURST / _LINKS_SHARE:
+        if follows_links := self._paid_off_at < began + _LINKS_BURST / _LINKS_SHARE:
             linked = self._links.sessions_with(keywords, may_open, _SESSIONS_PER_LOOKUP)
         entries: list[Entry] = []
         for scope, session in dict.fromkeys([(audience.home, audience.chat.session_key), *linked]):
             if (allowed := source(scope)) and (flash := self.flash_on_disk(scope, session)):
                 found = self._files(scope, session).find(flash, keywords, _ENTRIES_PER_SESSION)
                 entries += (e for e in found if allowed.admits(session, _author(e)))
-        if linked:
+        if follows_links:
             cost = (time.monotonic() - began) / _LINKS_SHARE
             self._paid_off_at = max(self._paid_off_at, began) + cost
         return entries

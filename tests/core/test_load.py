@@ -3,6 +3,8 @@
 import asyncio
 from threading import Event
 
+import pytest
+
 from openclaw_memory.storage.follower import Follower
 from openclaw_memory.tiers import tiers
 from openclaw_memory.tiers.session import SessionFiles
@@ -54,7 +56,10 @@ async def test_a_flush_under_steady_traffic_ends_and_gives_each_session_a_turn(
         assert not files_holding(workspace, "pier5x")
 
 
-async def test_look_ups_past_their_share_of_time_keep_to_their_own_session(memory, monkeypatch):
+@pytest.mark.parametrize(("first", "found"), [("where is the kayak?", 2), ("any trombones?", 0)])
+async def test_look_ups_past_their_share_of_time_keep_to_their_own_session(
+    memory, monkeypatch, first, found
+):
     memory.record(direct("42", session="spring"), "the kayak is at pier nine")
     memory.record(ANA, "the kayak is red")
     await memory.flush()
@@ -62,6 +67,6 @@ async def test_look_ups_past_their_share_of_time_keep_to_their_own_session(memor
     monkeypatch.setattr(tiers, "_LINKS_SHARE", 1e-9)
     monkeypatch.setattr(tiers, "_LINKS_BURST", 1e-9)
 
-    assert len((await memory.context(ANA, "where is the kayak?")).hits) == 2
+    assert len((await memory.context(ANA, first)).hits) == found
     hits = (await memory.context(ANA, "where is the kayak?")).hits
     assert [hit.text for hit in hits] == ["the kayak is red"]
