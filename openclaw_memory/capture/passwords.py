@@ -8,7 +8,8 @@ _PASSWORD = (
     r"pass(?:word|wd|phrase|code|wort)|kennwort|wachtwoord|mot de passe|contraseña|senha|"
     r"palavra-passe|hasło|lösenord|şifre\w{0,3}|parolam?|kata sandi|mật khẩu|пароль|"
     r"كلمة (?:المرور|السر|مروري)|סיסמה|पासवर्ड|密码|密碼|パスワード|暗証番号|비밀번호|비번|"
-    r"salasana(?:ni)?(?: on)?|heslo(?: je)?|passord(?:et)?(?: mitt)?(?: er)?|รหัสผ่าน(?:คือ)?"
+    r"salasana(?:ni)?(?: on)?|heslo(?: je)?|passord(?:et)?(?: mitt)?(?: er)?|รหัสผ่าน(?:คือ)?|"
+    r"κωδικ[οό][ςσ](?: πρ[οό]σβαση[ςσ](?: μου)?| μου)(?: ε[ιί]ναι)?"
 )
 # These name a password only sometimes, so the value must also look like one.
 _MAYBE_PASSWORD = r"pwd?|pass(?<!boarding pass)(?=:)|mdp|clave"
@@ -19,7 +20,7 @@ _PIN = r"pin(?:[ -]?(?:code|number))?|cvv|cvc"
 # Substrings of the names above, tried first because most messages have none of them.
 _HINT_WORDS = """
     pass key token secret pin cv pw phrase nwort woord senha parola sandi salasana heslo mdp clave
-    seña hasło lösen şifre khẩu пароль كلمة סיסמה पासवर्ड 密 パスワ 暗証 비밀번 비번 รหัสผ่าน
+    seña hasło lösen şifre khẩu пароль كلمة סיסמה पासवर्ड 密 パスワ 暗証 비밀번 비번 รหัสผ่าน κωδικ
 """
 _HINTS = _HINT_WORDS.split()
 _ASCII_HINTS = [hint for hint in _HINTS if hint.isascii()]

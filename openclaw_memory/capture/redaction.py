@@ -31,6 +31,8 @@ _KEY_FORMATS = (
     r"|hv[sb]\.|dp\.(?:pt|st)\.|ATATT3)(?=[\w-]{0,40}[A-Z\d])[\w=-]{28,}",
     r"(?:dckr_pat_|sq0(?:atp|csp)-)[\w-]{22,}",  # Docker, Square
     r"(?:SK|dapi)[a-f\d]{32}\b",  # Twilio, Databricks
+    r"key-[a-f\d]{32}\b|[a-f\d]{32}-[a-f\d]{8}-[a-f\d]{8}(?![\w-])",  # Mailgun
+    r"re_[A-Za-z\d]{8}_(?=[a-z]{0,23}[A-Z\d])[A-Za-z\d]{24}\b",  # Resend
     r"pypi-AgE[\w-]{30,}|AGE-SECRET-KEY-1[A-Z\d]{50,}",
 )
 _KEY = re.compile(rf"(?<![\w-])-{{0,2}}_?(?P<secret>{'|'.join(_KEY_FORMATS)})", re.ASCII)
