@@ -85,9 +85,16 @@ async def test_what_only_resembles_an_update_changes_nothing(memory, said, updat
     assert contents(memory, ANA)[: len(said)] == said
 
 
-async def test_a_team_that_moves_to_postgres_has_not_moved_house(memory):
-    await say(memory, tom := group("9", "7"), "I live in Porto", "we moved to Postgres")
+async def test_a_team_that_moves_to_another_tool_has_not_moved_house(memory):
+    await say(memory, tom := group("9", "7"), "I live in Porto", "we moved to Basecamp")
     assert "I live in Porto" in contents(memory, tom)
+
+
+@pytest.mark.parametrize("change", ["We moved to Postgres", "I moved from Windows to Linux"])
+async def test_a_move_to_other_software_is_a_decision_and_no_new_home(memory, change):
+    await say(memory, ANA, "I live in Porto", change)
+    kinds = {fact.content: fact.kind for fact in facts(memory, ANA) if fact.status == "active"}
+    assert kinds == {"I live in Porto": "fact", change: "decision"}
 
 
 async def test_the_message_behind_a_retired_fact_is_marked(memory):

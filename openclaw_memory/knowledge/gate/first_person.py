@@ -1,7 +1,7 @@
 """The shapes of clause that open with "I" or "we", by frame. Each has an example as its key."""
 
 from openclaw_memory.knowledge.gate import word_classes as w
-from openclaw_memory.knowledge.gate.shape import MOVED, OWNED, WILL_DO, Shape
+from openclaw_memory.knowledge.gate.shape import MIGRATED, MOVED, OWNED, WILL_DO, Shape
 from openclaw_memory.knowledge.gate.word_classes import (
     ADVERBS,
     PAST,
@@ -26,7 +26,7 @@ _LIKES = (
 _LASTINGLY_UNABLE = rf"(?!{w.IN_A_FIX}){VERB}(?: {THING}(?!the |my |now|right|for long)|\W*$)"
 
 _IN_EITHER_PAST = {
-    "we chose Go": Shape("decision", 3, _DECIDED),
+    "we chose Go": Shape("decision", 3, f"{_DECIDED}|{MIGRATED}"),
     "I moved to Porto": Shape("fact", 4, MOVED, slot="home"),
     "I got a job at Acme": Shape("fact", 4, _HIRED, slot="employer"),
     "I stopped smoking": Shape(

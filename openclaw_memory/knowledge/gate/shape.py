@@ -21,8 +21,16 @@ class Shape(NamedTuple):
     """The looser a pattern, the shorter the clause that it is trusted in."""
 
 
+_SOFTWARE = w.any_of(r"""
+    postgres\w{0,2} mysql mariadb sqlite mongo\w{0,2} redis kafka linux ubuntu debian fedora arch
+    nixos mac mac_?os windows android ios iphone python rust go golang typescript kotlin react vue
+    svelte node (?:neo)?vim emacs vs_?code docker kubernetes k8s aws gcp azure cloudflare git github
+    gitlab jira notion obsidian slack discord telegram signal gmail outlook firefox chrome
+""")
+_MOVED_TO = r"(?:moved|relocated) (?:back |house )?(?:from [^,]{2,40} )?to "
+MIGRATED = _MOVED_TO + _SOFTWARE
 MOVED = (
-    r"(?:moved|relocated) (?:back |house )?(?:from [^,]{2,40} )?to (?!an?other|\d|\w+day\b|next "
+    rf"{_MOVED_TO}(?!an?other|\d|\w+day\b|next |{_SOFTWARE}"
     r"|the (?!u[sk]|united|netherlands|philippines|states|city|country|coast|suburbs|north|south))"
 )
 WILL_DO = (
