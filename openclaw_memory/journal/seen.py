@@ -1,12 +1,14 @@
 """Which events a scope already has, so that a repeat or a forgotten one can be refused."""
 
+from array import array
+from bisect import bisect_left
 from datetime import datetime
 
 import numpy as np
 
 from openclaw_memory.records.events import Erased, Event, Message
 
-_LOOSE_IDS = 50_000
+_FEWEST_LOOSE, _PACKED_PER_LOOSE = 16, 32
 
 
 class Seen:
@@ -16,7 +18,7 @@ class Seen:
         self.erased: set[str] = set()
         self._edits: dict[str, datetime] = {}
         # A million ids take 8 MB in a sorted array, and 100 MB in a set.
-        self._packed = np.empty(0, np.uint64)
+        self._packed = array("Q")
         self._loose: set[str] = set()
 
     def add(self, event: Event) -> None:
@@ -27,10 +29,10 @@ class Seen:
         elif isinstance(event, Message) and event.edited_at:
             self._edits[event.id] = event.edited_at
         self._loose.add(event.id)
-        if len(self._loose) >= _LOOSE_IDS:
-            loose = np.frombuffer(bytes.fromhex("".join(self._loose)), ">u8")
-            self._packed = np.sort(np.concatenate([self._packed, loose], dtype=np.uint64))
-            self._loose.clear()
+        if len(self._loose) > _FEWEST_LOOSE + len(self._packed) // _PACKED_PER_LOOSE:
+            self._packed.extend(map(_number, self._loose))
+            np.frombuffer(self._packed, np.uint64).sort(kind="stable")
+            self._loose = set()
 
     def admits(self, event: Event) -> bool:
         if self.erased and (event.id in self.erased or not self.erased.isdisjoint(event.cites)):
@@ -42,11 +44,12 @@ class Seen:
     def size(self) -> int:
         """Roughly the bytes that this takes."""
         loose = len(self._loose) + len(self.erased) + len(self._edits)
-        return 2000 + 100 * loose + self._packed.nbytes
+        return 2000 + 100 * loose + 8 * len(self._packed)
 
     def _has(self, id: str) -> bool:
-        if id in self._loose or not self._packed.size:
-            return id in self._loose
-        number = np.uint64(int(id, 16))
-        place = self._packed.searchsorted(number)
-        return bool(place < self._packed.size and self._packed[place] == number)
+        place = bisect_left(self._packed, number := _number(id))
+        return id in self._loose or (place < len(self._packed) and self._packed[place] == number)
+
+
+def _number(id: str) -> int:
+    return int.from_bytes(bytes.fromhex(id))

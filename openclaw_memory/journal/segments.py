@@ -14,6 +14,7 @@ from openclaw_memory import disk
 from openclaw_memory.records.events import Erased, Event, decode_event, encode_event
 
 SEGMENT_BYTES = 1 << 20
+_END_BYTES = 8192
 DAMAGED = "damaged.txt"
 """Where lines that are not events are set aside."""
 
@@ -43,8 +44,7 @@ class Segments:
         """The events past a cursor. Files with lines that had to be skipped go in `damaged`."""
         damaged = set() if damaged is None else damaged
         for path in self.paths(after):
-            data = path.read_bytes()
-            *lines, unfinished = data[_line_of(after, data) :].split(b"\n")
+            *lines, unfinished = _read_from(after, path).split(b"\n")
             if unfinished:
                 damaged.add(path)
             for line in lines:
@@ -114,6 +114,17 @@ def _parse(line: bytes) -> Event | None:
 
 def _is_among(event: Event | None, ids: Collection[str]) -> bool:
     return event is not None and not isinstance(event, Erased) and event.id in ids
+
+
+def _read_from(seq: int, path: Path) -> bytes:
+    """The file from this event's line, or all of it. A follower mostly wants the last few."""
+    with path.open("rb", buffering=0) as file:
+        skipped = file.seek(max(file.seek(0, os.SEEK_END) - _END_BYTES, 0))
+        data = file.readall()
+        if not (start := _line_of(seq, data)) and skipped:
+            file.seek(0)
+            start = _line_of(seq, data := file.readall())
+    return data[start:]
 
 
 def _line_of(seq: int, data: bytes) -> int:
