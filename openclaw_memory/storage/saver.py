@@ -10,6 +10,7 @@ from contextlib import suppress
 from threading import Event, Thread
 
 from openclaw_memory.guard import Guard
+from openclaw_memory.storage import heap
 from openclaw_memory.storage.database import Busy
 from openclaw_memory.storage.store import Store
 
@@ -38,6 +39,7 @@ class Saver:
         while not self._stopping.wait(pause):
             pause = _EVERY
             with self._guard("files"), suppress(Busy):
+                heap.trim_if_due()
                 if time.monotonic() >= sync_at:
                     sync_at = time.monotonic() + _EVERY
                     self._store.journal.sync()

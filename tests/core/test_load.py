@@ -2,9 +2,11 @@
 
 import asyncio
 from threading import Event
+from types import SimpleNamespace
 
 import pytest
 
+from openclaw_memory.storage import heap
 from openclaw_memory.storage.follower import Follower
 from openclaw_memory.tiers import tiers
 from openclaw_memory.tiers.session import SessionFiles
@@ -70,3 +72,19 @@ async def test_look_ups_past_their_share_of_time_keep_to_their_own_session(
     assert len((await memory.context(ANA, first)).hits) == found
     hits = (await memory.context(ANA, "where is the kayak?")).hits
     assert [hit.text for hit in hits] == ["the kayak is red"]
+
+
+@pytest.mark.parametrize(("takes", "expected"), [(0.001, [0, 20, 40, 60]), (0.05, [0, 50])])
+def test_a_heap_that_is_slow_to_trim_is_trimmed_less_often(monkeypatch, takes, expected):
+    clock, trims = SimpleNamespace(now=0), []
+
+    def trim(_):
+        trims.append(clock.now)
+        clock.now += takes * 0.999
+
+    monkeypatch.setattr(heap, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(heap, "_trim", trim)
+    monkeypatch.setattr(heap, "_due", 0)
+    for clock.now in range(70):
+        heap.trim_if_due()
+    assert trims == expected
