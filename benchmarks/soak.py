@@ -11,7 +11,7 @@ import tempfile
 import threading
 import time
 from pathlib import Path
-from statistics import quantiles
+from statistics import median, quantiles
 
 from benchmarks import datasets
 from openclaw_memory import Chat, Memory
@@ -27,11 +27,15 @@ def _chat(n: int) -> Chat:
     return Chat(f"thread:{n}", "group", "main", "soak", str(n % 100), str(n + 1), f"Person {n + 1}")
 
 
-def _usage() -> str:
+def _usage() -> tuple[int, int, int, int]:
     pages = int(Path("/proc/self/statm").read_text().split()[1])
     handles = len(list(Path("/proc/self/fd").iterdir()))
-    counts = (pages * resource.getpagesize() >> 20, handles, threading.active_count())
-    return " | ".join(map(str, (*counts, len(asyncio.all_tasks()))))
+    megabytes = pages * resource.getpagesize() >> 20
+    return megabytes, handles, threading.active_count(), len(asyncio.all_tasks())
+
+
+def _median_and_most(samples: list[tuple[int, int, int, int]]) -> str:
+    return " | ".join(f"{median(each):.0f} ({max(each)})" for each in zip(*samples, strict=True))
 
 
 async def soak(texts: list[str], minutes: int, folder: str) -> None:
@@ -53,14 +57,16 @@ async def soak(texts: list[str], minutes: int, folder: str) -> None:
     async with Memory(folder, heartbeat=True) as memory, asyncio.TaskGroup() as turns:
         start, ticks = time.monotonic(), int(60 / _TICK)
         for minute in range(minutes):
-            cpu = time.process_time()
+            cpu, samples = time.process_time(), []
             for tick in range(minute * ticks, (minute + 1) * ticks):
                 for n in range(int(RATE * _TICK / 2)):
                     turns.create_task(turn(memory, f"{tick}:{n}", with_context=n == 0))
                 await asyncio.sleep(start + (tick + 1) * _TICK - time.monotonic())
+                if tick % (ticks // 60) == 0:
+                    samples.append(_usage())
             cuts, load = quantiles(latencies, n=100), (time.process_time() - cpu) / 0.6
-            times = f"{cuts[49]:.1f} / {cuts[98]:.0f}"
-            print(f"| {minute + 1} | {_usage()} | {load:.0f} | {times} | {degraded} |", flush=True)
+            usage, times = _median_and_most(samples), f"{cuts[49]:.1f} / {cuts[98]:.0f}"
+            print(f"| {minute + 1} | {usage} | {load:.0f} | {times} | {degraded} |", flush=True)
             latencies.clear()
             degraded = 0
     print(f"\nDropped: {dropped}. Faults: {dict(memory.guard.failures) or 'none'}.")
