@@ -8,10 +8,10 @@ from itertools import islice
 from pathlib import Path
 from threading import Lock
 
-from cachetools import LRUCache
 from msgspec import MsgspecError, Struct, json
 
 from openclaw_memory import disk
+from openclaw_memory.cache import MB, SizedCache
 from openclaw_memory.errors import Unavailable
 from openclaw_memory.journal.changelog import ChangeLog
 from openclaw_memory.journal.protocol import FORMAT, Replaced, tombstone, with_dependants
@@ -24,7 +24,6 @@ log = logging.getLogger(__name__)
 _LINES_LOST = "!lines lost"
 """Noted in place of a scope."""
 _LOCK_WAIT = 10.0
-_CACHE_BYTES = 64 << 20
 
 
 class Header(Struct):
@@ -57,8 +56,8 @@ class FileJournal:
         self._unsynced: set[Path] = set()
         self._syncing = Lock()
         self._format_known = False
-        self._streams: LRUCache[str, _Stream] = LRUCache(
-            _CACHE_BYTES, lambda stream: min(stream.seen.size(), _CACHE_BYTES // 2)
+        self._streams: SizedCache[str, _Stream] = SizedCache(
+            lambda stream: stream.seen.size(), small=32 * MB, large=32 * MB
         )
 
     def append(self, scope: str, events: Sequence[Event]) -> list[Event]:
@@ -193,11 +192,11 @@ class FileJournal:
     @contextmanager
     def _stream(self, scope: str) -> Iterator[_Stream]:
         """The scope's state, brought up to date. A failure drops it, since it may now be wrong."""
-        stream = self._streams.pop(scope, None) or _Stream(self._segments(scope))
+        stream = self._streams.pop(scope) or _Stream(self._segments(scope))
         if not stream.has_room() or disk.stamp(stream.tail) != stream.stamp:
             stream = self._catch_up(stream)
         yield stream
-        self._streams[scope] = stream
+        self._streams.put(scope, stream)
 
     def _catch_up(self, stream: _Stream) -> _Stream:
         segments = stream.segments

@@ -11,6 +11,7 @@ from typing import cast
 from cachetools import LRUCache
 
 from openclaw_memory.audience import same_person
+from openclaw_memory.cache import MB, SizedCache
 from openclaw_memory.config.settings import Settings
 from openclaw_memory.knowledge.trust.book import Book
 from openclaw_memory.records.chat import PERSON, ROOM
@@ -38,9 +39,8 @@ Circle = tuple[str, ...]
 """The scopes whose facts are folded together: a person's joined ids, or one room."""
 
 _FOLDED = (Claim, Mark, Note, Filed)
-_CACHED_EVENTS = 50_000
-"""Each takes about 3 KB once folded. A million messages give roughly this many."""
-_COST_OF_A_BOOK = 3
+_SMALL_BOOKS, _LARGE_BOOKS = 12 * MB, 120 * MB
+_BYTES_PER_BOOK, _BYTES_PER_FACT, _BYTES_PER_CLAIM, _BYTES_PER_NOTE = 4000, 1800, 200, 600
 _READ_AT_ONCE = 2000
 
 _Place = tuple[float, int, str]
@@ -78,6 +78,12 @@ class Known:
     def expiries(self) -> list[datetime]:
         return sorted(fact.expires for fact in self.active if fact.expires)
 
+    def size(self) -> int:
+        """Roughly the bytes that this and its book take."""
+        notes = len(self.notes) + len(self.archived_notes)
+        facts = _BYTES_PER_FACT * len(self.facts) + _BYTES_PER_CLAIM * len(self.fact_of)
+        return _BYTES_PER_BOOK + facts + _BYTES_PER_NOTE * notes
+
     def fact(self, claim: str) -> Fact | None:
         return self.facts.get(self.fact_of.get(claim, ""))
 
@@ -91,15 +97,14 @@ class _Entry:
         self.book: Book | None = None
         self.known = NOTHING
         self.last: _Place | None = None
-        self.size = _COST_OF_A_BOOK
 
 
 class Shelf:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database, self._settings = database, settings
         self._lock = Lock()
-        self._entries: LRUCache[tuple[str, Circle], _Entry] = LRUCache(
-            _CACHED_EVENTS, lambda entry: min(entry.size, _CACHED_EVENTS // 2)
+        self._entries: SizedCache[tuple[str, Circle], _Entry] = SizedCache(
+            lambda entry: entry.known.size(), small=_SMALL_BOOKS, large=_LARGE_BOOKS
         )
 
     def apply(self, db: Connection, change: Change) -> None:
@@ -143,13 +148,13 @@ class Shelf:
                 return NOTHING
             key = (generation(db), circle)
             with self._lock:
-                entry = self._entries.get(key) or self._entries.setdefault(key, _Entry())
+                entry = self._entries.get(key) or self._entries.put(key, _Entry())
             if _is_behind(entry.known, rows):
                 with entry.lock:
                     if _is_behind(entry.known, rows):
                         self._fold(db, entry, circle, rows)
                 with self._lock:
-                    self._entries[key] = entry
+                    self._entries.put(key, entry)
             return entry.known
 
     def events(self, scopes: Iterable[str]) -> list[FactEvent]:
@@ -177,10 +182,9 @@ class Shelf:
         if not book or places is None or (places and entry.last and places[0] < entry.last):
             book = self._new_book(circle)
             places = _places_after(db, dict.fromkeys(circle, 0))
-            entry.size, entry.last = _COST_OF_A_BOOK, None
+            entry.last = None
         for event in _events_at(db, places):
             book.take(event)
-        entry.size += len(places)
         entry.book, entry.last = book, places[-1] if places else entry.last
         entry.known = Known.of(book, {scope: changed for scope, changed, _ in rows})
 

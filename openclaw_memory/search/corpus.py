@@ -53,7 +53,7 @@ class Corpus:
     def nbytes(self) -> int:
         columns = sum(getattr(self, name).nbytes for name in _COLUMNS)
         tables = 120 * (len(self._sittings) + len(self._newest))
-        return int(4000 + columns + tables + sum(part.nbytes for part in self.postings))
+        return int(3000 + columns + tables + sum(500 + part.nbytes for part in self.postings))
 
     def weights(self, positions: NDArray[np.intp]) -> NDArray[np.float64]:
         return np.ones(len(positions))

@@ -38,7 +38,10 @@ CREATE INDEX search_segments_by_scope ON search_segments (scope, first, last, si
 SEAL_EVENTS = 256
 SEAL_CHARS = 60_000
 _EVENTS_PER_STEP = 2048
-_MOST_AT_HAND, _LONGEST_AT_HAND = 1000, 600
+_MOST_AT_HAND, _LONGEST_AT_HAND = 3000, 600
+
+_at_hand: dict[tuple[object, int], Message | Summary] = {}
+"""Short events that were fetched lately, by an index's edition and their position in it."""
 
 
 def apply(db: Connection, change: Change) -> None:
@@ -69,27 +72,25 @@ class ScopeIndex(Corpus):
         super().__init__(zone)
         self.scope = scope
         self._signs: Signs | None = None
-        self._at_hand: dict[int, Message | Summary] = {}
+        self._edition = object()
         self._cursor = 0
         self._revision = -1
         self._segments: dict[int, Postings] = {}
 
     @property
     def nbytes(self) -> int:
-        at_hand = min(self.size, _MOST_AT_HAND) * 2 * _LONGEST_AT_HAND
-        return super().nbytes + at_hand + (self._signs.nbytes if self._signs else 0)
+        return super().nbytes + (self._signs.nbytes if self._signs else 0)
 
     def events(self, db: Connection, positions: list[int]) -> dict[int, Message | Summary]:
-        """The events at these positions. The short ones that were fetched lately are at hand."""
-        found = {seq: self._at_hand[seq] for seq in positions if seq in self._at_hand}
+        found = {seq: held for seq in positions if (held := _at_hand.get((self._edition, seq)))}
         if missing := [seq for seq in positions if seq not in found]:
-            if len(self._at_hand) > _MOST_AT_HAND:
-                self._at_hand.clear()
+            if len(_at_hand) > _MOST_AT_HAND:
+                _at_hand.clear()
             for seq, event in ledger.by_seq(db, self.scope, missing).items():
                 if is_searchable(event):
                     found[seq] = event
                     if len(event.text) <= _LONGEST_AT_HAND:
-                        self._at_hand[seq] = event
+                        _at_hand[self._edition, seq] = event
         return found
 
     def signs(self, db: Connection, space: str) -> Signs:
@@ -120,7 +121,7 @@ class ScopeIndex(Corpus):
         return True
 
     def _reload(self, db: Connection, sealed: int, cursor: int) -> None:
-        self._at_hand.clear()
+        self._edition = object()
         segments, new_rows, start = {}, [], 1
         for id, first, last, _ in _list_segments(db, self.scope):
             self.keep_only(np.empty(0, np.uint32), start, first)

@@ -11,10 +11,10 @@ from sqlite3 import Connection
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from cachetools import LRUCache
 from msgspec.structs import replace
 
 from openclaw_memory.audience import Source
+from openclaw_memory.cache import MB, SizedCache
 from openclaw_memory.config.settings import Settings
 from openclaw_memory.guard import Guard
 from openclaw_memory.layout import Layout
@@ -45,8 +45,7 @@ from openclaw_memory.storage.views import Change
 
 C = TypeVar("C", bound=Corpus)
 
-CACHE_BYTES = 96_000_000
-"""For all corpora in RAM. A larger one counts as half of this, so that it can stay."""
+_SMALL_CORPORA, _LARGE_CORPORA = 16 * MB, 80 * MB
 _MOST_SCOPES, _MOST_SCOPES_KEPT = 64, 500
 
 
@@ -55,8 +54,8 @@ class Searcher:
 
     def __init__(self, database: Database, layout: Layout, settings: Settings, guard: Guard):
         self._database, self._layout, self._settings = database, layout, settings
-        self._corpora: LRUCache[Hashable, Corpus] = LRUCache(
-            CACHE_BYTES, lambda corpus: min(corpus.nbytes, CACHE_BYTES // 2)
+        self._corpora: SizedCache[Hashable, Corpus] = SizedCache(
+            lambda corpus: corpus.nbytes, small=_SMALL_CORPORA, large=_LARGE_CORPORA
         )
         self._lock = threading.Lock()
         self._embedding = settings.embeddings and EmbeddingWorker(
@@ -187,7 +186,7 @@ class Searcher:
         with self._lock:
             corpus = cast(C | None, self._corpora.get(key))
             if corpus is None or (isinstance(corpus, Shelf) and corpus.is_mostly_gaps):
-                corpus = self._corpora[key] = create()
+                self._corpora.put(key, corpus := create())
         locks.enter_context(corpus.lock)
         changed = None
         try:
@@ -195,9 +194,9 @@ class Searcher:
         finally:
             with self._lock:
                 if changed is None:  # It failed half-way, so it cannot be trusted again.
-                    self._corpora.pop(key, None)
+                    self._corpora.pop(key)
                 elif changed:
-                    self._corpora[key] = corpus  # Weighs it anew.
+                    self._corpora.put(key, corpus)
                     if self._embedding and isinstance(corpus, Shelf):
                         self._embedding.notice(corpus)
         return corpus

@@ -24,7 +24,7 @@ _PRAGMAS = """
 PRAGMA synchronous = NORMAL;
 PRAGMA secure_delete = ON;
 PRAGMA temp_store = MEMORY;
-PRAGMA cache_size = -8000;
+PRAGMA cache_size = -2000;
 PRAGMA wal_autocheckpoint = 4000;
 PRAGMA journal_size_limit = 33554432;
 """

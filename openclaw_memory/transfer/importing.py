@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from openclaw_memory.agent import Agent
 from openclaw_memory.agents import Agents
+from openclaw_memory.cache import MB, SizedCache
 from openclaw_memory.capture.intake import Intake, reason_to_skip, sanitise
 from openclaw_memory.capture.queue import Waiting
 from openclaw_memory.records.chat import scope_of, sender_of
@@ -29,7 +30,6 @@ Entry = tuple[ChatMessage, str | None] | Exported | str
 of our own export; or the reason why something was skipped."""
 
 _BATCH_ENTRIES, _BATCH_CHARS = 2000, 4_000_000
-_CACHE_BYTES = 64 << 20
 _SETTINGS_REASONS = {
     "capture_off": "recording is turned off in the config",
     "ignored_room": "in a room that the config does not record",
@@ -100,8 +100,8 @@ class _Target:
         self._keys: LRUCache[tuple[str, str], str] = LRUCache(50_000)
         self._refused: LRUCache[str, bool] = LRUCache(50_000)
         self._heads: dict[str, int] = {}
-        self._repeats: LRUCache[str, Repeats] = LRUCache(
-            _CACHE_BYTES, lambda repeats: min(2 * repeats.seen.size(), _CACHE_BYTES // 2)
+        self._repeats: SizedCache[str, Repeats] = SizedCache(
+            Repeats.size, small=32 * MB, large=32 * MB
         )
 
     def take(self, entries: Sequence[tuple[ChatMessage, str | None] | Exported]) -> None:
@@ -187,15 +187,15 @@ class _Target:
             report.taken["messages" if isinstance(event, Message) else "other records"] += 1
             if isinstance(event, Message):
                 report.scopes[scope] += 1
-        self._repeats[scope] = repeats  # Again, to be weighed at its new size.
+        self._repeats.put(scope, repeats)
         return new
 
     def _repeats_of(self, scope: str) -> Repeats:
-        if scope not in self._repeats:
+        if (repeats := self._repeats.get(scope)) is None:
             head = self._heads.setdefault(scope, self._store.journal.head(scope))
             if head:
                 self._store.follower.catch_up(
                     [scope]
                 )  # A replica has views only of what it has served.
-            self._repeats[scope] = Repeats(self._store, scope, head)
-        return self._repeats[scope]
+            repeats = self._repeats.put(scope, Repeats(self._store, scope, head))
+        return repeats

@@ -35,6 +35,10 @@ class Repeats:
         self._matched: LRUCache[str, bool] = LRUCache(_REMEMBERED)
         self._known_as: LRUCache[str, str] = LRUCache(_REMEMBERED)
 
+    def size(self) -> int:
+        """Roughly the bytes that this takes."""
+        return self.seen.size() + 250 * (len(self._matched) + len(self._known_as))
+
     def reasons(self, events: Sequence[Event], renumbered: Collection[str]) -> list[str | None]:
         """For each event, why to skip it. `renumbered` are the ids that a live bot never used."""
         unsure = [e for e in events if e.id in renumbered and self.seen.admits(e)]

@@ -7,13 +7,12 @@ from pathlib import Path
 from threading import Lock
 from typing import NamedTuple
 
-from cachetools import LRUCache
 from msgspec import Struct
 
 from openclaw_memory import disk
+from openclaw_memory.cache import MB, SizedCache
 from openclaw_memory.workspace import blocks
 
-_CACHE_CHARS = 16_000_000
 _AUTHORIZATION = re.compile(r"^#{1,6} +authori[sz]ation\b", re.IGNORECASE | re.MULTILINE)
 _REGISTERS = re.compile(r"^registers:(.*)$", re.IGNORECASE | re.MULTILINE)
 
@@ -46,8 +45,8 @@ class MarkdownFiles:
     def __init__(self, max_bytes: int) -> None:
         self._max_bytes = max_bytes
         self._lock = Lock()
-        self._cache: LRUCache[Path, tuple[disk.Stamp, Text]] = LRUCache(
-            _CACHE_CHARS, lambda entry: min(2 * len(entry[1].all) + 500, _CACHE_CHARS)
+        self._cache: SizedCache[Path, tuple[disk.Stamp, Text]] = SizedCache(
+            lambda entry: 2 * len(entry[1].all) + 1500, small=MB, large=16 * MB
         )
 
     def read(self, path: Path) -> Text:
@@ -55,13 +54,13 @@ class MarkdownFiles:
         if (stamp := disk.stamp(path)) is None:
             return Text()
         with self._lock:
-            known, text = self._cache.get(path, (None, Text()))
+            known, text = self._cache.get(path) or (None, Text())
         if known != stamp:
             text = Text()
             with suppress(FileNotFoundError, IsADirectoryError):
                 text = _text(disk.read_text(path, self._max_bytes))
             with self._lock:
-                self._cache[path] = (stamp, text)
+                self._cache.put(path, (stamp, text))
         return text
 
     @staticmethod

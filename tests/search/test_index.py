@@ -130,14 +130,15 @@ def test_segments_stay_few_and_go_with_their_messages(process):
 
 
 async def test_the_cache_is_bounded_and_an_evicted_scope_comes_back(open_memory, monkeypatch):
-    monkeypatch.setattr(searcher, "CACHE_BYTES", 40_000)
+    monkeypatch.setattr(searcher, "_SMALL_CORPORA", 0)
+    monkeypatch.setattr(searcher, "_LARGE_CORPORA", 40_000)
     memory = await open_memory()
     rooms = [group(str(n), "42") for n in range(30)]
     for room in rooms:
         memory.record(room, f"kiln {room.chat_id}")
     for room in rooms * 2:
         assert await texts(memory, room, "kiln") == [f"kiln {room.chat_id}"]
-    assert len(memory._agents.find("main").searcher._corpora) < 10
+    assert len(memory._agents.find("main").searcher._corpora.values()) < 10
 
 
 @pytest.mark.parametrize("later_messages", [0, 100])

@@ -11,9 +11,8 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from cachetools import LRUCache
-
 from openclaw_memory import disk
+from openclaw_memory.cache import MB, SizedCache
 from openclaw_memory.config.settings import Settings
 from openclaw_memory.knowledge.facts import Facts
 from openclaw_memory.knowledge.markdown.hand_edits import hand_edits
@@ -31,7 +30,6 @@ from openclaw_memory.workspace.documents import Document
 
 _SCOPES_PER_SAVE = 20
 _PAGES_PER_SWEEP = 300
-_DESKS = 200
 _DROP_OLD_REVISIONS = """
 DELETE FROM revisions WHERE rowid IN
 (SELECT rowid FROM revisions WHERE path = ? ORDER BY rowid DESC LIMIT -1 OFFSET 30)
@@ -58,6 +56,7 @@ class _Desk:
 
     folders: list[Pages]
     state: object = None
+    size: int = 0
     touched: set[Path] = field(default_factory=set)
     """Files that someone else has changed since."""
 
@@ -82,7 +81,9 @@ class MarkdownSync:
         self._touched: deque[tuple[str, str]] = deque(maxlen=1000)
         self.rota = Rota("knowledge", "scope")
         self._swept_to = ("", "")
-        self._desks: LRUCache[Circle, _Desk] = LRUCache(_DESKS)
+        self._desks: SizedCache[Circle, _Desk] = SizedCache(
+            lambda desk: desk.size, small=8 * MB, large=120 * MB
+        )
 
     def save(self) -> bool:
         self._sweep()
@@ -138,7 +139,7 @@ class MarkdownSync:
             desk.state = self._state(circle)
 
     def _draw(self, circle: Circle) -> None:
-        desk = self._desks.pop(circle, None)
+        desk = self._desks.pop(circle)
         is_partial = desk is not None and desk.state == self._state(circle)
         desk = desk if desk and is_partial else self._new_desk(circle)
         known, wanted = self._update(desk, circle)
@@ -166,8 +167,8 @@ class MarkdownSync:
         with self._store.database.write() as db:
             self._record(db, circle, known, written, wanted)
             self._drop_names(db, circle, paths.keys() - wanted.keys())
-        desk.state, desk.touched = self._state(circle, known), set()
-        self._desks[circle] = desk
+        desk.state, desk.touched, desk.size = self._state(circle, known), set(), 2 * known.size()
+        self._desks.put(circle, desk)
 
     def _state(self, circle: Circle, drawn: Known | None = None) -> object:
         """Differs after an erasure, a rebuild, or a drawing or sweep by another process."""

@@ -86,10 +86,11 @@ def meaning_of(text: str) -> Meaning:
     ended = "ending" in cues and bool(_ENDED.search(plain))
     negative, liking = ended or "negative" in cues, "liking" in cues
     quantities = terms(" ".join(_quantities(plain))) if "quantity" in cues else ()
+    distinct = frozenset(about)
     return Meaning(
         about=about,
-        words=frozenset(about),
-        frame=frozenset(about).difference(quantities),
+        words=distinct,
+        frame=distinct.difference(quantities) if quantities else distinct,
         negative=negative,
         liking=liking,
         prefers="prefers" in cues,

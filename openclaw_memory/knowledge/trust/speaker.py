@@ -17,7 +17,7 @@ class Speaker:
         """Each active fact's rank: its importance, or more if it is pinned."""
         self.by_rank: list[dict[str, None]] = [{} for _ in range(_PINNED + 1)]
         """Within a rank, the one that was confirmed longest ago comes first."""
-        self.by_word: defaultdict[str, set[str]] = defaultdict(set)
+        self.by_word: defaultdict[str, list[str]] = defaultdict(list)
         self.by_slot: dict[str, str] = {}
         self.by_gist: dict[int, str] = {}
         self.requests: dict[int, list[Claim]] = {}
@@ -28,7 +28,7 @@ class Speaker:
         rank = self.active[fact.id] = _PINNED if fact.pinned else min(max(fact.importance, 1), 5)
         self.by_rank[rank][fact.id] = None
         for word in meaning_of_fact(fact).words:
-            self.by_word[word].add(fact.id)
+            self.by_word[word].append(fact.id)
 
     def remove(self, fact: Fact) -> None:
         if rank := self.active.pop(fact.id, None):
@@ -40,7 +40,7 @@ class Speaker:
         return next((id for rank in self.by_rank[:_PINNED] for id in rank), None)
 
 
-@lru_cache(maxsize=10_000)
+@lru_cache(maxsize=4096)
 def meaning_for(text: str, name: str | None) -> Meaning:
     """Without the speaker's name, so that "Ana lives in Porto" repeats her "I live in Porto"."""
     is_named = name and text.startswith((f"{name} ", f"{name}'s "))
