@@ -40,7 +40,7 @@ Circle = tuple[str, ...]
 
 _FOLDED = (Claim, Mark, Note, Filed)
 _SMALL_BOOKS, _LARGE_BOOKS = 12 * MB, 120 * MB
-_BYTES_PER_BOOK, _BYTES_PER_FACT, _BYTES_PER_CLAIM, _BYTES_PER_NOTE = 4000, 1800, 200, 600
+_BYTES_PER_BOOK, _BYTES_PER_FACT, _BYTES_PER_EVENT = 4000, 1500, 500
 _READ_AT_ONCE = 2000
 
 _Place = tuple[float, int, str]
@@ -56,6 +56,7 @@ class Known:
     notes: Sequence[Note] = ()
     archived_notes: Sequence[Note] = ()
     filed_before: date = date.min
+    events: int = 0
     cursors: Mapping[str, int] = field(default_factory=dict)
     derived: LRUCache[object, object] = field(default_factory=partial(LRUCache, 64))
 
@@ -67,6 +68,7 @@ class Known:
             notes=[note for id, note in book.notes.items() if id not in book.archived_notes],
             archived_notes=[note for id, note in book.notes.items() if id in book.archived_notes],
             filed_before=book.filed_before,
+            events=book.events,
             cursors=cursors,
         )
 
@@ -80,9 +82,7 @@ class Known:
 
     def size(self) -> int:
         """Roughly the bytes that this and its book take."""
-        notes = len(self.notes) + len(self.archived_notes)
-        facts = _BYTES_PER_FACT * len(self.facts) + _BYTES_PER_CLAIM * len(self.fact_of)
-        return _BYTES_PER_BOOK + facts + _BYTES_PER_NOTE * notes
+        return _BYTES_PER_BOOK + _BYTES_PER_FACT * len(self.facts) + _BYTES_PER_EVENT * self.events
 
     def fact(self, claim: str) -> Fact | None:
         return self.facts.get(self.fact_of.get(claim, ""))

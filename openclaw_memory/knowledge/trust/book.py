@@ -61,6 +61,7 @@ class Book:
         self.fact_of: dict[str, str] = {}
         """Each claim's fact."""
         self.filed_before = date.min
+        self.events = 0
         self._person, self._cap = lru_cache(10_000)(person), cap
         self._speakers: defaultdict[object, Speaker] = defaultdict(Speaker)
         self._slots: dict[str, str] = {}
@@ -68,6 +69,7 @@ class Book:
 
     def take(self, event: FactEvent) -> None:
         """Events must come in order of time."""
+        self.events += 1
         if isinstance(event, Claim):
             self._claim(event)
         elif isinstance(event, Mark):
