@@ -10,7 +10,7 @@ K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 
 MB = 1_000_000
-_FEWEST_SMALL, _FEWEST_LARGE = 16, 2
+_FEWEST_SMALL, _FEWEST_LARGE = 64, 2
 
 
 class SizedCache(Generic[K, V]):
@@ -20,8 +20,10 @@ class SizedCache(Generic[K, V]):
     process for hours nor pushes out a large one, which would take seconds to bring back.
     """
 
-    def __init__(self, weigh: Callable[[V], int], *, small: int, large: int) -> None:
-        self._weigh = weigh
+    def __init__(
+        self, weigh: Callable[[V], int], *, small: int, large: int, small_up_to: int | None = None
+    ) -> None:
+        self._weigh, self._small_up_to = weigh, small_up_to or small // _FEWEST_SMALL
         self._small: LRUCache[K, tuple[V, int]] = LRUCache(small, itemgetter(1))
         self._large: LRUCache[K, tuple[V, int]] = LRUCache(large, itemgetter(1))
 
@@ -33,7 +35,7 @@ class SizedCache(Generic[K, V]):
         """Call it again when the value has grown. One too large for its budget is still kept."""
         self.pop(key)
         size = self._weigh(value)
-        if size <= self._small.maxsize // _FEWEST_SMALL:
+        if size <= self._small_up_to:
             self._small[key] = value, size
         else:
             self._large[key] = value, min(size, int(self._large.maxsize) // _FEWEST_LARGE)

@@ -39,7 +39,7 @@ Circle = tuple[str, ...]
 """The scopes whose facts are folded together: a person's joined ids, or one room."""
 
 _FOLDED = (Claim, Mark, Note, Filed)
-_SMALL_BOOKS, _LARGE_BOOKS = 12 * MB, 120 * MB
+_SMALL_BOOKS, _LARGE_BOOKS = 8 * MB, 120 * MB
 _BYTES_PER_BOOK, _BYTES_PER_FACT, _BYTES_PER_EVENT = 4000, 1500, 500
 _READ_AT_ONCE = 2000
 

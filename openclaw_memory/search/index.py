@@ -35,7 +35,7 @@ CREATE INDEX search_segments_by_scope ON search_segments (scope, first, last, si
 """
 
 # What a reader may have to analyse before its first search of a scope.
-SEAL_EVENTS = 256
+SEAL_EVENTS = 64
 SEAL_CHARS = 60_000
 _EVENTS_PER_STEP = 2048
 _MOST_AT_HAND, _LONGEST_AT_HAND = 3000, 600

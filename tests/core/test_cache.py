@@ -2,7 +2,7 @@ from openclaw_memory.cache import SizedCache
 
 
 def cache_of(**sizes):
-    cache = SizedCache(len, small=160, large=1000)
+    cache = SizedCache(len, small=640, large=1000)
     for key, size in sizes.items():
         cache.put(key, [0] * size)
     return cache
@@ -13,7 +13,7 @@ def test_a_stream_of_small_values_stays_within_its_budget_and_pushes_out_no_larg
     for n in range(500):
         cache.put(n, [0] * 10)
         assert cache.get("in_use")
-    assert sum(map(len, cache.values())) == 400 + 160
+    assert sum(map(len, cache.values())) == 400 + 640
     assert cache.get("large")
     assert cache.get(0) is None
 

@@ -82,7 +82,7 @@ class MarkdownSync:
         self.rota = Rota("knowledge", "scope")
         self._swept_to = ("", "")
         self._desks: SizedCache[Circle, _Desk] = SizedCache(
-            lambda desk: desk.size, small=8 * MB, large=120 * MB
+            lambda desk: desk.size, small=8 * MB, large=80 * MB, small_up_to=2 * MB
         )
 
     def save(self) -> bool:
