@@ -1,12 +1,9 @@
-"""Ten minutes of steady traffic, to see memory, file handles and tasks level off. Linux only.
+"""Steady traffic, to see memory, file handles and tasks level off. Linux only."""
 
-python -m benchmarks.soak DATA [MINUTES]
-"""
-
+import argparse
 import asyncio
 import random
 import resource
-import sys
 import tempfile
 import threading
 import time
@@ -20,11 +17,12 @@ RATE, SESSIONS = 200, 2000
 _TICK = 0.05
 
 
-def _chat(n: int) -> Chat:
-    """A thousand people's direct chats, and a thousand threads in fifty rooms."""
+def _chat(n: int, rooms: int) -> Chat:
+    """A thousand people's direct chats, and a thousand threads spread over the rooms."""
     if n % 2:
         return Chat(f"dm:{n}", "direct", "main", "soak", str(n), str(n), f"Person {n}")
-    return Chat(f"thread:{n}", "group", "main", "soak", str(n % 100), str(n + 1), f"Person {n + 1}")
+    room = str(n % (2 * rooms))
+    return Chat(f"thread:{n}", "group", "main", "soak", room, str(n + 1), f"Person {n + 1}")
 
 
 def _usage() -> tuple[int, int, int, int]:
@@ -38,12 +36,12 @@ def _median_and_most(samples: list[tuple[int, int, int, int]]) -> str:
     return " | ".join(f"{median(each):.0f} ({max(each)})" for each in zip(*samples, strict=True))
 
 
-async def soak(texts: list[str], minutes: int, folder: str) -> None:
+async def soak(texts: list[str], minutes: int, rooms: int, folder: str) -> None:
     rng, latencies, degraded, dropped = random.Random(0), [], 0, 0
 
     async def turn(memory: Memory, id: str, with_context: bool) -> None:
         nonlocal degraded, dropped
-        chat, text = _chat(rng.randrange(SESSIONS)), rng.choice(texts)
+        chat, text = _chat(rng.randrange(SESSIONS), rooms), rng.choice(texts)
         dropped += not memory.record(chat, text, id=id)
         if with_context:
             began = time.perf_counter()
@@ -73,7 +71,12 @@ async def soak(texts: list[str], minutes: int, folder: str) -> None:
 
 
 if __name__ == "__main__":
-    chats = datasets.realtalk(Path(sys.argv[1]) / "realtalk")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--minutes", type=int, default=10)
+    parser.add_argument("--rooms", type=int, default=50)
+    arguments = parser.parse_args()
+    chats = datasets.realtalk(arguments.data / "realtalk")
     with tempfile.TemporaryDirectory() as workspace:
         said = [line.text for chat in chats for line in chat.lines]
-        asyncio.run(soak(said, int(sys.argv[2]) if sys.argv[2:] else 10, workspace))
+        asyncio.run(soak(said, arguments.minutes, arguments.rooms, workspace))
