@@ -8,6 +8,7 @@ CPU time is noisy on a shared machine, and `--calls` counts function calls in it
 
 import argparse
 import asyncio
+import logging
 import json
 import random
 import statistics
@@ -185,6 +186,7 @@ async def main() -> None:
     parser.add_argument("--years", type=int, default=1)
     parser.add_argument("--calls", action="store_true", help="count calls; slower")
     arguments = parser.parse_args()
+    logging.disable(logging.WARNING)  # The model is meant to fail, and the downtime to be noticed.
     meter = count_calls() if arguments.calls else time.process_time
     unit = "millions of calls" if arguments.calls else "CPU seconds"
     with tempfile.TemporaryDirectory() as folder:
