@@ -8,8 +8,8 @@ CPU time is noisy on a shared machine, and `--calls` counts function calls in it
 
 import argparse
 import asyncio
-import logging
 import json
+import logging
 import random
 import statistics
 import sys
