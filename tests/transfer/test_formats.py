@@ -7,6 +7,7 @@ import pytest
 import zstandard
 
 from openclaw_memory import Chat
+from openclaw_memory_adapters.importers import openclaw
 from tests.support import ANA, BEN, OWNER, direct, everything_in, files_holding, group, texts
 from tests.transfer import exports
 from tests.transfer.exports import BOT, asked, posted, said, turn, write, write_lines
@@ -283,3 +284,9 @@ async def test_nanobots_sessions_and_history(cli, memory, tmp_path):
     assert (
         cli.json("import", tmp_path / "nanobot", "--sender", "telegram:1")["taken"]["messages"] == 0
     )
+
+
+def test_a_flood_in_an_openclaw_session_key_finishes():
+    flood = ":topic:" * 200_000 + "\n"
+    assert openclaw._ROOM.fullmatch(f"telegram:group:-7{flood}").groups() == ("telegram", "-7")
+    assert openclaw._DIRECT.fullmatch(f"telegram:dm:42{flood}").groups() == ("telegram", "42")

@@ -26,8 +26,8 @@ _OPERATOR = "openclaw:operator"
 _REPLY_KINDS = {"toolUse": "tool", "aborted": "aborted"}
 
 _AGENT = re.compile(r"agent:([^:]+):(.*)", re.DOTALL)
-_ROOM = re.compile(r"([^:]+):(?:[^:]+:)??(?:group|channel|room):(.+?)(?::(?:topic|thread):.*)?")
-_DIRECT = re.compile(r"(?:([^:]+):)?(?:[^:]+:)?(?:direct|dm):(.+?)(?::(?:topic|thread):.*)?")
+_ROOM = re.compile(r"(?s)([^:]+):(?:[^:]+:)??(?:group|channel|room):(.+?)(?::(?:topic|thread):.*)?")
+_DIRECT = re.compile(r"(?s)(?:([^:]+):)?(?:[^:]+:)?(?:direct|dm):(.+?)(?::(?:topic|thread):.*)?")
 _MACHINE = re.compile(r"(?:^|:)(?:subagent|cron|hook|acp|heartbeat)(?::|$)")
 _MACHINE_PROMPT = re.compile(
     r"Read HEARTBEAT\.md|\[OpenClaw heartbeat|\[cron:|Pre-compaction memory flush"
