@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 
 import pytest
 import zstandard
+from openclaw_memory_adapters.importers import openclaw
 
 from openclaw_memory import Chat
-from openclaw_memory_adapters.importers import openclaw
 from tests.support import ANA, BEN, OWNER, direct, everything_in, files_holding, group, texts
 from tests.transfer import exports
 from tests.transfer.exports import BOT, asked, posted, said, turn, write, write_lines
