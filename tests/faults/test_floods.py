@@ -1,0 +1,54 @@
+"""Quadratic work on any of these would take minutes, and so meet the tests' time limit."""
+
+import json
+from datetime import UTC
+
+import pytest
+from openclaw_memory_adapters.discord import markup as discord
+from openclaw_memory_adapters.importers import FORMATS, sort_by_format
+from openclaw_memory_adapters.importers.common import Hints
+from openclaw_memory_adapters.slack import markup as slack
+
+from openclaw_memory.search.sections import passages
+from openclaw_memory.transfer.source import Source
+from openclaw_memory.workspace import blocks
+from tests.hosts.model_server import OLLAMA
+from tests.hosts.test_framing import NDJSON, answers
+from tests.transfer.exports import bot_chat, said, write
+
+FLOODS = pytest.mark.parametrize(
+    "fragment", [" ", "\n", "#", "- ", "`", "<", "<@", "<a|", "<!-- ", "[", "_(", "\\", '"']
+)
+
+
+def flood(fragment):
+    return f"{fragment * (400_000 // len(fragment))} kayak"
+
+
+@FLOODS
+def test_markdown(fragment):
+    text = flood(fragment)
+    assert "kayak" in blocks.unescape(blocks.escape(text))
+    assert blocks.parse(text).before == text
+    assert "first" in passages("a.md", f"first\n\n{text}", UTC, 1.0)[0].text
+
+
+@FLOODS
+@pytest.mark.parametrize("markup", [slack, discord])
+def test_markup(markup, fragment):
+    assert markup.plain_text(flood(fragment), {}).endswith("kayak")
+
+
+@FLOODS
+def test_a_stream_in_small_pieces(fragment):
+    frame = {"message": {"role": "assistant", "content": flood(fragment)}, "done": True}
+    assert answers(OLLAMA, NDJSON, json.dumps(frame).encode() + b"\n", 16) == [flood(fragment)]
+
+
+@FLOODS
+def test_an_export(tmp_path, fragment):
+    path = write(tmp_path / "result.json", bot_chat(said(1, 42, flood(fragment))))
+    with Source(path) as source:
+        [(format, files)] = sort_by_format(source.files).items()
+        [entry] = FORMATS[format].read(files, Hints())
+    assert entry.message.text.endswith("kayak")
