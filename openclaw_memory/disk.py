@@ -3,6 +3,8 @@
 import codecs
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from hashlib import blake2b
 from pathlib import Path
@@ -28,34 +30,94 @@ def folder_name(*key: str) -> str:
     return f"{readable or 'key'}~{digest}"
 
 
+# Every change to the journal and the file views is one of the next eight calls. Call them as
+# `disk.rename(...)`, so that tests/faults can fail each in turn and tell what a power cut leaves.
+
+
+def _mkdir(path: Path) -> None:
+    path.mkdir(0o700, exist_ok=True)
+
+
+def _open(path: Path, flags: int) -> int:
+    return os.open(path, flags | getattr(os, "O_BINARY", 0), 0o600)
+
+
+def _write(descriptor: int, data: memoryview) -> int:
+    return os.write(descriptor, data)
+
+
+def truncate(descriptor: int, size: int) -> None:
+    os.ftruncate(descriptor, size)
+
+
+def fsync(descriptor: int) -> None:
+    os.fsync(descriptor)
+
+
+def rename(source: Path, target: Path) -> None:
+    """Over the target, if there is one."""
+    source.replace(target)
+
+
+def unlink(path: Path) -> None:
+    """A file that is already gone is no error."""
+    path.unlink(missing_ok=True)
+
+
+def rmdir(path: Path) -> None:
+    path.rmdir()
+
+
 def make_folder(path: Path) -> None:
     """Create a folder and its missing parents, all closed to other users."""
     try:
-        path.mkdir(0o700, exist_ok=True)
+        _mkdir(path)
     except FileNotFoundError:
         make_folder(path.parent)
-        path.mkdir(0o700, exist_ok=True)
+        _mkdir(path)
+
+
+def remove_tree(folder: Path) -> None:
+    """Remove a folder and all that is in it. Links are not followed."""
+    if folder.is_symlink() or not folder.is_dir():
+        unlink(folder)
+        return
+    for path in sorted(folder.iterdir()):
+        remove_tree(path)
+    rmdir(folder)
 
 
 def open_private(path: Path, flags: int) -> int:
     """A descriptor for a file that, if new, only its owner can read. Its folder is made too."""
-    flags |= os.O_CREAT | getattr(os, "O_BINARY", 0)
     try:
-        return os.open(path, flags, 0o600)
+        return _open(path, flags | os.O_CREAT)
     except FileNotFoundError:
         make_folder(path.parent)
-        return os.open(path, flags, 0o600)
+        return _open(path, flags | os.O_CREAT)
+
+
+@contextmanager
+def closing(descriptor: int) -> Iterator[int]:
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def write(descriptor: int, data: bytes) -> None:
+    unwritten = memoryview(data)
+    while unwritten:
+        unwritten = unwritten[_write(descriptor, unwritten) :]
 
 
 def append(path: Path, data: bytes) -> None:
     """Add all of `data` or none of it. The caller holds whatever lock guards the file."""
-    with os.fdopen(open_private(path, os.O_WRONLY | os.O_APPEND), "ab", buffering=0) as file:
-        start, unwritten = file.tell(), memoryview(data)
+    with closing(open_private(path, os.O_WRONLY | os.O_APPEND)) as descriptor:
+        start = os.fstat(descriptor).st_size
         try:
-            while unwritten:
-                unwritten = unwritten[file.write(unwritten) :]
+            write(descriptor, data)
         except OSError:
-            file.truncate(start)
+            truncate(descriptor, start)
             raise
 
 
@@ -67,14 +129,13 @@ def replace(path: Path, data: bytes, *, durable: bool = False) -> None:
     """
     temporary = path.with_name(f".{path.name}.tmp")
     try:
-        with os.fdopen(open_private(temporary, os.O_WRONLY | os.O_TRUNC), "wb") as file:
-            file.write(data)
+        with closing(open_private(temporary, os.O_WRONLY | os.O_TRUNC)) as descriptor:
+            write(descriptor, data)
             if durable:
-                file.flush()
-                os.fsync(file.fileno())
-        temporary.replace(path)
+                fsync(descriptor)
+        rename(temporary, path)
     except OSError:
-        temporary.unlink(missing_ok=True)
+        unlink(temporary)
         raise
     if durable:
         sync(path.parent)
@@ -84,11 +145,8 @@ def sync(path: Path) -> None:
     """Force a file, or a folder's list of names, onto the disk."""
     if os.name == "nt" and path.is_dir():
         return
-    descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    with closing(_open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)) as descriptor:
+        fsync(descriptor)
 
 
 def lock(path: Path, wait: float) -> FileLock:

@@ -242,7 +242,7 @@ class FileJournal:
     def _finish_erasing(self, stream: _Stream, ids: set[str]) -> None:
         self._mark_erased(stream)
         stream.segments.purge(ids)
-        self._erasing.unlink()
+        disk.unlink(self._erasing)
 
     def _repair(self, segments: Segments, paths: set[Path]) -> None:
         for path in paths:

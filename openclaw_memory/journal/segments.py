@@ -101,7 +101,7 @@ class Segments:
             if kept := [line for line in lines if not any(needle in line for needle in needles)]:
                 disk.replace(path, _joined(kept), durable=True)
             else:
-                path.unlink()
+                disk.unlink(path)
 
 
 def _parse(line: bytes) -> Event | None:

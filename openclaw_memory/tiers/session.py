@@ -1,6 +1,5 @@
 """One session's folder: Flash, Warm and the keyword index over both."""
 
-import shutil
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import groupby, islice
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from openclaw_memory import disk
 from openclaw_memory.config.settings import FlashSettings, Settings, WarmSettings
 from openclaw_memory.records.events import Message, Summary
 from openclaw_memory.search.analysis import terms
@@ -48,8 +48,7 @@ class SessionFiles:
     def write(self, flash: Flash, weeks: Sequence[Week], settings: Settings) -> list[str]:
         """Replace the session's files, and return the keywords that its index now has."""
         if not flash.turns and not weeks:
-            if self.folder.exists():
-                shutil.rmtree(self.folder)
+            disk.remove_tree(self.folder)
             return []
         self._write_weeks(weeks)
         newest_first: list[Entry] = [
@@ -69,7 +68,7 @@ class SessionFiles:
         wanted = {self._week_path(week.week): week for week in weeks}
         for path in (self.folder / "hot" / "warm").glob("*"):
             if path not in wanted:
-                path.unlink()
+                disk.unlink(path)
         for path, week in wanted.items():
             if load(path, Week) != week:
                 store(path, week)

@@ -1,12 +1,12 @@
 """Keeps the sessions' files and the links index drawn from memory.db, and reads them."""
 
-import shutil
 import time
 from collections import deque
 from collections.abc import Collection, Sequence
 from operator import attrgetter
 from sqlite3 import Connection
 
+from openclaw_memory import disk
 from openclaw_memory.audience import Audience, Source
 from openclaw_memory.config.settings import Settings
 from openclaw_memory.records.base import Clock
@@ -217,7 +217,7 @@ class Tiers:
         known = {self._store.layout.session(*session) for session in sessions}
         for folder in (self._store.layout.data / "sessions").glob("*~*/"):
             if folder not in known:
-                shutil.rmtree(folder)
+                disk.remove_tree(folder)
 
 
 def _redraw(db: Connection, sessions: Collection[SessionId]) -> None:

@@ -104,7 +104,7 @@ class HeartbeatState:
         now = self._agent.clock()
         number = len(self.set_aside()) + 1
         aside = self.path.with_name(f"heartbeat-state.corrupt-{now:%Y%m%dT%H%M%S}-{number}.json")
-        self.path.rename(aside)
+        disk.rename(self.path, aside)
         log.warning("%s was not a JSON object; it is now %s", self.path, aside.name)
         state = {"recovered": {"at": now.isoformat(timespec="seconds"), "from": aside.name}}
         self._write(state)

@@ -90,9 +90,9 @@ def _create(path: Path, text: str) -> bool:
     except FileExistsError:
         return False
     try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(text.encode())
+        with disk.closing(descriptor):
+            disk.write(descriptor, text.encode())
     except OSError:
-        path.unlink()  # Or the next run would take the stub for the operator's own.
+        disk.unlink(path)  # Or the next run would take the stub for the operator's own.
         raise
     return True

@@ -52,8 +52,8 @@ class Document:
             return True
         target = self.path.resolve() if self.path.is_symlink() else self.path
         if not text.strip() and target == self.path:
-            target.unlink(missing_ok=True)
-            target.with_name(f".{target.name}.tmp").unlink(missing_ok=True)
+            disk.unlink(target)
+            disk.unlink(target.with_name(f".{target.name}.tmp"))
         else:
             mode = stat.S_IMODE(target.stat().st_mode) if self.stamp else None
             # A file that holds a person's own text cannot be drawn again after a power cut.

@@ -312,7 +312,7 @@ class MarkdownSync:
     def _remove_empty_folders(self, folder: Path) -> None:
         with suppress(OSError):
             while self._layout.data in folder.parents:
-                folder.rmdir()
+                disk.rmdir(folder)
                 folder = folder.parent
 
     def _name(self, path: Path) -> str:
