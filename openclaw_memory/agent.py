@@ -61,6 +61,7 @@ class Agent:
         store.file_views += [self.tiers, self.knowledge.markdown]
 
         self.writer = Writer(store, settings, self.knowledge.admit, clock, guard, self.stats)
+        store.follower.views.append(self.writer.questions)
         self._saver = Saver(store, guard, self.writer.is_flooded)
         self.boot = Boot(store, self.knowledge, settings, clock)
         self.composer = Composer(

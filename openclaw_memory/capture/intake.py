@@ -14,7 +14,8 @@ from openclaw_memory.records.chat import is_conversation, room_of
 from openclaw_memory.records.events import MOVED, Activity, Message
 from openclaw_memory.records.incoming import ACTIVITY_KINDS, ChatMessage
 
-_ANSWER_WINDOW = timedelta(minutes=30)
+CLOCK_SKEW = timedelta(minutes=5)
+"""How far ahead of our clock a platform's may be. A later time is a mistake."""
 _MAX_NAME_CHARS = 100
 # Enough beyond the cut for redaction to see the whole of a secret that straddles it.
 _SECRET_MARGIN = 16_000
@@ -44,8 +45,6 @@ class Intake:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._nonce = random_id()
-        self._last_asked: LRUCache[tuple[str, str, str | None], tuple[str, datetime]]
-        self._last_asked = LRUCache(20_000)
         self._names: LRUCache[str, str] = LRUCache(5000)
 
     def event(self, scope: str, waiting: Waiting) -> Message | Activity | None:
@@ -57,7 +56,7 @@ class Intake:
         if not (text := self._text(message)):
             return None
         session = message.chat.session_key
-        at = self._in_utc(message.at or waiting.received)
+        at = self.time(message.at or waiting.received, waiting.received)
         source = (message.id,) if message.id else (self._nonce, str(waiting.ticket))
         id = event_id(scope, *source)
         if message.kind in ACTIVITY_KINDS:
@@ -72,10 +71,6 @@ class Intake:
             )
 
         reply_to = event_id(scope, message.reply_to) if message.reply_to else None
-        if message.role != "user":
-            reply_to = reply_to or self._being_answered((scope, session, sender), at)
-        elif not message.edited_at:
-            self._last_asked[scope, session, sender] = (id, at)
         return Message(
             id=id,
             scope=scope,
@@ -89,9 +84,15 @@ class Intake:
             name=self._name(message.chat.sender_name) if message.role == "user" else None,
             message_id=message.id,
             reply_to=reply_to,
-            edited_at=message.edited_at and self._in_utc(message.edited_at),
+            edited_at=message.edited_at and self.time(message.edited_at, waiting.received),
             quoted=message.quoted,
         )
+
+    def time(self, stated: datetime, received: datetime) -> datetime:
+        """In UTC. A time in the future would stay the newest for good, so it becomes `received`."""
+        if stated.utcoffset() is None:
+            stated = stated.replace(tzinfo=self._settings.zone)
+        return (received if stated > received + CLOCK_SKEW else stated).astimezone(UTC)
 
     def _text(self, message: ChatMessage) -> str:
         if message.role != "tool" and message.kind != "error":
@@ -106,12 +107,3 @@ class Intake:
             safe = " ".join(sanitise(name, self._settings).split())[:_MAX_NAME_CHARS]
             self._names[name] = safe
         return safe or None
-
-    def _being_answered(self, chat: tuple[str, str, str | None], at: datetime) -> str | None:
-        asked = self._last_asked.get(chat)
-        return asked[0] if asked and abs(at - asked[1]) <= _ANSWER_WINDOW else None
-
-    def _in_utc(self, time: datetime) -> datetime:
-        if time.utcoffset() is None:
-            time = time.replace(tzinfo=self._settings.zone)
-        return time.astimezone(UTC)

@@ -9,6 +9,7 @@ from threading import Event as Signal
 from threading import Thread
 
 from openclaw_memory.capture.intake import Intake, reason_to_skip
+from openclaw_memory.capture.questions import Questions
 from openclaw_memory.capture.queue import CaptureQueue, Waiting
 from openclaw_memory.config.settings import Settings
 from openclaw_memory.errors import Unavailable
@@ -41,6 +42,7 @@ class Writer:
         self, store: Store, settings: Settings, gate: Gate, clock: Clock, guard: Guard, stats: Stats
     ) -> None:
         self.queue = CaptureQueue(settings.capture)
+        self.questions = Questions(store.journal)
         self._store, self._settings, self._gate = store, settings, gate
         self._clock, self._guard, self._stats = clock, guard, stats
         self._intake = Intake(settings)
@@ -153,8 +155,10 @@ class Writer:
                 if event := self._intake.event(scope, item):
                     cleaned.append(event)
             faulty += attempt.error is not None
+        self.questions.link(scope, cleaned)
         admitted = self._gate(scope, cleaned)
         stored = self._store.append(scope, admitted) if admitted else []
+        self.questions.note(scope, admitted, stored)
 
         # Counted only now, because a batch that failed is tried again.
         allowed, new = _count_recorded(admitted), _count_recorded(stored)

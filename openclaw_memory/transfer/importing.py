@@ -7,7 +7,7 @@ the disk and nothing is ever dropped.
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC
+from datetime import datetime
 from functools import partial
 
 from cachetools import LRUCache
@@ -16,7 +16,8 @@ from msgspec.structs import replace
 from openclaw_memory.agent import Agent
 from openclaw_memory.agents import Agents
 from openclaw_memory.cache import MB, SizedCache
-from openclaw_memory.capture.intake import Intake, reason_to_skip, sanitise
+from openclaw_memory.capture.intake import CLOCK_SKEW, Intake, reason_to_skip, sanitise
+from openclaw_memory.capture.questions import Questions
 from openclaw_memory.capture.queue import Waiting
 from openclaw_memory.records.chat import scope_of, sender_of
 from openclaw_memory.records.events import Erased, Event, Message
@@ -97,6 +98,8 @@ class _Target:
         self._agent, self._report, self._dry_run = agent, report, dry_run
         self._settings, self._store = agent.settings, agent.store
         self._intake = Intake(agent.settings)
+        self._questions = Questions()
+        self._last_times: LRUCache[str, datetime] = LRUCache(50_000)
         self._keys: LRUCache[tuple[str, str], str] = LRUCache(50_000)
         self._refused: LRUCache[str, bool] = LRUCache(50_000)
         self._heads: dict[str, int] = {}
@@ -116,6 +119,9 @@ class _Target:
                 if not isinstance(entry, Exported) and entry[1]:
                     renumbered.add(result.id)
         for (scope, is_ours), events in groups.items():
+            if not is_ours:
+                self._questions.link(scope, events)
+                self._questions.note(scope, events)
             new = self._new(scope, self._with_consent(scope, events), renumbered)
             if new and not self._dry_run:
                 # Our own export brings its facts with it. For the others they are drawn now.
@@ -128,9 +134,8 @@ class _Target:
             return _SETTINGS_REASONS.get(reason, reason)
         if len(message.text) > self._settings.capture.max_message_chars:
             return "longer than capture.max_message_chars"
-        scope, shown_id, edited_at = scope_of(message.chat), message.id, message.edited_at
-        # To the intake an edit is a late arrival, which no reply that follows would be linked to.
-        message = replace(message, edited_at=None)
+        scope, shown_id = scope_of(message.chat), message.id
+        message = replace(message)
         if key:
             message.id = f"import:{key}"
             if shown_id:
@@ -141,9 +146,8 @@ class _Target:
         if not isinstance(event := self._intake.event(scope, waiting), Message):
             return "nothing but machine markup"
         event.message_id = shown_id
-        if edited_at:
-            zone = edited_at.tzinfo or self._settings.zone
-            event.edited_at = edited_at.replace(tzinfo=zone).astimezone(UTC)
+        if event.edited_at == waiting.received:
+            event.edited_at = event.at  # It was in the future. Now would be a new edit each import.
         return event
 
     def _exported(self, entry: Exported) -> Event | str | None:
@@ -154,10 +158,20 @@ class _Target:
         if text := getattr(record, "text", None):
             record = replace(record, text=sanitise(text, self._settings))
         if not isinstance(record, Handwritten):
-            return record
+            return self._not_in_future(record)
         if not (reason := restore(self._store, record, dry_run=self._dry_run)):
             self._report.taken["files"] += 1
         return reason
+
+    def _not_in_future(self, event: Event) -> Event:
+        """An export is in the order of arrival, so the time of the event before is the nearest."""
+        now = self._agent.clock()
+        if event.at > now + CLOCK_SKEW:
+            event = replace(event, at=self._last_times.get(event.scope, now))
+        if isinstance(event, Message) and event.edited_at and event.edited_at > now + CLOCK_SKEW:
+            event = replace(event, edited_at=event.at)
+        self._last_times[event.scope] = event.at
+        return event
 
     def _keep_forgotten(self, tombstone: Erased) -> None:
         """What the exporting workspace forgot cannot be imported here. Nothing is erased for it."""
