@@ -9,12 +9,12 @@ from openclaw_memory.capture.cleaning import clean
 from openclaw_memory.capture.queue import Waiting
 from openclaw_memory.capture.redaction import redact
 from openclaw_memory.config.settings import Settings
-from openclaw_memory.records.base import event_id, random_id
+from openclaw_memory.records.base import event_id, random_id, system_clock
 from openclaw_memory.records.chat import is_conversation, room_of
 from openclaw_memory.records.events import MOVED, Activity, Message
 from openclaw_memory.records.incoming import ACTIVITY_KINDS, ChatMessage
 
-CLOCK_SKEW = timedelta(minutes=5)
+_CLOCK_SKEW = timedelta(minutes=5)
 """How far ahead of our clock a platform's may be. A later time is a mistake."""
 _MAX_NAME_CHARS = 100
 # Enough beyond the cut for redaction to see the whole of a secret that straddles it.
@@ -24,6 +24,11 @@ _SECRET_MARGIN = 16_000
 def sanitise(text: str, settings: Settings) -> str:
     """Text as it may be stored, searched for or shown to a model. Every way in goes through it."""
     return redact(clean(text), settings.capture.redact)
+
+
+def is_future(time: datetime, now: datetime) -> bool:
+    """Platforms go by the real time, even where the memory was given a clock that is behind it."""
+    return time > now + _CLOCK_SKEW and time > system_clock() + _CLOCK_SKEW
 
 
 def reason_to_skip(message: ChatMessage, settings: Settings) -> str | None:
@@ -92,7 +97,7 @@ class Intake:
         """In UTC. A time in the future would stay the newest for good, so it becomes `received`."""
         if stated.utcoffset() is None:
             stated = stated.replace(tzinfo=self._settings.zone)
-        return (received if stated > received + CLOCK_SKEW else stated).astimezone(UTC)
+        return (received if is_future(stated, received) else stated).astimezone(UTC)
 
     def _text(self, message: ChatMessage) -> str:
         if message.role != "tool" and message.kind != "error":

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from openclaw_memory.agent import Agent
 from openclaw_memory.agents import Agents
 from openclaw_memory.cache import MB, SizedCache
-from openclaw_memory.capture.intake import CLOCK_SKEW, Intake, reason_to_skip, sanitise
+from openclaw_memory.capture.intake import Intake, is_future, reason_to_skip, sanitise
 from openclaw_memory.capture.questions import Questions
 from openclaw_memory.capture.queue import Waiting
 from openclaw_memory.records.chat import scope_of, sender_of
@@ -166,9 +166,9 @@ class _Target:
     def _not_in_future(self, event: Event) -> Event:
         """An export is in the order of arrival, so the time of the event before is the nearest."""
         now = self._agent.clock()
-        if event.at > now + CLOCK_SKEW:
+        if is_future(event.at, now):
             event = replace(event, at=self._last_times.get(event.scope, now))
-        if isinstance(event, Message) and event.edited_at and event.edited_at > now + CLOCK_SKEW:
+        if isinstance(event, Message) and event.edited_at and is_future(event.edited_at, now):
             event = replace(event, edited_at=event.at)
         self._last_times[event.scope] = event.at
         return event

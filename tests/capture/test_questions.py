@@ -148,5 +148,6 @@ async def test_an_edit_from_the_future_can_be_edited_again(memory, clock):
 
 
 async def test_a_clock_that_is_a_little_ahead_is_believed(memory, workspace, clock):
+    clock.now = FUTURE
     await say(memory, "hello", at=(at := clock() + timedelta(minutes=2)))
     assert datetime.fromisoformat(journalled(workspace)[0]["at"]) == at

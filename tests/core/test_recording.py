@@ -217,9 +217,9 @@ async def test_agents_are_apart_and_a_disabled_one_does_nothing(open_memory, wor
 
 async def test_a_time_without_a_zone_is_in_the_configured_one(open_memory):
     memory = await open_memory(timezone="America/Los_Angeles")
-    memory.record(ANA, "hello", at=datetime.fromisoformat("2025-06-09T19:30"))
+    memory.record(ANA, "hello", at=datetime.fromisoformat("2026-06-09T19:30"))
     (turn,) = (await memory.context(ANA, "hi")).recent
-    assert turn.at == datetime(2025, 6, 10, 2, 30, tzinfo=UTC)
+    assert turn.at == datetime(2026, 6, 10, 2, 30, tzinfo=UTC)
 
 
 @pytest.mark.parametrize(
