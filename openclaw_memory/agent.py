@@ -24,7 +24,7 @@ from openclaw_memory.records.base import Clock
 from openclaw_memory.records.results import HitKind, Hits
 from openclaw_memory.search.request import Request
 from openclaw_memory.search.searcher import Searcher
-from openclaw_memory.storage import ledger
+from openclaw_memory.storage import ledger, seals
 from openclaw_memory.storage.database import Database
 from openclaw_memory.storage.saver import Saver
 from openclaw_memory.storage.store import Store
@@ -51,7 +51,7 @@ class Agent:
         self.name, self.layout, self.settings = layout.agent, layout, settings
         self.clock, self.guard, self.stats = clock, guard, Stats()
 
-        schema = ledger.SCHEMA + Searcher.schema + Tiers.schema + Knowledge.schema
+        schema = ledger.SCHEMA + seals.SCHEMA + Searcher.schema + Tiers.schema + Knowledge.schema
         database = Database(layout.data / "memory.db", schema)
         self.store = store = Store(layout, open_journal(layout, settings), database)
         self.searcher = Searcher(database, layout, settings, guard)
@@ -109,6 +109,9 @@ class Agent:
 
     async def flush(self) -> None:
         await self.writer.settle(self.writer.queue.scopes(), _SETTLE_WAIT)
+        # Only a look at each file finds what was changed by hand, so our own flushes take none.
+        await self.call(lambda: self.store.follower.look(at_all=True))
+        await self.call(self.knowledge.markdown.look_at_all)
         await self.call(self.store.flush)
 
     async def search(
@@ -133,10 +136,12 @@ class Agent:
         request = await self.searcher.prepare(request, _EMBEDDING_WAIT)
 
         def search() -> Hits:
-            grants = self.boot.runbook(audience, runbook)
-            facts, registers = self.knowledge.passages(audience), grants.registers if grants else ()
-            informed = replace(request, facts=facts, granted_registers=registers)
-            return self.searcher.search(informed, limit)
+            with self.store.reading(audience):
+                grants = self.boot.runbook(audience, runbook)
+                facts = self.knowledge.passages(audience)
+                registers = grants.registers if grants else ()
+                informed = replace(request, facts=facts, granted_registers=registers)
+                return self.searcher.search(informed, limit)
 
         return await self.call(search)
 

@@ -147,8 +147,6 @@ class Writer:
         return failures
 
     def _write(self, scope: str, waiting: list[Waiting]) -> None:
-        with self._guard("views"):
-            self._store.follower.verify(scope)
         cleaned, faulty = [], 0
         for item in waiting:
             with self._guard("cleaning") as attempt:

@@ -15,6 +15,7 @@ from openclaw_memory.cache import MB, SizedCache
 from openclaw_memory.errors import Unavailable
 from openclaw_memory.journal.changelog import ChangeLog
 from openclaw_memory.journal.protocol import FORMAT, Replaced, tombstone, with_dependants
+from openclaw_memory.journal.sealing import Seal
 from openclaw_memory.journal.seen import Seen
 from openclaw_memory.journal.segments import DAMAGED, SEGMENT_BYTES, Segments
 from openclaw_memory.records.events import Event
@@ -39,6 +40,7 @@ class _Stream:
     def __init__(self, segments: Segments) -> None:
         self.segments = segments
         self.seen = Seen()
+        self.seal = Seal()
         self.tail = segments.path(1)
         self.stamp: disk.Stamp = None
 
@@ -97,11 +99,20 @@ class FileJournal:
             point = since or ""
         if scopes and _LINES_LOST in scopes:
             raise Replaced("damaged journal lines were set aside")
-        return (set(self._scopes()) if scopes is None else scopes), point
+        return (self.scopes_besides(()) if scopes is None else scopes), point
+
+    def reseal(self, scope: str, seal: str) -> str | None:
+        renewed = (parsed := Seal.parse(seal)) and self._segments(scope).reseal(parsed)
+        return renewed and renewed.text()
+
+    def scopes_besides(self, known: Collection[str]) -> set[str]:
+        names = set(map(disk.folder_name, known))
+        folders = (folder for folder in self._folder.glob("*~*/") if folder.name not in names)
+        return {last.scope for folder in folders if (last := Segments(folder).last())}
 
     def scopes_of(self, sender: str) -> set[str]:
         field = b'"sender":' + json.encode(sender)
-        return {scope for scope in self._scopes() if self._segments(scope).mention(field)}
+        return {scope for scope in self.scopes_besides(()) if self._segments(scope).mention(field)}
 
     def erase(
         self, scope: str, ids: Collection[str], at: datetime, *, dry_run: bool = False
@@ -170,11 +181,6 @@ class FileJournal:
     def _segments(self, scope: str) -> Segments:
         return Segments(self._folder / disk.folder_name(scope))
 
-    def _scopes(self) -> Iterator[str]:
-        for folder in self._folder.glob("*~*/"):
-            if last := Segments(folder).last():
-                yield last.scope
-
     @contextmanager
     def _locked(self, wait: float = _LOCK_WAIT) -> Iterator[None]:
         if not self._format_known:
@@ -200,8 +206,7 @@ class FileJournal:
 
     def _catch_up(self, stream: _Stream) -> _Stream:
         segments = stream.segments
-        last = segments.last()
-        if (last.seq if last else 0) < stream.seen.head:
+        if segments.reseal(stream.seal) is None:
             stream = _Stream(segments)
         while True:
             damaged: set[Path] = set()
@@ -210,6 +215,7 @@ class FileJournal:
             if not damaged:
                 break
             self._repair(segments, damaged)
+        stream.seal = segments.reseal(Seal()) or Seal()
         stream.tail = segments.path(max(segments.starts(), default=1))
         stream.stamp = disk.stamp(stream.tail)
         return stream
@@ -231,7 +237,7 @@ class FileJournal:
             stream.tail = stream.segments.path(events[0].seq)
             folders = (stream.segments.folder, self._folder)
         self._changes.note(scope)
-        stream.segments.append(stream.tail, events)
+        stream.seal = stream.seal.extended(stream.segments.append(stream.tail, events))
         stream.stamp = disk.stamp(stream.tail)
         self._unsynced.update((stream.tail, self._changes.path, *folders))
 
@@ -242,6 +248,7 @@ class FileJournal:
     def _finish_erasing(self, stream: _Stream, ids: set[str]) -> None:
         self._mark_erased(stream)
         stream.segments.purge(ids)
+        stream.seal = stream.segments.reseal(Seal()) or Seal()
         disk.unlink(self._erasing)
 
     def _repair(self, segments: Segments, paths: set[Path]) -> None:

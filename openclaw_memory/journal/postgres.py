@@ -64,6 +64,12 @@ SELECT pg_current_snapshot()::text, array_agg(name),
 FROM openclaw_scopes WHERE agent = %(agent)s
 """
 _READ = "SELECT body FROM openclaw_events WHERE scope = %s AND seq > %s ORDER BY seq LIMIT %s"
+_LAST_AND_SEALED = """
+SELECT seq, id FROM (
+    (SELECT seq, id FROM openclaw_events WHERE scope = %(scope)s ORDER BY seq DESC LIMIT 1)
+    UNION SELECT seq, id FROM openclaw_events WHERE scope = %(scope)s AND seq = %(seq)s
+) AS marks ORDER BY seq
+"""
 _SCOPES_OF = (
     "SELECT name FROM openclaw_senders JOIN openclaw_scopes USING (scope) WHERE sender = %s"
 )
@@ -128,6 +134,18 @@ class PostgresJournal:
                 if int(horizon) > int(newest):
                     return set(scopes or ()), f"{origin}/{max(int(newest), writer or 0)}/{running}"
         raise Replaced("the journal in PostgreSQL is not the one that these views were drawn from")
+
+    def reseal(self, scope: str, seal: str) -> str | None:
+        """The name of the database's history, and the number and id of the scope's last event."""
+        seq = seal.partition("/")[0]
+        values = {"scope": self._key(scope), "seq": int(seq) if seq.isdecimal() else 0}
+        with self._session() as db:
+            rows = db.run(_LAST_AND_SEALED, values)
+            seals = ["", *(f"{seq}/{id}/{db.origin}" for seq, id in rows)]
+        return seals[-1] if seal in seals else None
+
+    def scopes_besides(self, known: Collection[str]) -> set[str]:
+        return self.changes(None)[0].difference(known)
 
     def scopes_of(self, sender: str) -> set[str]:
         return {name for (name,) in self._run(_SCOPES_OF, self._key(sender))}

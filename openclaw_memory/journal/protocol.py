@@ -44,6 +44,16 @@ class Journal(Protocol):
         May raise `Replaced`.
         """
 
+    def reseal(self, scope: str, seal: str) -> str | None:
+        """A seal of all that the scope holds now; None unless that begins with what `seal` covers.
+
+        A view keeps the seal of what it was drawn from. "" covers nothing. While nothing has
+        changed, the same seal comes back, and cheaply. An erasure may break a seal.
+        """
+
+    def scopes_besides(self, known: Collection[str]) -> set[str]:
+        """The other scopes that hold events, whether or not `changes` has heard of them."""
+
     def scopes_of(self, sender: str) -> set[str]:
         """The scopes that hold events by, or in answer to, this person."""
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from msgspec import MsgspecError
 
 from openclaw_memory import disk
+from openclaw_memory.journal.sealing import Seal
 from openclaw_memory.records.events import Erased, Event, decode_event, encode_event
 
 SEGMENT_BYTES = 1 << 20
@@ -64,8 +65,12 @@ class Segments:
     def mention(self, needle: bytes) -> bool:
         return any(needle in path.read_bytes() for path in self.paths())
 
-    def append(self, path: Path, events: Sequence[Event]) -> None:
-        disk.append(path, b"\n".join([*map(encode_event, events), b""]))
+    def reseal(self, seal: Seal) -> Seal | None:
+        return seal.renewed([f"{self.folder}/{start:012}.jsonl" for start in self.starts()])
+
+    def append(self, path: Path, events: Sequence[Event]) -> bytes:
+        disk.append(path, data := b"\n".join([*map(encode_event, events), b""]))
+        return data
 
     def set_aside_damage(self, path: Path) -> list[bytes]:
         """Leave only whole events in a file. Returns the lines taken out, with their line ends."""

@@ -17,16 +17,13 @@ class Consents:
     def __init__(self, store: Store, settings: Settings, clock: Clock) -> None:
         self._store, self._settings, self._clock = store, settings, clock
         self._lock = Lock()
-        self._cursor = 0
+        self._cursor, self._seal = 0, ""
         self._refused: set[str] = set()
 
     def refused(self, scope: str, senders: Iterable[str | None]) -> set[str]:
         """Those of `senders` of whom nothing may be stored in this scope."""
         with self._lock:
-            for event in read_all(self._store.journal, CONSENT_SCOPE, self._cursor):
-                if isinstance(event, Consent):
-                    (self._refused.discard if event.allowed else self._refused.add)(event.who)
-                self._cursor = event.seq
+            self._catch_up()
             if not self._refused:
                 return set()
             return {who for who in set(senders) if who and self._refuses(who, scope)}
@@ -46,6 +43,19 @@ class Consents:
         ]
         self._store.commit(CONSENT_SCOPE, events)
         self._store.journal.sync()
+
+    def _catch_up(self) -> None:
+        journal = self._store.journal
+        if (seal := journal.reseal(CONSENT_SCOPE, self._seal)) == self._seal:
+            return
+        if seal is None:
+            self._cursor, self._seal, self._refused = 0, "", set()
+            seal = journal.reseal(CONSENT_SCOPE, "")
+        for event in read_all(journal, CONSENT_SCOPE, self._cursor):
+            if isinstance(event, Consent):
+                (self._refused.discard if event.allowed else self._refused.add)(event.who)
+            self._cursor = event.seq
+        self._seal = seal or ""
 
     def _refuses(self, sender: str, scope: str) -> bool:
         addresses = same_person(sender, self._settings)

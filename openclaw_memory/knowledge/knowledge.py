@@ -98,9 +98,9 @@ class Knowledge:
         if (other := self._inherited()) is None or other is self:
             return shelf.NOTHING
         scopes = self._store.layout.owner_scopes & other._store.layout.owner_scopes
-        return (
-            other.shelf.known(scopes) if other._store.follower.can_serve(scopes) else shelf.NOTHING
-        )
+        with other._store.database.read():
+            can_serve = other._store.follower.can_serve(scopes)
+            return other.shelf.known(scopes) if can_serve else shelf.NOTHING
 
     def overview(self) -> tuple[int, list[dict[str, Any]]]:
         """For the operator: how many facts are active, and the most important of them."""
@@ -141,6 +141,8 @@ class Knowledge:
             )
 
     def _shared(self, now: datetime) -> tuple[Passage, ...]:
+        if not self._store.follower.can_serve([AGENT_SCOPE]):
+            return ()
         known = self.shelf.known([AGENT_SCOPE])
         notes = (note for note in known.notes if note.page.startswith("shared/"))
         compute = partial(selection.note_passages, notes, self._settings.zone)

@@ -16,6 +16,8 @@ from openclaw_memory.errors import Unavailable
 from openclaw_memory.records.base import random_id
 
 WAIT_SECONDS = 10.0
+_OLDEST_SQLITE = (3, 35)
+"""For `RETURNING`, and `ON CONFLICT DO UPDATE` with no target."""
 
 _META = "CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;"
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -41,6 +43,7 @@ class _Connection(sqlite3.Connection):
 
 class Database:
     def __init__(self, path: Path, schema: str) -> None:
+        _check_sqlite()
         self.path = path
         self._schema = _META + schema
         self._version = int(blake2b(self._schema.encode(), digest_size=3).hexdigest(), 16) + 1
@@ -219,6 +222,18 @@ def as_busy() -> Iterator[None]:
         if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
             raise
         raise Busy("another process holds the write lock on memory.db; try again") from error
+
+
+def _check_sqlite() -> None:
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        found, needed = (
+            ".".join(map(str, v)) for v in (sqlite3.sqlite_version_info, _OLDEST_SQLITE)
+        )
+        raise Unavailable(
+            f"this Python has SQLite {found}, and openclaw_memory needs {needed} or later. Nothing "
+            "was changed; upgrade the system's SQLite library, or use a Python that brings its "
+            "own, such as one from uv or conda."
+        )
 
 
 def _is_damage(error: sqlite3.DatabaseError) -> bool:

@@ -14,8 +14,8 @@ from openclaw_memory.audience import Audience, matches
 from openclaw_memory.journal.protocol import Journal, Replaced
 from openclaw_memory.layout import Layout
 from openclaw_memory.records.base import random_id
-from openclaw_memory.records.chat import ROOM
-from openclaw_memory.storage import ledger
+from openclaw_memory.records.chat import AGENT_SCOPE, ROOM
+from openclaw_memory.storage import ledger, seals
 from openclaw_memory.storage.database import (
     WAIT_SECONDS,
     Busy,
@@ -31,6 +31,7 @@ from openclaw_memory.storage.views import View
 SLICE = 2000
 """The most events taken in one transaction, so that nobody waits long behind a rebuild."""
 _COST_OF_A_SCOPE = 10
+_SCOPES_PER_LOOK = 100
 
 
 class Follower:
@@ -49,20 +50,21 @@ class Follower:
         """Scopes that have events to apply, in the order of their turns."""
         self._cold: set[str] = set()
         """Those of them that must not be served until that is done."""
-        self._verified: LRUCache[str, bool] = LRUCache(20_000)
-        self._verifying = Lock()
+        self._floors: LRUCache[str, int] = LRUCache(20_000)
+        """The cursor that a snapshot must have reached, since a reader may hold an older one."""
+        self._flooring = Lock()
+        self._looked_to = ""
+        self._has_looked_at_all = False
 
     def follow(self, first: Collection[str] = (), wait: float = WAIT_SECONDS) -> bool:
         """Apply one slice of what is new, starting with `first`. True if more remains."""
         with self._turn(wait):
             try:
-                self._poll(first)
+                self._advance(first, wait)
             except Replaced:
                 self._generation = None
                 self._database.discard()
-                self._poll(first)
-            if self._behind or not self._built:
-                self._apply_slice(first, wait)
+                self._advance(first, wait)
             return bool(self._behind)
 
     def catch_up(self, scopes: Collection[str] | None = None, until: float = math.inf) -> None:
@@ -72,11 +74,15 @@ class Follower:
         """
         if scopes is None:
             self._widen((EVERYTHING,))
+            self.look(at_all=not self._has_looked_at_all)
         self.drain(scopes, until)
 
     def catch_up_for(self, audience: Audience, until: float = math.inf) -> bool:
         """The same, for what an audience may read. False if time ran out first."""
         if not self._journal.shared:
+            with self._database.read() as db:
+                scopes = set(self._changed(db, [AGENT_SCOPE, *ledger.readable(db, audience)]))
+            self._written |= scopes
             self.drain(None, until)
             return not self._behind
         shared_rooms = tuple(ROOM + pattern for pattern in audience.shared_rooms)
@@ -97,38 +103,62 @@ class Follower:
     def is_behind(self, scopes: Iterable[str]) -> bool:
         return any(scope in self._behind or scope in self._written for scope in scopes)
 
-    def can_serve(self, scopes: Iterable[str]) -> bool:
-        """False while memory.db lacks a scope's history, or still holds what it has forgotten."""
-        return self._generation is not None and self._cold.isdisjoint(scopes)
+    def note_erasure(self, scope: str) -> None:
+        """From now on, serve no snapshot that is behind this scope's last tombstone."""
+        self._raise_floor(scope, self._journal.erased_at(scope))
+        self.expect(scope)
 
-    def verify(self, scope: str, *, again: bool = False) -> None:
-        """Start the views afresh if they are ahead of the journal, as after a power cut.
+    def can_serve(self, scopes: Collection[str]) -> bool:
+        """Whether this thread's snapshot of memory.db may be shown. Ask inside the read.
 
-        Otherwise the next events would take numbers that the cursor has already passed.
+        Not if it lacks a scope's history, holds what is forgotten, or is of another journal.
         """
-        if scope in self._verified and not again:
-            return
         with self._database.read() as db:
-            cursor = ledger.cursor(db, scope)
-        if cursor and cursor > self._journal.head(scope):
-            self._database.discard()
-        with self._verifying:
-            self._verified[scope] = True
+            if generation(db) != self._generation or not self._cold.isdisjoint(scopes):
+                return False
+            with self._flooring:
+                floors = {scope: self._floors[scope] for scope in scopes if scope in self._floors}
+            if any(ledger.cursor(db, scope) < floor for scope, floor in floors.items()):
+                return False
+            # A shared journal may hang, so it is only asked by threads that can wait.
+            unfit = [s for s in scopes if not self._journal.shared and self._is_unfit(db, s)]
+        self._written.update(unfit)
+        return not unfit
+
+    def look(self, *, at_all: bool = False) -> None:
+        """Have scopes followed whose files were changed behind our back: the next few, or all."""
+        if self._journal.shared:
+            return
+        start, limit = ("", -1) if at_all else (self._looked_to, _SCOPES_PER_LOOK)
+        with self._database.read() as db:
+            if not is_built(db):
+                return
+            rows = seals.after(db, start, limit)
+            is_last = len(rows) != limit
+            known = [scope for scope, _ in seals.after(db, "", -1)] if is_last else []
+        self._written.update([s for s, seal in rows if self._journal.reseal(s, seal) != seal])
+        if is_last:
+            self._written |= self._journal.scopes_besides(known)
+        self._looked_to = "" if is_last else rows[-1][0]
+        self._has_looked_at_all |= is_last
 
     def rescan(self) -> None:
-        """Compare every scope with its views, which finds journal files changed behind our back."""
-        scopes, _ = self._journal.changes(None)
-        for scope in scopes:
-            self.verify(scope, again=True)
-        with self._turn(WAIT_SECONDS):
-            self._behind.update(dict.fromkeys(scopes))
+        """Compare every scope with its views, on a shared journal too."""
+        with self._database.read() as db:
+            scopes = ledger.scopes(db)
+        self._written.update({*scopes, *self._journal.scopes_besides(scopes)})
         self.catch_up()
 
     def drain(self, scopes: Collection[str] | None, until: float) -> None:
         """Follow until these scopes, or all that are served, are up to date."""
         self.follow(scopes or ())
-        wanted = set(self._behind.copy() if scopes is None else scopes)
-        while (wanted := wanted & self._behind.keys()) and time.monotonic() < until:
+        began, wanted = None, set[str]()
+        while time.monotonic() < until:
+            if began != self._generation:  # A rebuild puts everything behind again.
+                began = self._generation
+                wanted = set(self._behind.copy() if scopes is None else scopes)
+            if not (wanted := wanted & self._behind.keys()):
+                return
             self.follow(wanted)
 
     @contextmanager
@@ -148,6 +178,11 @@ class Follower:
                 self._cold.update(scopes)
                 self._behind.update(dict.fromkeys(scopes))
 
+    def _advance(self, first: Collection[str], wait: float) -> None:
+        self._poll(first)
+        if self._behind or not self._built:
+            self._apply_slice(first, wait)
+
     def _poll(self, asked: Iterable[str]) -> None:
         if self._generation is None:
             self._journal.check_format()
@@ -155,10 +190,13 @@ class Follower:
             followed, current = read_meta(db, "followed"), generation(db)
             if current != self._generation:
                 self._generation, self._point = None, followed
+                with self._flooring:
+                    self._floors.clear()
             written = self._written.copy()
             changed, point = self._journal.changes(self._point)
             scopes = written | self._serving.among(db, changed)
-            scopes.update(self._serving.lacking(db, (s for s in asked if s not in self._behind)))
+            asked = [scope for scope in asked if scope not in self._behind and scope not in scopes]
+            scopes.update(self._serving.lacking(db, asked), self._changed(db, asked))
             if self._generation is None:
                 scopes |= self._serving.unfinished(db)
             if self._point is None:
@@ -170,11 +208,23 @@ class Follower:
             self._written -= written
             self._generation, self._point, self._built = current, point, followed is not None
 
+    def _changed(self, db: sqlite3.Connection, scopes: Iterable[str]) -> Iterator[str]:
+        """Those whose files differ from what was taken, though no write was noted."""
+        for scope in () if self._journal.shared else scopes:
+            if self._journal.reseal(scope, seal := seals.of(db, scope)) != seal:
+                yield scope
+
     def _is_unfit(self, db: sqlite3.Connection, scope: str) -> bool:
         if self._serving.is_incomplete(db, scope):
             return True
-        erased_at = self._journal.erased_at(scope)
-        return erased_at > 0 and erased_at > ledger.cursor(db, scope)
+        journal, cursor = self._journal, ledger.cursor(db, scope)
+        if journal.erased_at(scope) > cursor and journal.head(scope) > cursor:
+            return True
+        return not journal.shared and journal.reseal(scope, seals.of(db, scope)) is None
+
+    def _raise_floor(self, scope: str, cursor: int) -> None:
+        with self._flooring:
+            self._floors[scope] = max(cursor, self._floors.get(scope, 0))
 
     def _apply_slice(self, first: Iterable[str], wait: float) -> None:
         room, finished = SLICE, []
@@ -187,7 +237,7 @@ class Follower:
                 db.execute("SAVEPOINT scope")
                 try:
                     taken = self._apply(db, scope, room)
-                except sqlite3.Error:
+                except (sqlite3.Error, Replaced):
                     raise
                 except Exception as error:  # noqa: BLE001 (raised below, once the rest is safe)
                     db.execute("ROLLBACK TO scope")
@@ -199,6 +249,9 @@ class Follower:
                     break
             if len(finished) == len(self._behind) and self._point is not None:
                 write_meta(db, "followed", self._point)
+            reached = {scope: ledger.cursor(db, scope) for scope in finished if scope in self._cold}
+        for scope, cursor in reached.items():
+            self._raise_floor(scope, cursor)
         self._cold.difference_update(finished)
         for scope in (*finished, *failed):
             del self._behind[scope]
@@ -208,6 +261,7 @@ class Follower:
 
     def _apply(self, db: sqlite3.Connection, scope: str, limit: int) -> int:
         events = self._journal.read(scope, cursor := ledger.cursor(db, scope), limit)
+        seals.renew(db, self._journal, scope)
         if events and not cursor:
             self._serving.begin(db, scope)
         if len(events) < limit:

@@ -118,6 +118,11 @@ def sources(db: Connection, audience: Audience) -> list[Source]:
     return audience.sources(spoken_in, scopes(db, ROOM) if audience.shared_rooms else ())
 
 
+def readable(db: Connection, audience: Audience) -> list[str]:
+    """The scopes of those sources, with the ones that the audience's room had before."""
+    return [source.scope for source in sources(db, with_earlier_rooms(db, audience))]
+
+
 def select(db: Connection, where: str, *values: object) -> list[Event]:
     """The events that match an SQL condition on the `events` table."""
     return _events(db, f"SELECT body FROM events WHERE {where}", values)

@@ -43,6 +43,7 @@ class Saver:
                 if time.monotonic() >= sync_at:
                     sync_at = time.monotonic() + _EVERY
                     self._store.journal.sync()
+                    self._store.follower.look()
                 began = time.monotonic()
                 if not self._is_flooded() and self._store.save(_LOCK_WAIT):
                     pause = min((time.monotonic() - began) * _REST, _EVERY)

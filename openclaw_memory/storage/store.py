@@ -7,12 +7,24 @@ from contextlib import contextmanager
 from datetime import datetime
 
 from openclaw_memory import disk
+from openclaw_memory.audience import Audience
 from openclaw_memory.journal.protocol import Journal
 from openclaw_memory.layout import Layout
 from openclaw_memory.records.events import Event
-from openclaw_memory.storage.database import WAIT_SECONDS, Database, as_busy, read_meta
+from openclaw_memory.storage import ledger
+from openclaw_memory.storage.database import (
+    WAIT_SECONDS,
+    Busy,
+    Database,
+    as_busy,
+    generation,
+    read_meta,
+)
 from openclaw_memory.storage.follower import Follower, is_built
 from openclaw_memory.storage.views import FileView
+
+_TRIES = 5
+"""How often to start again when an erasure or a rebuild overtakes the work."""
 
 
 class Store:
@@ -31,7 +43,6 @@ class Store:
 
     def commit(self, scope: str, events: Sequence[Event]) -> list[Event]:
         """Journal events and bring memory.db up to them. Returns those that were new."""
-        self.follower.verify(scope)
         new = self.journal.append(scope, events)
         self.follower.catch_up([scope])
         return new
@@ -40,19 +51,41 @@ class Store:
         self, scope: str, ids: Collection[str], at: datetime, *, dry_run: bool = False
     ) -> list[Event]:
         """Erase events, and all that cites them. The bytes are gone after the next `flush`."""
-        self.follower.verify(scope)
-        return self.journal.erase(scope, ids, at, dry_run=dry_run)
+        removed = self.journal.erase(scope, ids, at, dry_run=dry_run)
+        if removed and not dry_run:
+            self.follower.note_erasure(scope)
+        return removed
+
+    @contextmanager
+    def reading(self, audience: Audience) -> Iterator[None]:
+        """Hold a snapshot of memory.db that this audience may be shown, waiting for one."""
+        for _ in range(_TRIES):
+            with self.database.read() as db:
+                if self.follower.can_serve(ledger.readable(db, audience)):
+                    yield
+                    return
+            self.follower.catch_up_for(audience)
+        raise Busy("the views are being drawn again; try again")
 
     def flush(self, within: float = math.inf) -> None:
         """Make the journal durable, and spend up to `within` seconds bringing views up to it."""
         until = time.monotonic() + within
         self.journal.sync()
-        self.follower.drain(None, until)
-        # Under steady traffic more is always stale. Two laps include a whole one begun after now.
-        goals = [(view.rota, view.rota.laps + 2) for view in self.file_views]
-        is_last = False
-        while self.save() and not is_last and time.monotonic() < until:
-            is_last = all(rota.laps >= goal for rota, goal in goals)
+        for _ in range(_TRIES):
+            self.follower.drain(None, until)
+            began = self.generation()
+            # Under steady traffic more is always stale. Two laps include one begun after now.
+            goals = [(view.rota, view.rota.laps + 2) for view in self.file_views]
+            is_last = False
+            while self.save() and not is_last and time.monotonic() < until:
+                is_last = all(rota.laps >= goal for rota, goal in goals)
+            if began == self.generation():
+                return
+
+    def generation(self) -> str | None:
+        """Names this build of memory.db. None until it has caught up with the journal once."""
+        with self.database.read() as db:
+            return generation(db) if is_built(db) else None
 
     def rebuild(self) -> None:
         self.journal.check_format()
@@ -61,9 +94,8 @@ class Store:
 
     def save(self, wait: float = WAIT_SECONDS) -> bool:
         """Write some of the file views that are stale. True if more remain."""
-        with self.database.read() as db:
-            if not is_built(db):
-                return False  # The files on disk know more than a half-built database.
+        if not self.generation():
+            return False  # The files on disk know more than a half-built database.
         with self.file_lock(wait):
             more = [view.save() for view in self.file_views]
             if not any(view.rota.has_erasures for view in self.file_views):

@@ -28,6 +28,8 @@ class Flash(TierFile, kw_only=True):
     turns: list[Message]
     weeks: list[str]
     """The weeks of Warm that were drawn with it."""
+    seal: str = ""
+    """The journal's seal of what they were drawn from."""
 
 
 class Week(TierFile, kw_only=True):

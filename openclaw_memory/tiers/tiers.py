@@ -13,8 +13,8 @@ from openclaw_memory.records.base import Clock
 from openclaw_memory.records.chat import ROOM
 from openclaw_memory.records.events import Event, Message, Summary
 from openclaw_memory.search.analysis import terms
-from openclaw_memory.storage import ledger
-from openclaw_memory.storage.database import read_meta, write_meta
+from openclaw_memory.storage import ledger, seals
+from openclaw_memory.storage.database import generation, read_meta, write_meta
 from openclaw_memory.storage.follower import is_built
 from openclaw_memory.storage.rota import Rota, stale_index
 from openclaw_memory.storage.store import Store
@@ -71,7 +71,7 @@ class Tiers:
         self._start_afresh_if_rebuilt()
         self._note_damage()
         with self._store.database.read() as db:
-            stale = self.rota.take(db, _SESSIONS_PER_SAVE)
+            began, stale = generation(db), self.rota.take(db, _SESSIONS_PER_SAVE)
             drawings = [self._draw(db, scope, session) for scope, session, _, _ in stale]
         if not stale:
             return False
@@ -86,6 +86,8 @@ class Tiers:
             links.append(Link(flash.scope, flash.session, new))
         self._links.add(links)
         with self._store.database.write() as db:
+            if generation(db) != began:
+                return True
             db.executemany(
                 "UPDATE sessions SET drawn = ?1, erased = erased * (erased > ?1) "
                 "WHERE scope = ?2 AND session = ?3",
@@ -145,9 +147,11 @@ class Tiers:
         return within_flash(turns, caps)
 
     def flash_on_disk(self, scope: str, session: str) -> Flash | None:
-        """For when memory.db cannot be asked. Files drawn before an erasure are not trusted."""
-        saved = self._files(scope, session).flash()
-        return saved if saved and saved.cursor >= self._store.journal.erased_at(scope) else None
+        """For when memory.db cannot be asked. Not if it predates an erasure, or this journal."""
+        saved, journal = self._files(scope, session).flash(), self._store.journal
+        if not (saved and saved.seal) or saved.cursor < journal.erased_at(scope):
+            return None
+        return saved if journal.reseal(scope, saved.seal) else None
 
     def look_up(self, audience: Audience, text: str) -> list[Entry]:
         """What this audience may see of the entries that share words with `text`, from files."""
@@ -194,19 +198,23 @@ class Tiers:
             (self._settings.warm.max_weeks + 1) * _WEEK_SECONDS,
         )
         weeks = within_warm((x for x in lines if isinstance(x, Summary)), self._settings.warm)
-        cursor, names = ledger.cursor(db, scope), [week.week for week in weeks]
-        return Flash(scope=scope, session=session, cursor=cursor, turns=turns, weeks=names), weeks
+        cursor, seal, names = ledger.cursor(db, scope), seals.of(db, scope), [w.week for w in weeks]
+        flash = Flash(
+            scope=scope, session=session, cursor=cursor, turns=turns, weeks=names, seal=seal
+        )
+        return flash, weeks
 
     def _start_afresh_if_rebuilt(self) -> None:
         """Files drawn from an earlier database may hold what the journal no longer does."""
         with self._store.database.read() as db:
             if read_meta(db, "tiers"):
                 return
-            sessions = self.sessions(db)
+            began, sessions = generation(db), self.sessions(db)
         self._links.compact(afresh=True)
         self._remove_orphans(sessions)
         with self._store.database.write() as db:
-            write_meta(db, "tiers", "begun")
+            if generation(db) == began:
+                write_meta(db, "tiers", "begun")
 
     def _note_damage(self) -> None:
         if self._damaged:

@@ -111,23 +111,35 @@ class MarkdownSync:
             self._touched.extend(touched)
             known, paths = self._shelf.known(scopes), {self._path(name) for _, name in touched}
             for scope, events in self._edits(known, map(Document, paths), {}).items():
-                self._store.follower.verify(scope)
                 self._store.journal.append(scope, events)
 
+    def look_at_all(self) -> None:
+        """Have every page drawn again whose file was touched. It opens none of them."""
+        if touched := self._touched_among(self._pages_after(("", ""), -1)):
+            with self._store.file_lock():
+                self._mark_all(touched)
+
     def _sweep(self) -> None:
-        """Have the pages drawn again whose files were touched, looking at a few each time."""
-        with self._store.database.read() as db:
-            rows = db.execute(
-                "SELECT scope, path, stamp FROM pages WHERE (scope, path) > (?, ?) LIMIT ?",
-                (*self._swept_to, _PAGES_PER_SWEEP),
-            ).fetchall()
+        """The same, looking at a few each time."""
+        rows = self._pages_after(self._swept_to, _PAGES_PER_SWEEP)
         self._swept_to = rows[-1][:2] if len(rows) == _PAGES_PER_SWEEP else ("", "")
-        touched = {(scope, name) for scope, name, was in rows if self._differs(name, was)}
+        touched = self._touched_among(rows)
         touched.update(self._touched.pop() for _ in range(len(self._touched)))
         if touched:
-            with self._store.database.write() as db:
-                for scope, name in touched:
-                    self._mark_touched(db, scope, self._path(name))
+            self._mark_all(touched)
+
+    def _pages_after(self, key: tuple[str, str], limit: int) -> list[tuple[str, str, str]]:
+        query = "SELECT scope, path, stamp FROM pages WHERE (scope, path) > (?, ?) LIMIT ?"
+        with self._store.database.read() as db:
+            return db.execute(query, (*key, limit)).fetchall()
+
+    def _touched_among(self, rows: Iterable[tuple[str, str, str]]) -> set[tuple[str, str]]:
+        return {(scope, name) for scope, name, was in rows if self._differs(name, was)}
+
+    def _mark_all(self, touched: Iterable[tuple[str, str]]) -> None:
+        with self._store.database.write() as db:
+            for scope, name in touched:
+                self._mark_touched(db, scope, self._path(name))
 
     def _mark_touched(self, db: Connection, scope: str, path: Path) -> None:
         """Whoever has no desk will draw the whole circle. With one, that page is enough."""
