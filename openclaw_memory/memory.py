@@ -214,7 +214,7 @@ class Memory:
 
     async def flush(self) -> None:
         """Return once all that was accepted is on the disk and in every view."""
-        await asyncio.gather(*(agent.flush() for agent in self._agents.opened()))
+        await self._agents.flush()
 
     async def heartbeat(self, *, force: bool = False) -> dict[str, Any]:
         """Run the upkeep that is due, or with `force` all of it, and report on each job."""

@@ -31,7 +31,7 @@ async def command(accept: bool, as_json: bool, workspace: Path, config: Path | N
     """Check a workspace and say how to mend it. Exits with 1 for an error, but not a warning."""
     async with existing_memory(workspace, config) as memory:
         admin = admin_of(memory)
-        agents = {a.name: await _report(admin, a, accept) for a in await admin.agents.all()}
+        agents = {a.name: await _report(admin, a, accept) async for a in admin.agents.each()}
         concerns = await asyncio.to_thread(openclaw.check, memory)
     host = [Finding("warning", "openclaw", f"{c.problem} {c.remedy}") for c in concerns]
     findings = [(name, each) for name, report in agents.items() for each in report["findings"]]

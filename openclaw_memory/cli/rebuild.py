@@ -20,7 +20,8 @@ async def command(agent: str | None, as_json: bool, workspace: Path, config: Pat
     messages = {}
     async with existing_memory(workspace, config) as memory:
         admin = admin_of(memory)
-        for name in [agent] if agent else [each.name for each in await admin.agents.all()]:
+        enabled = [name for name in await admin.agents.names() if memory.settings(name).enabled]
+        for name in [agent] if agent else enabled:
             with working(f"Rebuilding {name}"):
                 await admin.rebuild(name)
             messages[name] = (await admin.overview(name))["health"]["messages"]

@@ -1,5 +1,6 @@
 """What a chat may write and change, and where it goes. Tools and commands share these rules."""
 
+from collections.abc import AsyncIterator
 from functools import partial
 from typing import Any, Literal
 
@@ -81,7 +82,7 @@ async def correct(call: Call, agent: Agent, fact: Fact, text: str) -> Fact:
 async def find(call: Call, id: str, action: Action | None = None) -> tuple[Agent, Fact]:
     """The fact with this id, if the chat may change it, or apply `action` to it."""
     audience = call.audience
-    for agent in await _curated(call):
+    async for agent in _curated(call):
         try:
             fact = await agent.call(partial(agent.knowledge.facts.get, id))
         except NotFound:
@@ -104,7 +105,7 @@ async def staged(call: Call) -> list[tuple[Agent, Fact]]:
     """The proposals that this chat may see."""
     return [
         (agent, fact)
-        for agent in await _curated(call)
+        async for agent in _curated(call)
         for scope in _staging(call, agent)
         for fact in await agent.call(partial(agent.knowledge.facts.of, scope, "staged"))
     ]
@@ -118,13 +119,14 @@ def _is_librarian(call: Call) -> bool:
     return call.agent.settings.knowledge.role == "librarian"
 
 
-async def _curated(call: Call) -> list[Agent]:
+async def _curated(call: Call) -> AsyncIterator[Agent]:
     if not _is_librarian(call):
-        return [call.agent]
-    agents = await call.agents.all()
-    for agent in agents:
-        await agent.settle()
-    return agents
+        yield call.agent
+        return
+    with call.agents.holding(call.agent):
+        async for agent in call.agents.each():
+            await agent.settle()
+            yield agent
 
 
 def _staging(call: Call, agent: Agent) -> tuple[str, ...]:

@@ -73,7 +73,7 @@ async def import_entries(
             if name not in targets:
                 await receiver.settle()
                 targets[name] = _Target(receiver, report, dry_run)
-            await receiver.call(partial(targets[name].take, its_entries))
+            await receiver.call(partial(targets[name].take, receiver, its_entries))
         advance(len(batch))
     return report
 
@@ -107,7 +107,10 @@ class _Target:
             Repeats.size, small=32 * MB, large=32 * MB
         )
 
-    def take(self, entries: Sequence[tuple[ChatMessage, str | None] | Exported]) -> None:
+    def take(
+        self, agent: Agent, entries: Sequence[tuple[ChatMessage, str | None] | Exported]
+    ) -> None:
+        self._agent, self._store = agent, agent.store  # It may have been closed and opened again.
         groups: defaultdict[tuple[str, bool], list[Event]] = defaultdict(list)
         renumbered = set()
         for entry in entries:

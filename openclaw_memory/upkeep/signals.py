@@ -70,11 +70,13 @@ class Signals:
 
     async def take(self, *, platform: str | None = None, agent: str | None = None) -> list[Signal]:
         """The signals that are due now, for a host that polls. They count as sent."""
+
+        def wanted(name: str) -> bool:
+            return agent in (None, name) and self._agents.config.for_agent(name).signals.enabled
+
         signals: list[Signal] = []
-        for name in await self._agents.names():
-            wanted = agent in (None, name) and self._agents.config.for_agent(name).signals.enabled
-            if wanted and (found := self._agents.find(name)):
-                signals += await self._take(found, platform)
+        async for found in self._agents.each(wanted):
+            signals += await self._take(found, platform)
         return signals
 
     async def push(self) -> None:

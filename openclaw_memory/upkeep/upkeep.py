@@ -52,8 +52,9 @@ class Upkeep:
     async def heartbeat(self, *, force: bool = False) -> dict[str, Any]:
         """Run what is due for every agent, and report by agent and job. Never raises."""
         reports: dict[str, Any] = {}
+        settings = self._agents.config.for_agent
         with self._agents.guard("heartbeat"):
-            for agent in await self._beating():
+            async for agent in self._agents.each(lambda name: settings(name).heartbeat.enabled):
                 with self._agents.guard("heartbeat"):
                     if ran := await self._beat(agent, force):
                         reports[agent.name] = {job: report.plain() for job, report in ran.items()}
@@ -151,11 +152,6 @@ class Upkeep:
         with self._agents.guard("signals"):
             await self.signals.push()
 
-    async def _beating(self) -> list[Agent]:
-        wanted = self._agents.config.for_agent
-        names = [name for name in await self._agents.names() if wanted(name).heartbeat.enabled]
-        return [agent for name in names if (agent := self._agents.find(name))]
-
     async def _beat(self, agent: Agent, force: bool) -> dict[str, Report]:
         reports = await self._scheduler(agent).beat(force=force)
         if CONSOLIDATE.name not in reports and agent.settings.heartbeat.consolidate != "off":
@@ -164,10 +160,10 @@ class Upkeep:
         return reports
 
     async def _consolidate_crowded(self, agent: Agent) -> dict[str, Report]:
+        await self._scheduler(agent).settle()
         watch = self._watches.setdefault(
             agent.name, WindowWatch(agent.store, agent.settings.memory_window)
         )
-        await self._scheduler(agent).settle()
         if not (sessions := await agent.call(watch.crowded)):
             return {}
 
@@ -178,7 +174,11 @@ class Upkeep:
         return {CONSOLIDATE.name: await self._scheduler(agent).run_aside(CONSOLIDATE.name, each, 0)}
 
     def _scheduler(self, agent: Agent) -> Scheduler:
-        if agent.name not in self._schedulers:
+        if (known := self._schedulers.get(agent.name)) is None or known.agent is not agent:
+            for name, scheduler in list(self._schedulers.items()):
+                if not self._agents.is_open(scheduler.agent):
+                    del self._schedulers[name]
+                    self._watches.pop(name, None)
             # Agents that name the same server share what is learned of its health.
             llm, config = agent.settings.llm, self._agents.config
             adviser = self._advisers.setdefault(repr(llm), Adviser(llm, self._model, agent.clock))

@@ -40,6 +40,11 @@ class History:
         self._total = _Period()
         self._weigh_at = 0.0
 
+    def follow(self, agent: Agent) -> None:
+        """An agent that was closed to make room, and opened again, counts from nothing."""
+        if agent is not self._agent:
+            self._agent, self._total = agent, _Period(bytes=self._total.bytes)
+
     async def sample(self, now: float) -> None:
         """Add what has happened since the last sample to the current period of each span."""
         if now >= self._weigh_at:
@@ -83,7 +88,9 @@ class Histories:
         self._histories: dict[str, History] = {}
 
     def of(self, agent: Agent) -> History:
-        return self._histories.setdefault(agent.name, History(agent))
+        history = self._histories.setdefault(agent.name, History(agent))
+        history.follow(agent)
+        return history
 
     async def run(self) -> None:
         """Sample every open agent until cancelled."""

@@ -1,0 +1,77 @@
+"""More agents than a process keeps open."""
+
+import asyncio
+
+import pytest
+
+from openclaw_memory import Unavailable, agents
+from tests.support import direct, files_holding
+
+NAMES = [f"a{number}" for number in range(9)]
+
+
+@pytest.fixture(autouse=True)
+def few_at_once(monkeypatch):
+    monkeypatch.setattr(agents, "MAX_AGENTS", 4)
+
+
+async def fill(memory, names=NAMES):
+    for name in names:
+        assert memory.record(direct("7", agent=name), "my secret is quokka77")
+        await memory.flush()
+
+
+def open_names(memory):
+    return set(memory._agents._open)
+
+
+async def test_a_person_is_forgotten_in_them_all(memory, workspace):
+    await fill(memory)
+    assert (await memory.forget(person="telegram:7")).erased["message"] == len(NAMES)
+    assert files_holding(workspace, "quokka77") == []
+    assert len(open_names(memory)) == 4
+
+
+async def test_upkeep_reaches_them_all_each_time(memory):
+    await fill(memory)
+    for _ in range(2):
+        reports = await memory.heartbeat(force=True)
+        assert set(reports) == {"main", *NAMES}
+        assert {job["status"] for jobs in reports.values() for job in jobs.values()} == {"ok"}
+
+
+async def test_one_that_made_room_opens_again_with_all_it_had(memory):
+    await fill(memory)
+    assert "a0" not in open_names(memory)
+    assert await memory.search(direct("7", agent="a0"), "quokka77", kinds=["message"])
+
+
+async def test_one_that_is_in_use_stays_open(memory):
+    found, done = asyncio.Event(), asyncio.Event()
+
+    async def use():
+        agent = memory._agents.get("busy")
+        found.set()
+        await done.wait()
+        await agent.flush()
+
+    using = asyncio.create_task(use())
+    await found.wait()
+    await fill(memory)
+    assert "busy" in open_names(memory)
+    done.set()
+    await using
+
+
+async def test_one_with_queued_messages_stays_open(memory, workspace, monkeypatch, faults):
+    def fail(*_):
+        raise OSError("the disk is away")
+
+    with monkeypatch.context() as patch:
+        for name in NAMES[:3]:
+            patch.setattr(memory._agents.get(name).store, "append", fail)
+            assert memory.record(direct("7", agent=name), f"kept by {name}")
+        with pytest.raises(Unavailable, match="busy"):
+            memory._agents.get("further")
+    await memory.close()
+    assert all(files_holding(workspace, f"kept by {name}") for name in NAMES[:3])
