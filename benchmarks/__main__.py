@@ -10,7 +10,17 @@ import platform
 from importlib import import_module
 from pathlib import Path
 
-SUITES = ("quality", "ablation", "silence", "speed", "hybrid", "throughput", "knowledge", "proxy")
+SUITES = (
+    "quality",
+    "ablation",
+    "silence",
+    "speed",
+    "hybrid",
+    "throughput",
+    "knowledge",
+    "proxy",
+    "forgetting",
+)
 
 
 def main() -> None:

@@ -18,7 +18,8 @@ from openclaw_memory.cli.common import (
 from openclaw_memory.cli.display import counted, say, working
 from openclaw_memory.cli.opening import chat_options, existing_agent, existing_memory
 from openclaw_memory.memory import admin_of
-from openclaw_memory.records.results import Forgotten
+from openclaw_memory.prompt.lines import as_line
+from openclaw_memory.records.results import Forgotten, Item
 from openclaw_memory.tools.forgetting import forget_anywhere
 
 
@@ -72,13 +73,21 @@ async def command(
                 person=person,
             )
         asks = not (dry_run or yes) and sys.stdin.isatty()
-        if asks and (doomed := (await erase(dry_run=True)).erased):
-            click.confirm(f"Erase {counted(doomed)}?", abort=True, err=True)
+        if asks and (plan := await erase(dry_run=True)).erased:
+            for item in plan.items:
+                click.echo(_line(item), err=True)
+            click.confirm(f"Erase {counted(plan.erased)}?", abort=True, err=True)
         with working("Forgetting"):
             result = await erase(dry_run=dry_run)
     if as_json:
         print_json(result)
         return
     say(f"{'Would erase' if dry_run else 'Erased'} {counted(result.erased)}.")
+    for item in result.items:
+        say(_line(item))
     for place in result.remaining:
         say(f"Beyond reach: {place}", "yellow")
+
+
+def _line(item: Item) -> str:
+    return f"{item.id} {item.kind} {item.at.date()} {item.place}: {as_line(item.text)}"

@@ -1,169 +1,152 @@
-"""Recognises a text that repeats what is being forgotten, in the same words or in others."""
+"""Tells a text that repeats what is being forgotten from one that only resembles it.
+
+A shared word proves nothing. A repetition has a code, or a value in its setting: "58" with
+"locker". Whether the value could have come from elsewhere is for `tracing` to say.
+"""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
-from openclaw_memory.knowledge.everyday import EVERYDAY
-from openclaw_memory.search.analysis import terms
+from openclaw_memory.knowledge.everyday import EVERYDAY, LISTENER, SPEAKER
+from openclaw_memory.search import analysis
 
 T = TypeVar("T", bound=Hashable)
+Words = frozenset[str]
 
 _SENTENCES = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
-_LATER_WORD = re.compile(r"(?<=\w )[^\W\d_][\w-]{2,}")
-_CODE = re.compile(r"(?=\D*\d)\w{5,}")
-_NO_CODE = re.compile(r"[a-z]{4,}\d\d?|\d{1,4}[a-z]{1,4}|\d\d?0{3,}|20\d\d[01]\d[0-3]\d")
+_CLAUSES = re.compile(r"[,;:]\s|\s[-–]\s|[，、；—()]")
+_UNSPACED = re.compile(f"[{analysis.UNSPACED}]")
+_CODE = re.compile(r"(?=\D*\d)(?:[a-z\d]{5,}|\d{4})")
+_NO_CODE = re.compile(r"[a-z]+\d\d?|\d{1,4}[a-z]{1,4}|\d{1,3}00+|(?:19|20)\d\d(?:[01]\d[0-3]\d)?")
 """Versions, measures, round numbers and dates come up anywhere: python3, 500mg, 10000."""
-_TO_THE_PERSON = re.compile(r"\byou(?:r|'re|rs)?\b", re.IGNORECASE)
-_OF_ONESELF = re.compile(r"\b(?:i|my|we|our)\b", re.IGNORECASE)
-_FRAMING = frozenset(terms("remember please actually now note btw fyi hi hey thanks ok okay"))
 _STEM_LETTERS = 6
 """Words are compared by their start, so that "allergy" echoes "allergic"."""
 _EVERYDAY = frozenset(term[:_STEM_LETTERS] for term in EVERYDAY)
-_NEARLY_ALL, _MOST, _SOME = 0.75, 0.66, 0.4
-_BRIEF = 4
+_GRAM = 0.25
+"""What a term of an unspaced script weighs, since a word gives about four."""
+_VALUE_AND_SETTING = 1.5
+"""More than any one word or name weighs."""
+_PER_WORD = 16
+"""The sentences tried for each word, shortest first, so that a pasted log costs linear time."""
 
 
-class _Secret(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Secret(Generic[T]):
     """One sentence that is being forgotten."""
 
-    words: frozenset[str]
-    telling: frozenset[str]
-    """Without those that come up in any chat."""
-    values: frozenset[str]
-    """The words that carry it: its numbers and names, or else a fact's last telling word."""
-    names: frozenset[str]
-    is_personal: bool
-    """A fact, or a statement about oneself. Even a passing mention gives those away."""
-    codes: frozenset[str]
+    source: T
+    words: Words
+    weights: dict[str, float]
+    """Its telling words. "San Francisco" weighs 1 in all, and "Monday" nothing."""
+    weight: float
+    codes: Words
+    is_of_oneself: bool
+
+    def weigh(self, words: Iterable[str]) -> float:
+        return sum(self.weights.get(word, 0) for word in words)
+
+
+class Match(NamedTuple, Generic[T]):
+    secret: Secret[T]
+    shared: Words
+    told: Words
+    """Those of the shared words that the question has not."""
+    is_in_setting: bool
+    """They come with a code or with more of the sentence."""
+    is_repeat: bool
+    is_whole: bool
+    """Nothing of the sentence is missing."""
 
 
 class Echoes(Generic[T]):
-    """Each test answers with the sources that a text gives away."""
-
-    def __init__(self) -> None:
-        self._sources: dict[_Secret, set[T]] = {}
-        self._by_value: defaultdict[str, list[_Secret]] = defaultdict(list)
-        self._by_word: defaultdict[str, list[_Secret]] = defaultdict(list)
-
-    def add(self, source: T, text: str, *, is_fact: bool = False) -> None:
-        """A sentence such as "good morning" is too common to trace, unless it is a fact."""
-        for sentence in set(_SENTENCES.split(text)):
-            secret = _secret(sentence, is_fact)
-            fewest = 1 if is_fact else 2 if secret.values else 3
-            if not secret.codes and (len(secret.words) < fewest or not secret.telling):
-                continue
-            if secret not in self._sources:
-                for word in secret.values or _rarest(secret.telling):
-                    self._by_value[word].append(secret)
-                for word in secret.words:
+    def __init__(self, texts: Iterable[tuple[T, str]]) -> None:
+        secrets = (_secret(source, sentence) for source, sentence in texts)
+        self._by_word: defaultdict[str, list[Secret[T]]] = defaultdict(list)
+        for secret in sorted((s for s in secrets if s.weight), key=lambda s: len(s.words)):
+            for word in secret.words:
+                if len(self._by_word[word]) < _PER_WORD:
                     self._by_word[word].append(secret)
-            self._sources.setdefault(secret, set()).add(source)
+        self.words = frozenset(self._by_word)
 
-    def __bool__(self) -> bool:
-        return bool(self._sources)
+    def quoted_in(self, text: str) -> bool:
+        return any(match.is_repeat for match in self.matches(text))
 
-    def touches(self, text: str) -> bool:
-        """A quick test, true of all that `quoted_in` and `echoed_in` find."""
-        return not self._by_value.keys().isdisjoint(_words(text))
-
-    def quoted_in(self, text: str) -> set[T]:
-        """The text has most of a forgotten sentence, or a code from it."""
-        return self._sources_of(
-            secret
-            for _, words in _sentences(text)
-            for secret in self._valued(words)
-            if _repeats(secret, words)
-        )
-
-    def echoed_in(self, reply: str, question: str) -> set[T]:
-        """A reply gives a forgotten name or number away, alone or together with its question."""
-        asked, is_brief = frozenset(_words(question)), len(_words(reply)) <= _BRIEF
-        found = []
-        for _, words in _sentences(reply):
-            for secret in self._valued(words):
-                told = (secret.values & words) - asked
-                context = len(secret.words & (words | asked))
-                if (
-                    _repeats(secret, words)
-                    or (told and context >= max(2, _SOME * len(secret.words)))
-                    or (told & secret.names and secret.is_personal and is_brief)
-                ):
-                    found.append(secret)
-        return self._sources_of(found)
-
-    def told_back_in(self, reply: str, question: str) -> set[T]:
-        """The further signs in a reply to whoever said it, where "my" and "your" are theirs.
-
-        Either it says a forgotten thing of them, or they asked about a forgotten sentence and it
-        draws on the rest of that. The second needs no capital or digit, so it suits any script.
-        """
-        asked = frozenset(_words(question))
-        shared = Counter(secret for word in asked for secret in self._by_word.get(word, ()))
-        about = [secret for secret, count in shared.items() if count > len(asked) / 2]
-        found: list[_Secret] = []
-        for sentence, words in _sentences(reply):
-            if _TO_THE_PERSON.search(sentence):
-                found += (s for s in self._valued(words) if _ties_to_them(s, words, asked))
-            for secret in about:
-                is_drawn_on = len(secret.words & words) >= _MOST * len(words)
-                if is_drawn_on and (secret.telling & words) - asked:
-                    found.append(secret)
-        return self._sources_of(found)
-
-    def _valued(self, words: frozenset[str]) -> set[_Secret]:
-        return {secret for word in words for secret in self._by_value.get(word, ())}
-
-    def _sources_of(self, secrets: Iterable[_Secret]) -> set[T]:
-        return {source for secret in set(secrets) for source in self._sources[secret]}
+    def matches(self, text: str, asked: Words = frozenset()) -> Iterator[Match[T]]:
+        """Each place where the text shares words with a secret. `asked` is its question."""
+        topic = asked - _EVERYDAY
+        for sentence in sentences(text):
+            for part in {sentence, *_CLAUSES.split(sentence)}:
+                words = words_of(part)
+                new = (words & self.words) - asked
+                if secrets := {secret for word in new for secret in self._by_word[word]}:
+                    says_you = not LISTENER.isdisjoint(analysis.words(part))
+                    place = _Place(words, words - _EVERYDAY - asked, asked, topic, says_you)
+                    yield from filter(None, (_match(secret, place) for secret in secrets))
 
 
-def _sentences(text: str) -> list[tuple[str, frozenset[str]]]:
-    return [(sentence, frozenset(_words(sentence))) for sentence in _SENTENCES.split(text)]
+class _Place(NamedTuple):
+    """A sentence or clause, and the question that it answers."""
+
+    words: Words
+    news: Words
+    """Its telling words that the question has not."""
+    asked: Words
+    topic: Words
+    """The question's telling words."""
+    says_you: bool
 
 
-def _rarest(telling: frozenset[str]) -> list[str]:
-    """Enough of the longest words that a text which has most of them all has one of these."""
-    longest_first = sorted(telling, key=lambda word: (-len(word), word))
-    return longest_first[: int((1 - _MOST) * len(telling)) + 1]
+def _match(secret: Secret[T], place: _Place) -> Match[T] | None:
+    said = secret.words & place.words
+    told, shared = said - place.asked, said | (secret.words & place.asked)
+    if codes := told & secret.codes:
+        return Match(secret, shared, codes, is_in_setting=True, is_repeat=True, is_whole=False)
+    weight, is_whole = secret.weigh(shared), shared == secret.words and len(shared) > 1
+    is_in_setting = weight >= _VALUE_AND_SETTING
+    if not is_whole and not (told := frozenset(word for word in told if word in secret.weights)):
+        return None
+    other_news, other_topics = len(place.news - told), len(place.topic) - len(place.topic & shared)
+    if is_in_setting:  # It has most of the secret, or is mostly made of it.
+        is_repeat = weight > secret.weight / 2 or len(shared) > 2 * (other_news + other_topics)
+    else:  # A lone value counts if nothing else explains it, or if "I" comes back as "you".
+        is_theirs = secret.is_of_oneself and place.says_you and weight >= secret.weight / 2
+        is_repeat = weight > 0 and not other_news and (is_theirs or not other_topics)
+    return Match(secret, shared, told, is_in_setting, is_repeat, is_whole and is_repeat)
 
 
-def _repeats(secret: _Secret, words: frozenset[str]) -> bool:
-    shared, whole = len(secret.words & words), len(secret.words)
-    if not secret.values:  # Small talk is much alike, so it has to be nearly word for word.
-        told = len(secret.telling & words)
-        return shared == whole or told >= max(3, _NEARLY_ALL * len(secret.telling))
-    is_most = shared >= max(2, _MOST * whole) and bool(secret.values & words)
-    return is_most or bool(secret.codes & words)
+def sentences(text: str) -> list[str]:
+    return list(dict.fromkeys(_SENTENCES.split(text)))
 
 
-def _ties_to_them(secret: _Secret, words: frozenset[str], asked: frozenset[str]) -> bool:
-    told = secret.telling & words
-    is_most = len(told) >= _MOST * len(secret.telling) and len(secret.words & words) >= 2
-    return secret.is_personal and bool((told if is_most else told & secret.names) - asked)
+def words_of(text: str) -> Words:
+    terms = analysis.terms(text)
+    return frozenset(t[:_STEM_LETTERS] if t.isalpha() and len(t) < 10 else t for t in terms)
 
 
-def _secret(sentence: str, is_fact: bool) -> _Secret:
-    words = _words(sentence)
-    telling = [word for word in words if word not in _EVERYDAY]
-    capitalised = " ".join(word for word in _LATER_WORD.findall(sentence) if word[0].isupper())
-    names = frozenset(_words(capitalised) or (telling if is_fact and len(words) == 1 else ()))
-    numbers = frozenset(word for word in words if not word.isalpha())
-    codes = filter(_CODE.fullmatch, numbers)
-    is_brief_and_theirs = len(words) == 2 and "my" in sentence.lower().split()
-    last = frozenset(telling[-1:] if is_fact or is_brief_and_theirs else ())
-    return _Secret(
-        words=frozenset(words),
-        telling=frozenset(telling) | names,
-        values=(names | numbers) or last,
-        names=names,
-        is_personal=is_fact or bool(_OF_ONESELF.search(sentence) and not sentence.endswith("?")),
-        # Sent alone, it may be a password however plain it looks.
-        codes=frozenset(w for w in codes if len(words) == 1 or not _NO_CODE.fullmatch(w)),
-    )
+def _secret(source: T, sentence: str) -> Secret[T]:
+    words = words_of(sentence)
+    capitalised = " ".join(chunk for chunk in sentence.split()[1:] if chunk.istitle())
+    weights = dict.fromkeys(words_of(capitalised), 0.0)
+    for unit in _units(sentence):
+        grams = set(filter(_UNSPACED.match, unit))
+        spaced = unit - grams - _EVERYDAY
+        weights |= dict.fromkeys(grams, _GRAM) | {word: 1 / len(spaced) for word in spaced}
+    # Sent alone, it may be a password however plain it looks.
+    codes = (w for w in words if _CODE.fullmatch(w) and not (words - {w} and _NO_CODE.fullmatch(w)))
+    is_of_oneself = not (sentence.endswith("?") or SPEAKER.isdisjoint(analysis.words(sentence)))
+    return Secret(source, words, weights, sum(weights.values()), frozenset(codes), is_of_oneself)
 
 
-def _words(text: str) -> list[str]:
-    found = (term for term in terms(text) if term not in _FRAMING)
-    return [term[:_STEM_LETTERS] if term.isalpha() and len(term) < 10 else term for term in found]
+def _units(sentence: str) -> list[set[str]]:
+    """Its words, with those of a name such as "Python 3" or "San Francisco" together."""
+    units: list[set[str]] = []
+    is_in_name = False
+    for index, chunk in enumerate(sentence.split()):
+        if not (is_in_name and (chunk[0].isupper() or chunk[0].isdigit())):
+            units.append(set())
+        units[-1] |= words_of(chunk)
+        is_in_name = index > 0 and chunk.istitle() and chunk[-1].isalpha()
+    return units

@@ -1,28 +1,38 @@
 """Works out all that must go with something that is forgotten, and erases it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from openclaw_memory import disk
 from openclaw_memory.config.settings import Settings
 from openclaw_memory.journal.protocol import read_all
-from openclaw_memory.knowledge.notes import is_read_by_all
 from openclaw_memory.knowledge.shelf import Known, Shelf
-from openclaw_memory.knowledge.tracing import MAIL, Origin, Text, Trace
+from openclaw_memory.knowledge.tracing import MAIL, Likeness, Origin, Text, Trace
 from openclaw_memory.records.base import short_id
 from openclaw_memory.records.events import Activity, Event, Message, Summary
 from openclaw_memory.records.facts import Claim, Fact, Mark, Note
-from openclaw_memory.records.results import Forgotten
+from openclaw_memory.records.results import Forgotten, Item
 from openclaw_memory.search import notes
 from openclaw_memory.search.request import Passage
 from openclaw_memory.storage import ledger
 from openclaw_memory.storage.store import Store
 from openclaw_memory.workspace.blocks import own_text
 
+MAX_ITEMS = 1000
+_ITEM_CHARS = 120
 _LISTED = 20
 _MAX_FILE_BYTES = 4_000_000
+
+
+class Reader(NamedTuple):
+    """Whoever gets the report."""
+
+    scopes: Sequence[str]
+    may_read: Callable[[Event], bool]
 
 
 class Erasure:
@@ -83,7 +93,7 @@ class Erasure:
             origins.update(origin._replace(scope=MAIL) for origin in self._origins)
         if layout.workspace == layout.root:
             origins |= self._trace.in_shared
-        return origins
+        return {origin._replace(seq=0) for origin in origins}
 
     def trace(self, from_elsewhere: Collection[Origin] = ()) -> None:
         """Add the echoes of what goes, and of what another agent is forgetting."""
@@ -93,8 +103,8 @@ class Erasure:
                 self._trace.in_shared.add(origin)
         self._trace.follow({*self._origins, *from_elsewhere})
 
-    def run(self, now: datetime, *, dry_run: bool, visible: Sequence[str] | None) -> Forgotten:
-        """Erase, and report what stays in the scopes that are `visible` (None: in any)."""
+    def run(self, now: datetime, *, dry_run: bool, reader: Reader | None) -> Forgotten:
+        """Erase, and report as much as `reader` may know (None: the operator)."""
         before = [self._shelf.of(scope) for scope in self._ids]
         removed: list[Event] = []
         # Echoes go first. After a crash halfway, the source is still there to be forgotten again.
@@ -103,21 +113,46 @@ class Erasure:
             removed += self._store.erase(scope, self._ids[scope], now, dry_run=dry_run)
         if not dry_run:
             self._store.flush()
-        gone = {event.id for event in removed}
-        stays = [
-            event
-            for event in self._trace.repeats.values()
-            if event.id not in gone
-            and (visible is None or event.scope in visible or (visible and is_read_by_all(event)))
-        ]
-        self.remaining += map(_repeated_in, stays[:_LISTED])
-        if self._trace.sought:
+        gone = {event.id: event for event in removed}
+        may_read = reader.may_read if reader else lambda _: True
+        alike = self._trace.alike.values()
+        self.remaining += self._left(
+            [it for it in alike if it.event.id not in gone and may_read(it.event)]
+        )
+        if self._trace.sought.words:
             searched = self._trace.searched
-            scopes = searched if visible is None else searched & set(visible)
-            self.remaining += self._in_files(scopes, operator=visible is None)
+            scopes = searched.intersection(reader.scopes) if reader else searched
+            self.remaining += self._in_files(scopes, operator=reader is None)
         if (drive := self._store.layout.archive_drive) and removed and not drive.is_dir():
             self.remaining.append("the archive folder: it is away, and is cleaned when it is back")
-        return Forgotten(erased=_count(removed, before), remaining=self.remaining)
+        texts = (e for e in gone.values() if dry_run and isinstance(e, Text) and e.text)
+        items = [self._item(event) for event in islice(filter(may_read, texts), MAX_ITEMS)]
+        return Forgotten(erased=_count(removed, before), remaining=self.remaining, items=items)
+
+    def _item(self, event: Text) -> Item:
+        text = " ".join(event.text.split())
+        return Item(
+            id=short_id(event.id),
+            kind=_kind(event),
+            place=self._place(event),
+            at=event.at,
+            text=text if len(text) <= _ITEM_CHARS else text[: _ITEM_CHARS - 1] + "…",
+        )
+
+    def _left(self, alike: list[Likeness]) -> Iterator[str]:
+        """The closest first, and without their text: a report may be stored in its turn."""
+        alike.sort(key=lambda it: (it.is_quote, it.closeness), reverse=True)
+        for is_quote, _, event in alike[:_LISTED]:
+            who = f"{event.speaker} said it too" if isinstance(event, Message) else "it has it too"
+            why = who if is_quote else "it only resembles it"
+            where = f"{self._place(event)}, {event.at.astimezone(self._settings.zone).date()}"
+            yield f"{_kind(event)} {short_id(event.id)}: {why}, so it was left alone ({where})"
+        if more := len(alike[_LISTED:]):
+            yield f"{more} more that resemble it no more closely, and were left alone"
+
+    def _place(self, event: Event) -> str:
+        agent = self._store.layout.agent
+        return event.scope if agent == "main" else f"{event.scope} of the agent {agent}"
 
     def _add_fact(self, fact: Fact) -> None:
         """The fact, its other revisions, and the messages in which it was said."""
@@ -197,7 +232,7 @@ def _revisions(known: Known, fact: Fact, claims: Sequence[Claim]) -> list[Fact]:
 def _count(removed: Sequence[Event], books: Iterable[Known]) -> dict[str, int]:
     gone = {event.id: event for event in removed}
     kinds = Counter(
-        str(event.__struct_config__.tag)
+        _kind(event)
         for event in gone.values()
         if isinstance(event, Message | Summary | Activity | Note)
     )
@@ -206,11 +241,8 @@ def _count(removed: Sequence[Event], books: Iterable[Known]) -> dict[str, int]:
     return dict(+kinds)
 
 
-def _repeated_in(event: Text) -> str:
-    if isinstance(event, Message):
-        return f"message {short_id(event.id)}: {event.speaker} said it too, so it was left alone"
-    kind = "fact" if isinstance(event, Claim) else "note"
-    return f"{kind} {short_id(event.id)}: it was kept separately, so it was left alone"
+def _kind(event: Event) -> str:
+    return "fact" if isinstance(event, Claim) else str(event.__struct_config__.tag)
 
 
 def _own_text(path: Path) -> str:

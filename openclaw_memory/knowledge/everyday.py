@@ -1,6 +1,6 @@
-"""English words that come up in any chat, and so say nothing of what one is about."""
+"""Words that come up in any chat, and so say nothing of what one is about."""
 
-from openclaw_memory.search.analysis import terms_of_chunk
+from openclaw_memory.search.analysis import terms_of_chunk, words
 
 EVERYDAY = frozenset(
     term
@@ -10,9 +10,10 @@ EVERYDAY = frozenset(
         definitely different easy end enjoy enough especially evening every everyone everything
         excited feel find fine finish first fun get give glad go gonna good got great guess haha
         happen happy hard hear hello help hey hope idea important keep kind know last late later
-        leave let life like little live lol long look lot love make many maybe mean minute moment
-        month morning need never new next nice night nothing now often okay old one part people
-        please pretty probably put question quick ready recently remember right say see seem send
+        leave left let life like little live lol long look lot love make many maybe mean minute
+        moment month morning need never new next nice night nothing now often okay old one part
+        people please pretty probably put question quick ready recently remember right say see
+        seem send
         share show someone sometimes soon sorry sound start stay still stuff super sure take talk
         tell thank thing think thought three time today together tomorrow tonight totally try two
         use usually wait want way week well whole wow yeah year yes yesterday
@@ -23,3 +24,8 @@ EVERYDAY = frozenset(
     """.split()  # noqa: SIM905
     for term in terms_of_chunk(word)
 )
+"""English only. In any language, a scope's own history shows which words are common there."""
+
+SPEAKER = frozenset(words("I ich je j yo eu io ik jag jeg ja я"))
+LISTENER = frozenset(words("you du tu vous usted você jij je ty ты вы ти"))
+"""The subject pronouns, by which what someone said of themself is said back to them."""

@@ -1,6 +1,6 @@
 """Follows what is being forgotten to the places where the bot could have repeated it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
 from sqlite3 import Connection
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from openclaw_memory.audience import matches, same_person
 from openclaw_memory.config.settings import Settings, Share
-from openclaw_memory.knowledge.echoes import Echoes
+from openclaw_memory.knowledge.echoes import Echoes, Match, Secret, Words, sentences, words_of
 from openclaw_memory.knowledge.notes import is_read_by_all
 from openclaw_memory.knowledge.shelf import Shelf
 from openclaw_memory.records.chat import AGENT_SCOPE, PERSON, ROOM
@@ -25,7 +25,12 @@ MAIL = "mail"
 _CLOCKS_DIFFER = timedelta(minutes=1)
 """A message has its platform's time, and what the bot makes of it has ours."""
 _EARLIER_EVENTS = 5000
-_REPEATS_SOUGHT = 500
+_RARE_TEXTS, _RARE_SHARE = 3, 0.01
+"""A word is rare in a scope if no more of its messages than either of these have it otherwise."""
+_MUCH = 1 / 3
+"""Of the shorter of two texts."""
+_LONG_CODE = 7
+"""A shorter one may be common knowledge, as sha256 is."""
 _BY_A_PERSON = ("rules", "command", "hand", "operator")
 
 
@@ -33,12 +38,14 @@ class Origin(NamedTuple):
     """A text that is being forgotten, and where and when the bot came to know it."""
 
     text: str
+    size: int
+    """How many different words it has."""
     scope: str
     at: datetime
     seq: int
+    """0 where it was passed on, since a number says nothing in another journal."""
     people: frozenset[str]
     """Every address of whoever said it."""
-    is_fact: bool
     is_a_persons: bool
     """False for the bot's own reply. Its stock phrases recur, so repeats are only reported."""
 
@@ -46,8 +53,14 @@ class Origin(NamedTuple):
     def of(cls, event: Message | Claim | Note, settings: Settings) -> "Origin":
         people = same_person(event.sender, settings) if event.sender else frozenset()
         is_a_persons = not isinstance(event, Message) or event.role == "user"
-        is_fact = isinstance(event, Claim)
-        return cls(event.text, event.scope, event.at, event.seq, people, is_fact, is_a_persons)
+        size = len(words_of(event.text))
+        return cls(event.text, size, event.scope, event.at, event.seq, people, is_a_persons)
+
+
+class Likeness(NamedTuple):
+    is_quote: bool
+    closeness: float
+    event: Text
 
 
 _Reach = dict[tuple[str, frozenset[str]], bool]
@@ -61,18 +74,17 @@ class Trace:
         self, store: Store, shelf: Shelf, settings: Settings, going: defaultdict[str, set[str]]
     ) -> None:
         self._store, self._shelf, self._settings, self._going = store, shelf, settings, going
-        self.sought = Echoes[Origin]()
+        self.sought = Echoes[Origin](())
         self.searched: set[str] = set()
-        self.repeats: dict[str, Text] = {}
-        """What has the text too, but was not taken from it."""
+        self.alike: dict[str, Likeness] = {}
+        """What has the text too, or resembles it, but is not known to be taken from it."""
         self.in_shared: set[Origin] = set()
         """What was copied into shared/, as from when it was."""
 
     def follow(self, origins: Collection[Origin]) -> None:
         """Add their echoes to `going`."""
-        for origin in origins:
-            self.sought.add(origin, origin.text, is_fact=origin.is_fact)
-        if not (origins and self.sought):
+        sought = Echoes(_first_said(origins))
+        if not sought.words:
             return
         self._take_in(origins)
         since = min(origin.at for origin in origins) - _CLOCKS_DIFFER
@@ -80,55 +92,17 @@ class Trace:
         with self._store.database.read() as db:
             for scope, reach in self._reach(db, origins).items():
                 self.searched.add(scope)
-                for echo, echoed in self._echoes_in(db, scope, since, reach):
-                    self._going[scope].add(echo.id)
-                    passed_on.update(self._passed_on(echo, echoed))
+                reading = _Reading(sought, reach)
+                for event in _texts(db, scope, since, self._going.get(scope, ())):
+                    reading.take(db, event)
+                for likeness, echoed in reading.verdicts():
+                    if echoed:
+                        self._going[scope].add(likeness.event.id)
+                        passed_on.update(self._passed_on(likeness.event, echoed))
+                    elif _stands_alone(likeness.event):
+                        self.alike.setdefault(likeness.event.id, likeness)
         self.follow(passed_on)
-
-    def _echoes_in(
-        self, db: Connection, scope: str, since: datetime, reach: _Reach
-    ) -> list[tuple[Text, set[Origin]]]:
-        speakers = frozenset[str]().union(*(people for _, people in reach))
-        suspects: list[tuple[Text, set[Origin]]] = []
-        known_already: set[Origin] = set()
-        said_by_others: dict[str, set[Origin]] = {}
-        for event in _texts(db, scope, since, self._going.get(scope, ())):
-            sender, is_reply = _sender(event), _is_reply(event)
-            if not ((is_reply and sender in speakers) or self.sought.touches(event.text)):
-                continue
-            quoted = {o for o in self.sought.quoted_in(event.text) if _reaches(o, event, reach)}
-            if quoted and len(self.repeats) < _REPEATS_SOUGHT and _stands_alone(event):
-                self.repeats[event.id] = event
-            others = {origin for origin in quoted if sender not in origin.people}
-            known_already.update(origin for origin in others if _precedes(event, origin))
-            if _is_a_persons(event):
-                said_by_others[event.id] = others
-                continue
-            found = self._given_away(db, event, reach, sender in speakers) if is_reply else quoted
-            if found:
-                suspects.append((event, found))
-
-        def is_taken_from(origin: Origin, event: Text) -> bool:
-            if not origin.is_a_persons or _precedes(event, origin):
-                return False
-            is_from_others = any(origin in said_by_others.get(id, ()) for id in event.cites)
-            return _sender(event) in origin.people or not (
-                is_from_others or origin in known_already
-            )
-
-        judged = ((e, {o for o in found if is_taken_from(o, e)}) for e, found in suspects)
-        return [(event, echoed) for event, echoed in judged if echoed]
-
-    def _given_away(
-        self, db: Connection, reply: Text, reach: _Reach, is_to_a_speaker: bool
-    ) -> set[Origin]:
-        answered = ledger.by_id(db, reply.cites).values()
-        question = next((it.text for it in answered if isinstance(it, Message)), "")
-        found = self.sought.echoed_in(reply.text, question)
-        if is_to_a_speaker:
-            told_back = self.sought.told_back_in(reply.text, question)
-            found.update(origin for origin in told_back if _sender(reply) in origin.people)
-        return {origin for origin in found if _reaches(origin, reply, reach)}
+        self.sought = sought
 
     def _passed_on(self, echo: Text, echoed: set[Origin]) -> set[Origin]:
         """A copy in shared/, the lessons or an inbox has readers of its own."""
@@ -138,7 +112,7 @@ class Trace:
             readers = min(self._store.layout.owner_scopes)
         else:
             return set()
-        copies = {origin._replace(scope=readers, at=echo.at) for origin in echoed}
+        copies = {origin._replace(scope=readers, at=echo.at, seq=0) for origin in echoed}
         if isinstance(echo, Note) and echo.page.startswith("shared/"):
             self.in_shared |= copies
         return copies
@@ -192,12 +166,104 @@ class Trace:
         return [s for s in self._settings.share if any(matches(r, s.rooms) for r in rooms)]
 
 
-def _texts(db: Connection, scope: str, since: datetime, skipped: Collection[str]) -> Iterator[Text]:
-    """All that was said from `since` on, and what was said shortly before."""
-    query = "SELECT id, body FROM events WHERE scope = ? AND (at >= ? OR seq > ?)"
-    recent = ledger.cursor(db, scope) - _EARLIER_EVENTS
-    for id, body in db.execute(query, (scope, since.timestamp(), recent)):
-        if id not in skipped and isinstance(event := decode_event(body), Text):
+class _Reading:
+    """One scope's history, read in order to learn where each repetition could have come from."""
+
+    def __init__(self, sought: Echoes[Origin], reach: _Reach) -> None:
+        self._sought, self._reach = sought, reach
+        self._texts = 0
+        self._elsewhere = Counter[str]()
+        """In how many texts a word stands without repeating anything."""
+        self._supplied: defaultdict[Secret[Origin], set[str]] = defaultdict(set)
+        """The words of a secret that the bot also had from a text that stays."""
+        self._found: list[tuple[Text, list[Match[Origin]], set[Origin], bool]] = []
+
+    def take(self, db: Connection, event: Text) -> None:
+        self._texts += isinstance(event, Message)
+        if (words := words_of(event.text)).isdisjoint(self._sought.words):
+            return
+        quotes = [m for m in self._matches(event) if m.is_in_setting or m.is_repeat]
+        for match in quotes:
+            origin = match.secret.source
+            if _precedes(event, origin) or (
+                _is_a_persons(event) and _sender(event) in origin.people
+            ):
+                self._supplied[match.secret] |= match.told
+        matches = [] if _is_a_persons(event) else list(self._unexplained(db, event))
+        plain = self._plain(matches, len(words))
+        if isinstance(event, Message):
+            self._elsewhere.update(
+                (words & self._sought.words).difference(*(m.told for m in plain))
+            )
+        is_quote = any(m.is_whole or (m.is_repeat and m.is_in_setting) for m in quotes)
+        if is_quote or matches:
+            whole = {match.secret.source for match in plain if match.is_whole}
+            self._found.append((event, matches, whole, is_quote))
+
+    def verdicts(self) -> Iterator[tuple[Likeness, set[Origin]]]:
+        """Each text that is like a secret, and the origins that it was taken from, if any."""
+        most = max(_RARE_TEXTS, _RARE_SHARE * self._texts)
+        for event, found, whole, is_quote in self._found:
+            rare = [m for m in found if any(self._elsewhere[word] <= most for word in m.told)]
+            origins = whole | {match.secret.source for match in rare if match.is_repeat}
+            if is_quote or rare or origins:
+                closeness = max((m.secret.weigh(m.shared) for m in rare), default=0)
+                yield Likeness(is_quote, closeness, event), {o for o in origins if o.is_a_persons}
+
+    def _unexplained(self, db: Connection, event: Text) -> Iterator[Match[Origin]]:
+        """What it has of a secret that neither its question nor another text supplied."""
+        cited = ledger.by_id(db, event.cites).values()
+        asked = words_of(" ".join(it.text for it in cited if isinstance(it, Text)))
+        for match in self._matches(event, asked):
+            told = match.told.difference(self._supplied.get(match.secret, ()))
+            if told and not _precedes(event, match.secret.source):
+                yield match._replace(told=told)
+
+    def _plain(self, matches: list[Match[Origin]], size: int) -> list[Match[Origin]]:
+        """The repetitions that are no accident, so that however many there are, they all go.
+
+        Two long texts on one subject always have a line in common, which counts only if it is rare.
+        """
+        repeats = [match for match in matches if match.is_repeat]
+        shared = defaultdict[Origin, set[str]](set)
+        for match in repeats:
+            shared[match.secret.source] |= match.shared
+        copied = {o for o, words in shared.items() if len(words) >= _MUCH * min(size, o.size)}
+        return [
+            match
+            for match in repeats
+            if match.secret.source in copied
+            or any(len(code) >= _LONG_CODE for code in match.told & match.secret.codes)
+        ]
+
+    def _matches(self, event: Text, asked: Words = frozenset()) -> list[Match[Origin]]:
+        found = self._sought.matches(event.text, asked)
+        return [match for match in found if _reaches(match.secret.source, event, self._reach)]
+
+
+def _first_said(origins: Collection[Origin]) -> Iterator[tuple[Origin, str]]:
+    """Each sentence, with the first time that each person said it in each place."""
+    seen = set()
+    for origin in sorted(origins, key=lambda it: (it.at, it.seq, it.text)):
+        for sentence in sentences(origin.text):
+            if (key := (sentence, origin.scope, origin.people, origin.is_a_persons)) not in seen:
+                seen.add(key)
+                yield origin, sentence
+
+
+def _texts(db: Connection, scope: str, since: datetime, going: Collection[str]) -> Iterator[Text]:
+    """What stays of all that was said from `since` on, and of what was said shortly before."""
+    where = "FROM events WHERE scope = ?1 AND at"
+    query = (
+        f"SELECT body FROM (SELECT * {where} >= ?2 UNION ALL SELECT * FROM "
+        f"(SELECT * {where} < ?2 ORDER BY seq DESC LIMIT ?3)) ORDER BY at, seq"
+    )
+    gone = set(going)
+    for (body,) in db.execute(query, (scope, since.timestamp(), _EARLIER_EVENTS)):
+        event = decode_event(body)
+        if event.id in gone or not gone.isdisjoint(event.cites):
+            gone.add(event.id)
+        elif isinstance(event, Text):
             yield event
 
 
@@ -209,8 +275,8 @@ def _reaches(origin: Origin, event: Text, reach: _Reach) -> bool:
 
 
 def _precedes(event: Text, origin: Origin) -> bool:
-    if _is_a_persons(event) and event.scope == origin.scope:
-        return (event.at, event.seq) < (origin.at, origin.seq)
+    if event.scope == origin.scope and event.seq < origin.seq:
+        return event.at <= origin.at
     return event.at < origin.at - _CLOCKS_DIFFER
 
 
@@ -224,10 +290,6 @@ def _is_a_persons(event: Text) -> bool:
 def _stands_alone(event: Text) -> bool:
     """The rest are reported as the message that they came from."""
     return isinstance(event, Message) or (isinstance(event, Claim | Note) and not event.cites)
-
-
-def _is_reply(event: Text) -> bool:
-    return isinstance(event, Message) and event.role == "assistant"
 
 
 def _is_mail(event: Text) -> bool:

@@ -73,11 +73,31 @@ class Context(Struct, frozen=True, kw_only=True):
         return [*messages, {"role": "user", "content": _paragraphs(self.recall, text)}]
 
 
-class Forgotten(Struct, frozen=True, kw_only=True):
+class Item(Struct, frozen=True, kw_only=True):
+    """One thing that a forget would erase."""
+
+    id: str
+    kind: str
+    place: str
+    """Its scope, and its agent unless that is `main`."""
+    at: datetime
+    text: str
+    """How it starts."""
+
+
+class Forgotten(Struct, frozen=True, kw_only=True, eq=False, omit_defaults=True):
     erased: dict[str, int]
     """How many of each kind were erased, or would be in a dry run."""
     remaining: list[str]
     """Where the text may still be, and why."""
+    items: list[Item] = []
+    """In a dry run, what would go, as far as the caller may read it."""
+
+    def __eq__(self, other: object) -> bool:
+        """A dry run equals the forget that it foretold, which hands no text back."""
+        if not isinstance(other, Forgotten):
+            return NotImplemented
+        return (self.erased, self.remaining) == (other.erased, other.remaining)
 
 
 def _paragraphs(*parts: str) -> str:

@@ -177,7 +177,7 @@ def _report(forgotten: Forgotten) -> str:
     counts = [_counted(count, kind) for kind, count in sorted(forgotten.erased.items())]
     answer = f"Erased {', '.join(counts)}." if counts else "There was nothing to erase."
     if places := len(forgotten.remaining):
-        answer += f" It is also in {_counted(places, 'other place')} that I left alone."
+        answer += f" It may also be in {_counted(places, 'other place')} that I left alone."
     return answer
 
 

@@ -9,7 +9,7 @@ from openclaw_memory.agents import Agents
 from openclaw_memory.audience import Audience
 from openclaw_memory.errors import InvalidInput, NotAllowed, NotFound
 from openclaw_memory.journal.protocol import read_all
-from openclaw_memory.knowledge.erasure import Erasure
+from openclaw_memory.knowledge.erasure import MAX_ITEMS, Erasure, Reader
 from openclaw_memory.knowledge.notes import is_read_by_all
 from openclaw_memory.knowledge.selection import in_session
 from openclaw_memory.knowledge.validation import is_id
@@ -25,6 +25,8 @@ from openclaw_memory.tools.definition import Call
 
 _Choice = Callable[[Erasure], None]
 _QUEUE_WAIT = 60.0
+_STRANGER = Reader((), lambda _: False)
+"""What a chat is to every agent but its own."""
 _NOT_YOURS = "in a room, only a moderator can erase what someone else said"
 
 
@@ -53,13 +55,13 @@ async def forget(
         choose = partial(_choose_message, call, checked_key("message_id", message_id), is_host)
     else:
         choose = partial(_choose_session, call, is_host)
-    return await _erase(agents, call.agent, choose, dry_run, call.audience.scopes)
+    return await _erase(agents, call.agent, choose, dry_run, call)
 
 
 async def forget_for(call: Call, id: str, *, dry_run: bool = False) -> Forgotten:
     """For a tool or a command, where a chat with no sender has no special powers."""
     choose = partial(_choose_id, call, id, False)
-    return await _erase(call.agents, call.agent, choose, dry_run, call.audience.scopes)
+    return await _erase(call.agents, call.agent, choose, dry_run, call)
 
 
 async def forget_in_room(call: Call, address: str) -> Forgotten:
@@ -69,7 +71,7 @@ async def forget_in_room(call: Call, address: str) -> Forgotten:
         for scope in call.audience.scopes:
             erasure.add(_events_of(call.agent, scope, {address}))
 
-    return await _erase(call.agents, call.agent, choose, False, call.audience.scopes)
+    return await _erase(call.agents, call.agent, choose, False, call)
 
 
 async def forget_anywhere(
@@ -100,23 +102,31 @@ def may_change(audience: Audience, scope: str, author: str | None) -> bool:
 
 
 async def _erase(
-    agents: Agents, agent: Agent, choose: _Choice, dry_run: bool, visible: Sequence[str] | None
+    agents: Agents,
+    agent: Agent,
+    choose: _Choice,
+    dry_run: bool,
+    call: Call | None,
+    names: Sequence[str] = (),
 ) -> Forgotten:
+    """With no `call`, it is the operator's. `names` saves listing the agents again."""
     await _settle(agent)
     erasure = _erasure(agent)
     await agent.call(partial(choose, erasure))
     await agent.call(erasure.trace)
+    reader = await agent.call(partial(_reader, call)) if call else None
     reports, recipients = [], agent.settings.signals.message_agents
-    for name in await agents.names():
-        inherits = agents.config.for_agent(name).inherit_from == agent.name
-        gets_mail = name in recipients or "*" in recipients
-        learnt = erasure.passed_to(inherits=inherits, gets_mail=gets_mail)
-        if learnt and name != agent.name and (other := agents.find(name)):
-            await _settle(other)
-            echoes = _erasure(other)
-            await other.call(partial(echoes.trace, learnt))
-            reports.append(await _run(other, echoes, dry_run, ()))
-    return _together([await _run(agent, erasure, dry_run, visible), *reports])
+    with agents.holding(agent):
+        for name in names or await agents.names():
+            inherits = agents.config.for_agent(name).inherit_from == agent.name
+            gets_mail = name in recipients or "*" in recipients
+            learnt = erasure.passed_to(inherits=inherits, gets_mail=gets_mail)
+            if learnt and name != agent.name and (other := agents.find(name)):
+                await _settle(other)
+                echoes = _erasure(other)
+                await other.call(partial(echoes.trace, learnt))
+                reports.append(await _run(other, echoes, dry_run, _STRANGER if call else None))
+        return _together([await _run(agent, erasure, dry_run, reader), *reports])
 
 
 async def _settle(agent: Agent) -> None:
@@ -126,20 +136,18 @@ async def _settle(agent: Agent) -> None:
     await agent.call(partial(agent.store.follower.catch_up, scopes))
 
 
-async def _run(
-    agent: Agent, erasure: Erasure, dry_run: bool, visible: Sequence[str] | None
-) -> Forgotten:
-    return await agent.call(partial(erasure.run, agent.clock(), dry_run=dry_run, visible=visible))
+async def _run(agent: Agent, erasure: Erasure, dry_run: bool, reader: Reader | None) -> Forgotten:
+    return await agent.call(partial(erasure.run, agent.clock(), dry_run=dry_run, reader=reader))
 
 
 async def _forget_person(agents: Agents, person: str, dry_run: bool) -> Forgotten:
     if not all(person.partition(":")):
         raise InvalidInput('person must be written platform:id, as in "telegram:42"')
-    reports = []
-    for name in await agents.names():
+    reports, names = [], await agents.names()
+    for name in names:
         if agent := agents.find(name):
             choose = partial(_choose_person, agent, person)
-            reports.append(await _erase(agents, agent, choose, dry_run, None))
+            reports.append(await _erase(agents, agent, choose, dry_run, None, names))
         elif agents.layout(name).data.exists() or agents.config.for_agent(name).journal.url:
             reason = f"the agent {name}: it is disabled; enable it and forget again"
             reports.append(Forgotten(erased={}, remaining=[reason]))
@@ -163,7 +171,7 @@ def _choose_person(agent: Agent, person: str, erasure: Erasure) -> None:
         )
 
 
-def _choose_id(call: Call, id: str, is_host: bool, erasure: Erasure) -> None:
+def _reader(call: Call) -> Reader:
     agent, audience = call.agent, call.audience
     with agent.store.database.read() as db:
         sources = {source.scope: source for source in ledger.sources(db, audience)}
@@ -179,7 +187,12 @@ def _choose_id(call: Call, id: str, is_host: bool, erasure: Erasure) -> None:
         source = sources.get(event.scope)
         return bool(source and source.admits(event.session, None if is_reply else _author(event)))
 
-    events = list(filter(is_visible, agent.knowledge.facts.events_named(id)))
+    return Reader(audience.scopes, is_visible)
+
+
+def _choose_id(call: Call, id: str, is_host: bool, erasure: Erasure) -> None:
+    agent, audience = call.agent, call.audience
+    events = list(filter(_reader(call).may_read, agent.knowledge.facts.events_named(id)))
     if not events and (source := _hand_written(call, id)):
         erasure.remaining.append(f"{source}: written by hand, so only editing the file removes it")
         return
@@ -265,4 +278,6 @@ def _erasure(agent: Agent) -> Erasure:
 def _together(reports: Sequence[Forgotten]) -> Forgotten:
     erased = sum((Counter(report.erased) for report in reports), Counter[str]())
     remaining = dict.fromkeys(line for report in reports for line in report.remaining)
-    return Forgotten(erased=dict(erased), remaining=list(remaining))
+    items = {(item.place, item.id): item for report in reports for item in report.items}
+    listed = sorted(items.values(), key=lambda item: item.at)[:MAX_ITEMS]
+    return Forgotten(erased=dict(erased), remaining=list(remaining), items=listed)

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, to_builtins
+from msgspec.structs import replace
 
 from openclaw_memory.admin import overview_of
 from openclaw_memory.errors import InvalidInput, NotAllowed
@@ -19,6 +20,7 @@ from openclaw_memory.tools.forgetting import forget_for
 
 _Id = Annotated[str, Meta(description="An id that recall or search showed.", max_length=40)]
 _TIME = "YYYY-MM-DD, or an ISO 8601 time."
+_ITEMS_SHOWN = 50
 
 
 class _Search(Arguments):
@@ -58,7 +60,7 @@ class _Update(Arguments):
 
 class _Forget(Arguments):
     id: _Id
-    dry_run: Annotated[bool, Meta(description="Only report what would be erased.")] = False
+    dry_run: Annotated[bool, Meta(description="Only list what would be erased.")] = False
 
 
 class _Decision(Arguments):
@@ -114,7 +116,7 @@ async def _update(call: Call, arguments: _Update) -> dict[str, Any]:
 
 async def _forget(call: Call, arguments: _Forget) -> dict[str, Any]:
     report = await forget_for(call, arguments.id, dry_run=arguments.dry_run)
-    return {"erased": report.erased, "remaining": report.remaining}
+    return dict(to_builtins(replace(report, items=report.items[:_ITEMS_SHOWN])))
 
 
 async def _health(call: Call, _: Arguments) -> dict[str, Any]:

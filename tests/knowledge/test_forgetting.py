@@ -3,7 +3,6 @@
 import pytest
 
 from openclaw_memory import Chat, InvalidInput, NotAllowed, NotFound, Unavailable
-from openclaw_memory.knowledge.echoes import Echoes
 from openclaw_memory.knowledge.notes import NoteLine
 from openclaw_memory.memory import admin_of
 from openclaw_memory.tools.forgetting import forget_anywhere
@@ -85,9 +84,10 @@ async def test_the_bots_echoes_go_and_its_other_replies_stay(memory, workspace, 
         ("I use python3 daily", "how do I run it?", "Type python3 app.py", False),
     ],
 )
-def test_what_counts_as_an_echo(said, question, reply, is_echo):
-    (echoes := Echoes()).add("it", said, is_fact=True)
-    assert any((echoes.echoed_in(reply, question), echoes.told_back_in(reply, question))) is is_echo
+async def test_what_counts_as_an_echo(memory, said, question, reply, is_echo):
+    await say(memory, ANA, said, id="1")
+    await exchange(memory, ANA, question, reply)
+    assert (await memory.forget(chat=ANA, message_id="1")).erased["message"] == 1 + is_echo
 
 
 async def test_forgetting_a_fact_takes_every_source_and_revision(memory, workspace):
