@@ -156,10 +156,17 @@ class Agent:
         await asyncio.gather(self.writer.stop(_CLOSE_WAIT), self._saver.stop(_CLOSE_WAIT))
         with self.guard("closing"):
             await self.call(lambda: self.store.flush(within=_CLOSE_WAIT))
+        with self.guard("closing"):
+            await self.call(self._let_go_of_files)
         await self.searcher.aclose()
         self.composer.close()
         self._threads.shutdown(wait=False)
         self.store.close()
+
+    def _let_go_of_files(self) -> None:
+        if not (keeper := self.knowledge.notes.keeper).is_idle:
+            with self.store.file_lock():
+                keeper.settle(is_last=True)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -1,11 +1,15 @@
 """Private, atomic and portable files."""
 
 import codecs
+import ctypes
+import errno
 import os
 import re
+import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import cache, lru_cache
 from hashlib import blake2b
 from pathlib import Path
 
@@ -19,6 +23,9 @@ _BOMS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 
+_HERE, _EXCHANGE, _NO_REPLACE = (-2, 2, 4) if sys.platform == "darwin" else (-100, 2, 1)
+_UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EPERM)
+
 Stamp = tuple[int, int, int] | None
 
 
@@ -30,7 +37,7 @@ def folder_name(*key: str) -> str:
     return f"{readable or 'key'}~{digest}"
 
 
-# Every change to the journal and the file views is one of the next eight calls. Call them as
+# Every change to the journal and the file views is one of the next ten calls. Call them as
 # `disk.rename(...)`, so that tests/faults can fail each in turn and tell what a power cut leaves.
 
 
@@ -59,6 +66,28 @@ def rename(source: Path, target: Path) -> None:
     source.replace(target)
 
 
+def exchange(one: Path, other: Path) -> bool:
+    """Swap two files at once. False, with nothing changed, where the system cannot."""
+    return _rename_with(_EXCHANGE, one, other)
+
+
+def rename_new(source: Path, target: Path) -> None:
+    """Never over the target: that raises `FileExistsError`."""
+    if os.name == "nt":
+        source.rename(target)
+    elif not _rename_with(_NO_REPLACE, source, target):
+        try:
+            os.link(source, target)
+        except OSError as error:
+            if error.errno not in _UNSUPPORTED:
+                raise
+            # A drive without links: the nearest is to take the name first.
+            os.close(_open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL))
+            source.replace(target)
+        else:
+            source.unlink()
+
+
 def unlink(path: Path) -> None:
     """A file that is already gone is no error."""
     path.unlink(missing_ok=True)
@@ -66,6 +95,39 @@ def unlink(path: Path) -> None:
 
 def rmdir(path: Path) -> None:
     path.rmdir()
+
+
+@cache
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None, use_errno=True)
+
+
+def _rename_with(flag: int, source: Path, target: Path) -> bool:
+    name = "renameatx_np" if sys.platform == "darwin" else "renameat2"
+    if os.name == "nt" or (call := getattr(_libc(), name, None)) is None:
+        return False
+    if call(_HERE, bytes(source), _HERE, bytes(target), flag) == 0:
+        return True
+    if (code := ctypes.get_errno()) in _UNSUPPORTED:
+        return False
+    raise OSError(code, os.strerror(code), str(target))
+
+
+def is_open_for_writing(path: Path) -> bool | None:
+    """By any process. None where the system cannot tell: only Linux has leases."""
+    if sys.platform != "linux":
+        return None
+    import fcntl
+
+    with closing(os.open(path, os.O_RDONLY | os.O_NONBLOCK)) as descriptor:
+        try:
+            # An `open` during the lease signals its holder, and the usual SIGIO would kill us.
+            fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
+            fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+            fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+        except OSError as error:
+            return True if error.errno == errno.EAGAIN else None
+    return False
 
 
 def make_folder(path: Path) -> None:
@@ -121,21 +183,25 @@ def append(path: Path, data: bytes) -> None:
             raise
 
 
+def temporary(path: Path) -> Path:
+    return path.with_name(f".{path.name}.tmp")
+
+
 def replace(path: Path, data: bytes, *, durable: bool = False) -> None:
     """Swap in new contents at once. The caller holds whatever lock guards the file.
 
     The temporary name is fixed, so that what a crash leaves behind is overwritten by the next
     write instead of keeping text that is later forgotten.
     """
-    temporary = path.with_name(f".{path.name}.tmp")
+    staged = temporary(path)
     try:
-        with closing(open_private(temporary, os.O_WRONLY | os.O_TRUNC)) as descriptor:
+        with closing(open_private(staged, os.O_WRONLY | os.O_TRUNC)) as descriptor:
             write(descriptor, data)
             if durable:
                 fsync(descriptor)
-        rename(temporary, path)
+        rename(staged, path)
     except OSError:
-        unlink(temporary)
+        unlink(staged)
         raise
     if durable:
         sync(path.parent)

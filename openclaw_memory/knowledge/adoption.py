@@ -1,13 +1,13 @@
 """Hands the lines of a hand-written MEMORY.md over to be curated as facts."""
 
 import re
-import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from openclaw_memory import disk
 from openclaw_memory.capture.intake import sanitise
 from openclaw_memory.errors import Unavailable
 from openclaw_memory.knowledge.facts import Facts
@@ -17,6 +17,7 @@ from openclaw_memory.knowledge.validation import checked_name
 from openclaw_memory.records.chat import PERSON
 from openclaw_memory.records.facts import Claim
 from openclaw_memory.workspace import blocks
+from openclaw_memory.workspace.displaced import Keeper
 from openclaw_memory.workspace.documents import Document
 
 _HEADING = re.compile(r"#{1,6} +(.*)")
@@ -24,6 +25,7 @@ _ITEM = re.compile(r"(?:[-*+]|\d{1,3}[.)]) +(?:\[ \] )?")
 _NOT_PROSE = re.compile(r"\s|[|>]|---|===|<|!\[")
 _FENCES = ("```", "~~~")
 _IMPORTANCE = 4
+_ATTEMPTS = 20
 
 
 @dataclass
@@ -71,12 +73,23 @@ class Adoption:
             if Document(path).text != self.document.text:
                 raise Unavailable(f"{path} changed meanwhile; nothing was adopted, so try again")
             backup = path.with_name(f"{path.name}.{self.facts.clock():%Y%m%dT%H%M%S}.bak")
-            shutil.copy2(path, backup)
+            disk.replace(backup, self.document.data, durable=True)
             store.commit(self.claims[0].scope, self.claims)
             store.journal.sync()
-            Document(path).write(self.left)
+            keeper = Keeper.of(store.layout)
+            try:
+                is_done = any(self._take_lines_out(keeper) for _ in range(_ATTEMPTS))
+            finally:
+                keeper.settle(is_last=True)
         store.flush()
+        if not is_done:
+            raise Unavailable(f"{path} changed meanwhile; its lines are facts now, and still in it")
         return backup
+
+    def _take_lines_out(self, keeper: Keeper) -> bool:
+        """What has been added at the end since they were read stays."""
+        now, was = Document(self.document.path), self.document.text
+        return now.text.startswith(was) and now.write(self.left + now.text[len(was) :], keeper)
 
 
 def _pieces(text: str) -> Iterator[str]:

@@ -1,8 +1,8 @@
 """The generated lines that are not facts: daily notes, history, lessons, reports."""
 
-import shutil
+import errno
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from pathlib import Path
 
@@ -18,6 +18,8 @@ from openclaw_memory.records.chat import AGENT_SCOPE
 from openclaw_memory.records.events import Event
 from openclaw_memory.records.facts import Action, Filed, Mark, Note
 from openclaw_memory.storage.store import Store
+from openclaw_memory.workspace.displaced import Keeper
+from openclaw_memory.workspace.own_lines import Lines
 
 MAX_NOTE_CHARS = 4000
 _PAGES = ("daily", "history", "lessons")
@@ -45,6 +47,10 @@ class Notes:
     shelf: Shelf
     settings: Settings
     clock: Clock
+    keeper: Keeper = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.keeper = Keeper.of(self.store.layout)
 
     def of(self, scope: str, page: str | None = None) -> list[Note]:
         notes = self.shelf.of(scope).notes
@@ -101,7 +107,7 @@ class Notes:
             filed = Filed(id=random_id(), scope=scope, at=self.clock(), before=before)
             self.store.commit(scope, [filed])
             for day, path in old:
-                _move(path, layout.archive(scope) / f"{day:%Y-%m}" / path.name)
+                _move(path, layout.archive(scope) / f"{day:%Y-%m}" / path.name, self.keeper)
         self.store.flush()
         return len(old)
 
@@ -127,11 +133,28 @@ def _day_of(path: Path) -> date | None:
         return None
 
 
-def _move(source: Path, target: Path) -> None:
+def _move(source: Path, target: Path, keeper: Keeper) -> None:
     """Never over another file: a late note for a day that is already archived gets a number."""
     disk.make_folder(target.parent)
     stem, copy = target.stem, 1
-    while target.exists():
+    while not _is_moved(source, target, keeper):
         copy += 1
         target = target.with_stem(f"{stem}-{copy}")
-    shutil.move(source, target)
+
+
+def _is_moved(source: Path, target: Path, keeper: Keeper) -> bool:
+    try:
+        disk.rename_new(source, target)  # Whoever has it open writes on, into the archive.
+    except FileExistsError:
+        return False
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        own = Lines(data := source.read_bytes()).own
+        # After a crash at this point, the copy is there already.
+        is_copied = target.exists() and target.read_bytes() == data
+        if not (is_copied or keeper.replace(target, None, data, own)):
+            return False
+        keeper.remove(source, data, own, heir=target)
+    disk.sync(target.parent)
+    return True

@@ -8,10 +8,13 @@ from openclaw_memory.layout import Layout
 from openclaw_memory.storage.store import Store
 from openclaw_memory.transfer.own_format import Handwritten
 from openclaw_memory.workspace.blocks import own_text
+from openclaw_memory.workspace.displaced import Keeper
+from openclaw_memory.workspace.documents import Document
 
 _OF_A_SCOPE = ("MEMORY.md", "USER.md", "memory/**/*.md")
 _OF_A_WORKSPACE = ("*.md", "memory/**/*.md", "shared/**/*.md", "runbooks/**/*.md")
 _ARCHIVE = "memory/archive/"
+_THERE_ALREADY = "a file that the workspace has already"
 
 
 def pages(layout: Layout, scope: str | None) -> Iterator[tuple[str, Path]]:
@@ -29,14 +32,23 @@ def restore(store: Store, record: Handwritten, *, dry_run: bool) -> str | None:
     """Write a file that is missing. Returns the reason if it was not written."""
     layout = store.layout
     path = _folder(layout, record.scope) / record.path
-    if path.exists() and own_text(disk.read_text(path)).strip():
-        return "a file that the workspace has already"
+    if own_text(Document(path).text).strip():
+        return _THERE_ALREADY
     # A tombstone holds no text, so there is no telling whether these lines were among the erased.
     if any(map(store.journal.erased_at, [record.scope] if record.scope else layout.owner_scopes)):
         return "a file that may repeat what was forgotten here"
-    if not dry_run:
-        generated = [disk.read_text(path)] if path.exists() else []
-        disk.replace(path, "\n".join([record.text, "", *generated]).encode(), durable=True)
+    if dry_run:
+        return None
+    with store.file_lock():
+        document, keeper = Document(path), Keeper.of(layout)
+        text = "\n".join([record.text, "", *([document.text] if document.stamp else [])])
+        is_written = not own_text(document.text).strip() and document.write(text, keeper)
+        keeper.settle(is_last=True)
+    if not is_written:
+        return _THERE_ALREADY
+    if path.exists():
+        disk.sync(path)
+        disk.sync(path.parent)
     return None
 
 

@@ -1,22 +1,15 @@
 """A file that holds our block. Every byte that a person put in it is written back as it was."""
 
-import codecs
-import stat
 import time
 from contextlib import suppress
 from pathlib import Path
 
 from openclaw_memory import disk
 from openclaw_memory.workspace import blocks
+from openclaw_memory.workspace.displaced import Keeper, wait_for_writer
+from openclaw_memory.workspace.own_lines import Lines, errors_for, mark_and_encoding, own_lines
 
 _SAVE_SECONDS = 0.05
-_BYTE_ORDER = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
 
 
 class Document:
@@ -27,8 +20,8 @@ class Document:
         data = b""
         with suppress(FileNotFoundError):
             data = path.read_bytes()
-        self._mark = next((mark for mark in _BYTE_ORDER if data.startswith(mark)), b"")
-        encoding = _BYTE_ORDER.get(self._mark) or disk.encoding_of(data)
+        self.data = data
+        self._mark, encoding = mark_and_encoding(data)
         self.text, self._encoding = _decode(data.removeprefix(self._mark), encoding)
         self.parsed = (blocks.around if is_as_drawn else blocks.parse)(self.text)
 
@@ -42,30 +35,42 @@ class Document:
             before += newline * (1 if before.endswith("\n") else 2)
         return before + block.text("" if before.strip() else title).replace("\n", newline) + after
 
-    def write(self, text: str) -> bool:
-        """False, and nothing is written, if someone has saved the file since it was read."""
-        if self.stamp and text and not self.text:
-            time.sleep(_SAVE_SECONDS)  # An editor that saves in place empties the file first.
-        if disk.stamp(self.path) != self.stamp:
+    def write(self, text: str, keeper: Keeper | None = None) -> bool:
+        """False, and nothing is written, if someone has saved the file anew since it was read.
+
+        What is written to the old file even later, `keeper` adds to the new one.
+        """
+        if self.stamp and text != self.text:
+            if not self.text:
+                time.sleep(_SAVE_SECONDS)  # An editor that saves in place empties the file first.
+            wait_for_writer(self.path)
+        added = self._added() if disk.stamp(self.path) != self.stamp else b""
+        if added is None or (added and text == self.text):
             return False
-        if text == self.text:
-            return True
         target = self.path.resolve() if self.path.is_symlink() else self.path
-        if not text.strip() and target == self.path:
-            disk.unlink(target)
-            disk.unlink(target.with_name(f".{target.name}.tmp"))
-        else:
-            mode = stat.S_IMODE(target.stat().st_mode) if self.stamp else None
-            # A file that holds a person's own text cannot be drawn again after a power cut.
-            is_theirs = bool((self.parsed.before + self.parsed.after).strip())
-            errors = "surrogateescape" if self._encoding == "utf-8" else "xmlcharrefreplace"
-            disk.replace(
-                target, self._mark + text.encode(self._encoding, errors), durable=is_theirs
-            )
-            if mode is not None:
-                target.chmod(mode)
-        self.stamp, self.text = disk.stamp(self.path), text
+        if text == self.text:
+            if (left_by_a_crash := disk.temporary(target)).exists():
+                disk.unlink(left_by_a_crash)
+            return True
+        keeper = keeper or Keeper(target.parent, target.with_name(".displaced"))
+        old, stamp = self.data + added, None
+        new = self._mark + text.encode(self._encoding, errors_for(self._encoding)) + added
+        own = Lines(old).own if added or self._encoding != "utf-8" else own_lines(self.parsed)
+        if not (text.strip() or added) and target == self.path:
+            disk.unlink(disk.temporary(target))
+            keeper.remove(target, old, own)
+        elif not (stamp := keeper.replace(target, old if self.stamp else None, new, own)):
+            return False
+        self.stamp = stamp
         return True
+
+    def _added(self) -> bytes | None:
+        """None unless text was only appended. A steady appender must not hold us off for good."""
+        with suppress(FileNotFoundError):
+            if self.data and (data := self.path.read_bytes()).startswith(self.data):
+                added = data[len(self.data) :]
+                return None if b"<!--" in added.replace(b"\0", b"") else added
+        return None
 
 
 def _decode(data: bytes, encoding: str) -> tuple[str, str]:

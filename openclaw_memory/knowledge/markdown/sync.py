@@ -22,7 +22,7 @@ from openclaw_memory.knowledge.shelf import Circle, Known
 from openclaw_memory.knowledge.trust.book import TOPICS
 from openclaw_memory.records.chat import AGENT_SCOPE
 from openclaw_memory.records.events import Event
-from openclaw_memory.storage.database import generation
+from openclaw_memory.storage.database import generation, read_meta
 from openclaw_memory.storage.rota import Rota
 from openclaw_memory.storage.store import Store
 from openclaw_memory.workspace import blocks
@@ -89,12 +89,14 @@ class MarkdownSync:
         self._sweep()
         with self._store.database.read() as db:
             rows = self.rota.take(db, _SCOPES_PER_SAVE)
+            is_erasing = bool(read_meta(db, "scrub"))
         failures = []
         for circle in dict.fromkeys(self._shelf.circle(scope) for scope, _, _ in rows):
             try:
                 self._draw(circle)
             except OSError as error:  # One folder that cannot be written holds up no other.
                 failures.append(error)
+        self._notes.keeper.settle(is_erasing=is_erasing)
         if failures:
             raise failures[0]
         return len(rows) == _SCOPES_PER_SAVE
@@ -218,7 +220,7 @@ class MarkdownSync:
         text = (
             document.with_block(want.block, want.page.title) if want else document.with_block(None)
         )
-        if is_unseen_edit or not document.write(text):
+        if is_unseen_edit or not document.write(text, self._notes.keeper):
             return ""
         if document.stamp is None:
             self._remove_empty_folders(document.path.parent)
