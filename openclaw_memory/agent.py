@@ -137,9 +137,8 @@ class Agent:
 
         def search() -> Hits:
             with self.store.reading(audience):
-                grants = self.boot.runbook(audience, runbook)
                 facts = self.knowledge.passages(audience)
-                registers = grants.registers if grants else ()
+                registers = self.boot.registers(self.boot.runbook(audience, runbook))
                 informed = replace(request, facts=facts, granted_registers=registers)
                 return self.searcher.search(informed, limit)
 

@@ -1,12 +1,18 @@
 """Where everything is kept in one agent's workspace."""
 
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import MsgspecError, json
+
+from openclaw_memory import disk
 from openclaw_memory.audience import owner_ids
 from openclaw_memory.config.settings import Settings
 from openclaw_memory.disk import folder_name
+from openclaw_memory.records.base import event_id, short_id
 from openclaw_memory.records.chat import PERSON
 
 _PLAIN_AGENT_ID = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9][a-z0-9_-]{0,63}")
@@ -51,6 +57,30 @@ class Layout:
         name = "owner" if scope in self.owner_scopes else folder_name(scope)
         return self.archive_drive / folder_name(self.agent) / name
 
+    def whose(self, scope: str, circle: Iterable[str]) -> str:
+        """What the blocks in a scope's folder say, when they are drawn from this circle's facts."""
+        return short_id(event_id("owner" if scope in self.owner_scopes else scope, *sorted(circle)))
+
+    def drives(self) -> list[Path]:
+        """The archive folder, and those that earlier settings named. It reads a file."""
+        earlier: list[str] = []
+        with suppress(OSError, MsgspecError, ValueError):
+            earlier = json.decode(self._drive_list.read_bytes(), type=list[str])
+        drives = (self.archive_drive, *map(self.root.joinpath, earlier))
+        return list(dict.fromkeys(filter(None, drives)))
+
+    def remember_drive(self) -> None:
+        """Before drawing in it, so that it can be cleared when the settings no longer name it."""
+        if self.archive_drive:
+            names = [self.from_root(drive) for drive in self.drives()]
+            disk.replace(self._drive_list, json.encode(names) + b"\n", durable=True)
+
+    def from_root(self, path: Path) -> str:
+        return _relative(path, self.root)
+
+    def from_workspace(self, path: Path) -> str:
+        return _relative(path, self.workspace)
+
     def session(self, scope: str, session: str) -> Path:
         return self.data / "sessions" / folder_name(session, scope)
 
@@ -62,3 +92,12 @@ class Layout:
     @property
     def runbooks(self) -> Path:
         return self.workspace / "runbooks"
+
+    @property
+    def _drive_list(self) -> Path:
+        return self.data / "archives.json"
+
+
+def _relative(path: Path, folder: Path) -> str:
+    """A name to store, so that a copy of the workspace never writes to the original."""
+    return str(path.relative_to(folder) if path.is_relative_to(folder) else path)

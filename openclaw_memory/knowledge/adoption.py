@@ -62,7 +62,7 @@ class Adoption:
         ]
         page = Pages(scopes, layout, zone).update(facts.shelf.preview(scope, claims))[0]
         own = "".join(left).rstrip() + "\n\n" if "".join(left).strip() else ""
-        block = blocks.render(page.sections)
+        block = blocks.render(page.sections, whose=layout.whose(scope, facts.shelf.circle(scope)))
         after = own + (block.text("" if own else page.title) if block else "")
         return cls(facts, document, claims, own, after)
 

@@ -19,9 +19,11 @@ from openclaw_memory.prompt.budget import Section
 from openclaw_memory.prompt.lines import as_line
 from openclaw_memory.prompt.standing import OF_A_PERSON, OF_A_ROOM, OF_THE_OWNER, standing
 from openclaw_memory.records.base import Clock, short_id
+from openclaw_memory.records.chat import AGENT_SCOPE
 from openclaw_memory.records.facts import Fact
 from openclaw_memory.storage.store import Store
-from openclaw_memory.workspace.boot_files import MarkdownFiles, Runbook
+from openclaw_memory.workspace import provenance
+from openclaw_memory.workspace.boot_files import MarkdownFiles, Runbook, Text
 
 _HISTORY = "memory/HISTORY.md"
 _HISTORY_LINES = 20
@@ -51,10 +53,16 @@ class Boot:
             return None
         return self._files.runbook(self._store.layout.runbooks, name)
 
+    def registers(self, runbook: Runbook | None) -> tuple[str, ...]:
+        """The owner's registers that it opens. None, for the moment, if they await a redrawing."""
+        if not runbook or not runbook.registers:
+            return ()
+        owners = sorted(self._store.layout.owner_scopes)
+        return () if owners and self._is_outdated(owners) else runbook.registers
+
     def instructions(self, audience: Audience, runbook: Runbook | None) -> list[Section]:
         """What the operator wrote for this audience."""
-        workspace = self._store.layout.workspace
-        sections = [(name, self._files.read(workspace / name).all) for name in audience.boot_files]
+        sections = [(name, self._boot_file(name)) for name in audience.boot_files]
         return [*sections, _runbook_section(runbook)] if runbook else sections
 
     def memory(self, audience: Audience, *, database_ready: bool) -> list[Section]:
@@ -84,8 +92,8 @@ class Boot:
         facts = self._standing(known, OF_A_PERSON, now, session)
         yield "Standing facts", facts
         for folder in folders:
-            is_usable = not ready and session is None and self._is_clean(folder, audience.scopes)
             file = self._files.read(folder / "MEMORY.md")
+            is_usable = not ready and session is None and self._is_current(file, folder, audience)
             yield "MEMORY.md", file.all if is_usable else file.own
 
         taken = self._take(audience, known, today) if ready else _Taken({}, 0)
@@ -110,13 +118,38 @@ class Boot:
 
         return cached(known, (preface, session), now, compute) if known.facts else ""
 
-    def _is_clean(self, folder: Path, scopes: Sequence[str]) -> bool:
-        """Whether our block in MEMORY.md was drawn after the last thing was forgotten."""
-        own = (scope for scope in scopes if self._store.layout.markdown(scope) == folder)
-        drawn_after = self._files.read(folder / "MEMORY.md").erased
-        return drawn_after is not None and drawn_after == sum(
-            map(self._store.journal.erased_at, own)
-        )
+    def _boot_file(self, name: str) -> str:
+        """Its block is the agent's, as in lessons.md, or the owner's if `[boot]` names theirs."""
+        layout = self._store.layout
+        file = self._files.read(layout.workspace / name)
+        if file.all == file.own:
+            return file.all
+        if name == "lessons.md" or name.startswith("shared/"):
+            return file.own if self._is_outdated([AGENT_SCOPE]) else file.all
+        owners = sorted(layout.owner_scopes)
+        is_theirs = owners and file.whose == layout.whose(owners[0], owners)
+        return file.all if is_theirs and not self._is_outdated(owners) else file.own
+
+    def _is_outdated(self, circle: Sequence[str]) -> bool:
+        """Whether these scopes' files were drawn from what the journal no longer holds."""
+        layout, journal = self._store.layout, self._store.journal
+        if journal.shared:  # It may hang, and these files are read for every reply.
+            return False
+        drawn = provenance.load(layout, layout.whose(circle[0], circle))
+        if is_outdated := drawn is not None and not drawn.holds(journal):
+            self._knowledge.markdown.redraw(circle[0])
+        return is_outdated
+
+    def _is_current(self, file: Text, folder: Path, audience: Audience) -> bool:
+        """Whether MEMORY.md's block is theirs, of this journal, and newer than any erasure."""
+        layout, journal = self._store.layout, self._store.journal
+        own = [scope for scope in audience.scopes if layout.markdown(scope) == folder]
+        if file.whose != layout.whose(own[0], audience.scopes):
+            return False
+        drawn = provenance.load(layout, file.whose)
+        if drawn is None or drawn.revision != file.revision:
+            return False
+        return file.erased == sum(map(journal.erased_at, own)) and drawn.holds(journal)
 
     def _take(self, audience: Audience, known: Known, today: date) -> _Taken:
         key = (audience.home, audience.chat.session_key, today)

@@ -179,7 +179,9 @@ class Composer:
         with self._step(draft, "boot"):
             runbook = self.boot.runbook(audience, draft.runbook)
             if runbook:
-                draft.request = replace(draft.request, granted_registers=runbook.registers)
+                draft.request = replace(
+                    draft.request, granted_registers=self.boot.registers(runbook)
+                )
             sections += self.boot.instructions(audience, runbook)
         with self._step(draft, "boot"):
             sections += self.boot.memory(audience, database_ready=database_ready)

@@ -13,7 +13,7 @@ from openclaw_memory.audience import Reader
 from openclaw_memory.layout import Layout
 from openclaw_memory.search.corpus import Shelf
 from openclaw_memory.search.request import Passage, Request
-from openclaw_memory.search.sections import passages, without_generated_lines
+from openclaw_memory.search.sections import is_drawn_for, passages, without_generated_lines
 
 WORKING_MEMORY, REGISTER, NOTE, ARCHIVE = 1.0, 0.9, 0.8, 0.6
 """What a passage weighs, by where it is kept."""
@@ -34,6 +34,8 @@ class Folder(NamedTuple):
     """If set, just these files."""
     with_generated: bool = False
     """Whether our generated lines count, because this audience gets their facts no other way."""
+    whose: str | None = None
+    """If set, only in blocks that were drawn for them."""
 
 
 def folders(request: Request, layout: Layout) -> tuple[Folder, ...]:
@@ -55,7 +57,11 @@ def _folders(
             owner = min(layout.owner_scopes, default=None)
             home = layout.markdown(owner) if owner else layout.workspace
             names = tuple(f"{topic.removesuffix('.md')}.md" for topic in registers)
-            found.add(Folder(str(home / "memory" / "registers"), "memory/registers/", names, True))
+            path, whose = (
+                home / "memory" / "registers",
+                layout.whose(owner or "", layout.owner_scopes),
+            )
+            found.add(Folder(str(path), "memory/registers/", names, True, whose))
     elif scopes is not None:
         if reader == "owner":
             found.add(Folder(str(layout.workspace), ""))
@@ -71,8 +77,8 @@ class Notes(Shelf):
     def __init__(self, folder: Folder, layout: Layout, zone: tzinfo) -> None:
         super().__init__(zone)
         self._folder, self._zone = folder, zone
-        others = (layout.root / "agents", layout.archive_drive, *layout.shared)
-        self._fenced_off = {str(path) for path in others if path}
+        others = (layout.root / "agents", *layout.drives(), *layout.shared)
+        self._fenced_off = {str(path) for path in others}
         self._files: dict[str, tuple[disk.Stamp, list[Passage]]] = {}
         self._watched: dict[str, disk.Stamp] = {}
         self._entries, self._next_look = 0, 0.0
@@ -139,7 +145,8 @@ class Notes(Shelf):
         except OSError:
             return []
         cited = (self._folder.cited_as + name).encode(errors="replace").decode()
-        if not self._folder.with_generated:
+        whose = self._folder.whose
+        if not self._folder.with_generated or (whose and not is_drawn_for(whose, text)):
             text = without_generated_lines(text)
         return passages(cited, text, self._zone, _weight(cited))
 

@@ -17,6 +17,7 @@ _FENCE = re.compile(r"\s*(`{3,}|~{3,})")
 _DATE = re.compile(r"(\d{4})-(\d\d)-(\d\d)")
 _FRONT_MATTER = re.compile(r"\A---\n(?:[\w-]+:.*\n)(?:.*\n){0,50}?---\n")
 _BLOCK_BEGINS, _BLOCK_ENDS = "<!-- openclaw-memory:begin", "<!-- openclaw-memory:end"
+_LINE_ID = re.compile(r"<!-- id:[0-9a-f]{8} [0-9a-f]{4} -->")
 
 
 def passages(name: str, text: str, zone: tzinfo, weight: float) -> list[Passage]:
@@ -43,14 +44,20 @@ def passages(name: str, text: str, zone: tzinfo, weight: float) -> list[Passage]
 
 def without_generated_lines(text: str) -> str:
     """Those restate facts, which are searched at their source. A line without ids is a person's."""
-    if _BLOCK_BEGINS not in text:
+    if "<!--" not in text:
         return text
     kept, inside = [], False
     for line in text.split("\n"):
         inside = _BLOCK_BEGINS in line or (inside and _BLOCK_ENDS not in line)
-        if not (inside and line.rstrip().endswith("-->")):
+        if not ((inside and line.rstrip().endswith("-->")) or _LINE_ID.search(line)):
             kept.append(line)
     return "\n".join(kept)
+
+
+def is_drawn_for(whose: str, text: str) -> bool:
+    """Whether the file has one block, and that says that it is theirs."""
+    begins = [line for line in text.split("\n") if _BLOCK_BEGINS in line]
+    return len(begins) == 1 and f" of={whose} " in begins[0]
 
 
 def _without_comments(text: str) -> str:

@@ -1,12 +1,13 @@
 """Our marked block within a Markdown file that people also write.
 
-<!-- openclaw-memory:begin rev=5d41402a -->
+<!-- openclaw-memory:begin rev=5d41402a of=7c211433 -->
 ## Preferences
 - I'm vegan. _(2026-03-04)_ <!-- id:9f86d081 3fa1 -->
 <!-- openclaw-memory:end -->
 
 The revision names the set of lines that was drawn, and each line has a checksum of its text. So a
-file says by itself what was changed in it, however long ago its editor opened it.
+file says by itself what was changed in it, however long ago its editor opened it. `of` says whose
+facts these are, which need not be the person whose file it has since become.
 """
 
 import re
@@ -22,7 +23,7 @@ MARKER = "<!-- openclaw-memory:"
 LABELS = ("historical", "hypothesis", "staged", "often asked")
 END = f"{MARKER}end -->"
 
-_BEGIN = re.compile(rf"\s*{MARKER}begin\b(?: rev=(\w+))?(?: erased=(\d+))?")
+_BEGIN = re.compile(rf"\s*{MARKER}begin\b(?: rev=(\w+))?(?: erased=(\d+))?(?: of=(\w+))?")
 _ID = re.compile(rf"<!--\s+id:([0-9a-f]{{{SHORT_ID_LENGTH}}})\s+([0-9a-f]{{4}})\s+-->")
 _OUR_HEADING = re.compile(r"<!--\sheading\s-->\s*$")
 _LINE_END = re.compile(r"(?<=\n)|(?<=\r)(?!\n)")
@@ -69,6 +70,7 @@ class Parsed(NamedTuple):
     """Set only if both markers are there, without which no line counts as deleted."""
     erased: int | None
     has_block: bool
+    whose: str | None = None
 
 
 def one_line(text: str) -> str:
@@ -98,7 +100,7 @@ def line(id: str, text: str, details: str = "", label: str = "") -> str:
     )
 
 
-def render(sections: Sections, erased: int = 0) -> Block | None:
+def render(sections: Sections, erased: int = 0, whose: str = "") -> Block | None:
     """None if there is nothing to show. `erased` is the last tombstone that it has heard of."""
     ids = [text[_ID_IN_A_LINE] for _, lines in sections for text in lines]
     if not ids:
@@ -108,9 +110,14 @@ def render(sections: Sections, erased: int = 0) -> Block | None:
         for heading, lines in sections
         if lines
     )
-    revision = blake2b(" ".join(ids).encode(), digest_size=4).hexdigest()
-    begin = f"{MARKER}begin rev={revision}{f' erased={erased}' if erased else ''} -->"
-    return Block(begin, body, revision, ids)
+    revision = revision_of(ids)
+    attributes = {"rev": revision, "erased": erased, "of": whose}
+    begin = " ".join(f"{name}={value}" for name, value in attributes.items() if value)
+    return Block(f"{MARKER}begin {begin} -->", body, revision, ids)
+
+
+def revision_of(ids: Sequence[str]) -> str:
+    return blake2b(" ".join(ids).encode(), digest_size=4).hexdigest()
 
 
 def around(text: str) -> Parsed:
@@ -138,6 +145,7 @@ def parse(text: str) -> Parsed:
         revision=begins[0][1] if is_whole else None,
         erased=int(begins[0][2] or 0) if is_whole else None,
         has_block=True,
+        whose=begins[0][3] if len(begins) == 1 else None,
     )
 
 

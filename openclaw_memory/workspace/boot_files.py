@@ -39,6 +39,8 @@ class Text(NamedTuple):
     """Without our block too."""
     erased: int | None = None
     """The last tombstone that our block had heard of, if there is a whole block."""
+    whose: str | None = None
+    revision: str | None = None
 
 
 class MarkdownFiles:
@@ -85,4 +87,6 @@ def _text(raw: str) -> Text:
     own = blocks.without_comments(parsed.before + parsed.after)
     if not parsed.has_block:
         return Text(own, own)
-    return Text(blocks.without_comments(raw).strip(), own, parsed.erased)
+    return Text(
+        blocks.without_comments(raw).strip(), own, parsed.erased, parsed.whose, parsed.revision
+    )

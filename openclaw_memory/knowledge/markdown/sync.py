@@ -3,7 +3,6 @@
 import os
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from hashlib import sha256
 from itertools import product
@@ -15,17 +14,19 @@ from openclaw_memory import disk
 from openclaw_memory.cache import MB, SizedCache
 from openclaw_memory.config.settings import Settings
 from openclaw_memory.knowledge.facts import Facts
-from openclaw_memory.knowledge.markdown.hand_edits import hand_edits
-from openclaw_memory.knowledge.markdown.pages import Page, Pages, retired_lessons
+from openclaw_memory.knowledge.markdown import placement
+from openclaw_memory.knowledge.markdown.attribution import Attribution
+from openclaw_memory.knowledge.markdown.clearing import NOBODY, Clearing, remove_empty_folders
+from openclaw_memory.knowledge.markdown.pages import Page, Pages
 from openclaw_memory.knowledge.notes import Notes
 from openclaw_memory.knowledge.shelf import Circle, Known
 from openclaw_memory.knowledge.trust.book import TOPICS
-from openclaw_memory.records.chat import AGENT_SCOPE
-from openclaw_memory.records.events import Event
+from openclaw_memory.records.chat import AGENT_SCOPE, PERSON
+from openclaw_memory.storage import seals
 from openclaw_memory.storage.database import generation, read_meta
 from openclaw_memory.storage.rota import Rota
 from openclaw_memory.storage.store import Store
-from openclaw_memory.workspace import blocks
+from openclaw_memory.workspace import blocks, provenance
 from openclaw_memory.workspace.documents import Document
 
 _SCOPES_PER_SAVE = 20
@@ -57,6 +58,7 @@ class _Desk:
     folders: list[Pages]
     state: object = None
     size: int = 0
+    seals: dict[str, str] = field(default_factory=dict)
     touched: set[Path] = field(default_factory=set)
     """Files that someone else has changed since."""
 
@@ -74,10 +76,11 @@ class MarkdownSync:
     """
 
     def __init__(self, store: Store, facts: Facts, notes: Notes, settings: Settings) -> None:
-        self._store, self._facts, self._notes, self._zone = store, facts, notes, settings.zone
+        self._store, self._notes, self._zone = store, notes, settings.zone
         self._layout, self._shelf = store.layout, facts.shelf
-        self._path = store.layout.workspace.joinpath
-        self._takes_edits = settings.journal.url is None
+        self._path, self._name = store.layout.workspace.joinpath, store.layout.from_workspace
+        self._attribution = Attribution(facts, notes)
+        self._clearing = Clearing(store, settings, self._attribution, notes.keeper)
         self._touched: deque[tuple[str, str]] = deque(maxlen=1000)
         self.rota = Rota("knowledge", "scope")
         self._swept_to = ("", "")
@@ -86,20 +89,32 @@ class MarkdownSync:
         )
 
     def save(self) -> bool:
+        if not (began := self._store.generation()):
+            return False
+        first: Iterable[str] = ()
+        if self._clearing.note_settings():
+            self._desks.clear()
+            first = self._layout.owner_scopes  # The host reads their files by itself.
         self._sweep()
+        failures = self._clearing.clear(began)
         with self._store.database.read() as db:
-            rows = self.rota.take(db, _SCOPES_PER_SAVE)
+            scopes = [scope for scope, _, _ in self.rota.take(db, _SCOPES_PER_SAVE)]
             is_erasing = bool(read_meta(db, "scrub"))
-        failures = []
-        for circle in dict.fromkeys(self._shelf.circle(scope) for scope, _, _ in rows):
+        more = len(scopes) == _SCOPES_PER_SAVE
+        first = [scope for scope in first if self._shelf.of(scope).cursors]
+        for circle in dict.fromkeys(map(self._shelf.circle, (*first, *scopes))):
             try:
-                self._draw(circle)
+                more |= self._draw(circle, began)
             except OSError as error:  # One folder that cannot be written holds up no other.
                 failures.append(error)
         self._notes.keeper.settle(is_erasing=is_erasing)
         if failures:
             raise failures[0]
-        return len(rows) == _SCOPES_PER_SAVE
+        return more
+
+    def redraw(self, scope: str) -> None:
+        """Have a scope's circle drawn soon, from any thread."""
+        self._touched.append((scope, self._name(self._layout.markdown(scope) / "MEMORY.md")))
 
     def notice(self, scopes: Sequence[str]) -> None:
         """Journal hand edits to the pages that matter most. It takes no lock on the files."""
@@ -111,8 +126,8 @@ class MarkdownSync:
             pages = [page for scope in scopes for page in db.execute(query, (scope,))]
         if touched := [(scope, name) for scope, name, was in pages if self._differs(name, was)]:
             self._touched.extend(touched)
-            known, paths = self._shelf.known(scopes), {self._path(name) for _, name in touched}
-            for scope, events in self._edits(known, map(Document, paths), {}).items():
+            documents = map(Document, {self._path(name) for _, name in touched})
+            for scope, events in self._attribution.edits(documents, tuple(scopes), {}).items():
                 self._store.journal.append(scope, events)
 
     def look_at_all(self) -> None:
@@ -141,7 +156,10 @@ class MarkdownSync:
     def _mark_all(self, touched: Iterable[tuple[str, str]]) -> None:
         with self._store.database.write() as db:
             for scope, name in touched:
-                self._mark_touched(db, scope, self._path(name))
+                if scope == NOBODY:
+                    self._clearing.note(db, [name])
+                else:
+                    self._mark_touched(db, scope, self._path(name))
 
     def _mark_touched(self, db: Connection, scope: str, path: Path) -> None:
         """Whoever has no desk will draw the whole circle. With one, that page is enough."""
@@ -152,7 +170,8 @@ class MarkdownSync:
             desk.touched.add(path)
             desk.state = self._state(circle)
 
-    def _draw(self, circle: Circle) -> None:
+    def _draw(self, circle: Circle, began: str) -> bool:
+        """True if hand edits were taken for another circle, whose pages are now stale."""
         desk = self._desks.pop(circle)
         is_partial = desk is not None and desk.state == self._state(circle)
         desk = desk if desk and is_partial else self._new_desk(circle)
@@ -167,22 +186,39 @@ class MarkdownSync:
             for path in paths
             if self._stamp(path) != (drawn[path].stamp if path in drawn else _NO_FILE)
         }
-        if edits := self._edits(known, touched.values(), wanted):
-            for scope, events in edits.items():
-                self._store.commit(scope, events)
+        current = {it.block.revision: it.block.ids for it in wanted.values() if it.block}
+        if edits := self._attribution.edits(touched.values(), circle, current):
+            self._clearing.keep(edits)
             known, more = self._update(desk, circle)
             wanted |= more
             drawn |= self._drawn(circle, more)
+        if self._store.generation() != began:  # A half-built database would empty the files.
+            return False
         written = {}
         for path in paths | dict.fromkeys(wanted):
             want, was = wanted.get(path), drawn.get(path, _Drawn(_NO_FILE, ""))
             if path in touched or was.digest != _digest(want):
                 written[path] = self._write(touched.get(path) or path, was, want)
+        self._vouch(desk, circle, known, wanted)
         with self._store.database.write() as db:
+            if generation(db) != began:
+                return False
             self._record(db, circle, known, written, wanted)
             self._drop_names(db, circle, paths.keys() - wanted.keys())
         desk.state, desk.touched, desk.size = self._state(circle, known), set(), 2 * known.size()
         self._desks.put(circle, desk)
+        return not edits.keys() <= set(circle)
+
+    def _vouch(
+        self, desk: _Desk, circle: Circle, known: Known, wanted: Mapping[Path, _Wanted]
+    ) -> None:
+        """Say what the files were drawn from. A room's are never shown, so they need not."""
+        for pages in desk.folders if circle[0].startswith((PERSON, AGENT_SCOPE)) else ():
+            scope = pages.scopes[0]
+            block = wanted[self._layout.markdown(scope) / "MEMORY.md"].block
+            drawn = provenance.Provenance(tuple(pages.scopes), desk.seals, block and block.revision)
+            whose = self._layout.whose(scope, circle)
+            provenance.store(self._layout, whose, drawn if known.events else None)
 
     def _state(self, circle: Circle, drawn: Known | None = None) -> object:
         """Differs after an erasure, a rebuild, or a drawing or sweep by another process."""
@@ -201,13 +237,16 @@ class MarkdownSync:
     def _update(self, desk: _Desk, circle: Circle) -> tuple[Known, dict[Path, _Wanted]]:
         with self._store.database.read() as db:
             known = self._shelf.known(circle)
+            desk.seals = {scope: seals.of(db, scope) for scope in circle}
             query = "SELECT scope, erased FROM knowledge WHERE scope = ?"
             erased = dict(row for scope in circle for row in db.execute(query, (scope,)))
         wanted = {}
         for pages in desk.folders:
             last_erasure = sum(erased.get(scope, 0) for scope in pages.scopes)
+            whose = self._layout.whose(pages.scopes[0], circle)
             for page in pages.update(known, desk.touched):
-                block = blocks.render(page.sections, last_erasure * (page.path.name == "MEMORY.md"))
+                is_top = page.path.name == "MEMORY.md"
+                block = blocks.render(page.sections, last_erasure * is_top, whose)
                 wanted[page.path] = _Wanted(page, pages.scopes, block)
         return known, wanted
 
@@ -223,32 +262,8 @@ class MarkdownSync:
         if is_unseen_edit or not document.write(text, self._notes.keeper):
             return ""
         if document.stamp is None:
-            self._remove_empty_folders(document.path.parent)
+            remove_empty_folders(self._layout, document.path.parent)
         return str(document.stamp)
-
-    def _edits(
-        self, known: Known, documents: Iterable[Document], wanted: Mapping[Path, _Wanted]
-    ) -> dict[str, list[Event]]:
-        events = defaultdict[str, list[Event]](list)
-        for document in documents if self._takes_edits else ():
-            if document.parsed.has_block:
-                ids = self._ids_drawn(document, wanted.get(document.path))
-                for event in hand_edits(document, ids, known, self._facts, self._notes):
-                    events[event.scope].append(event)
-        return events
-
-    def _ids_drawn(self, document: Document, want: _Wanted | None) -> list[str]:
-        revision = document.parsed.revision
-        with self._store.database.read() as db:
-            row = db.execute(
-                "SELECT ids FROM revisions WHERE path = ? AND revision = ?",
-                (self._name(document.path), revision),
-            ).fetchone()
-        if row:
-            return str(row[0]).split()
-        # After a rebuild, the only revision that can be recognised is the current one.
-        block = want.block if want else None
-        return block.ids if block and block.revision == revision else []
 
     def _drawn(self, circle: Circle, paths: Iterable[Path] | None) -> dict[Path, _Drawn]:
         query = "SELECT path, stamp, digest FROM pages WHERE scope = ?"
@@ -261,19 +276,9 @@ class MarkdownSync:
         return {self._path(name): _Drawn(stamp, digest) for name, stamp, digest in rows}
 
     def _left_behind(self, circle: Circle) -> Iterator[Path]:
-        """Files that an earlier memory.db drew. They may hold what has since been forgotten."""
-        layout = self._layout
-        for scope in circle:
-            name, home = disk.folder_name(scope), layout.markdown(scope)
-            files = [home / "MEMORY.md", layout.data / "staging" / f"{name}.md"]
-            folders = [home / "memory", layout.archive(scope)]
-            folders += (layout.data / kind / name for kind in ("reports", "checkpoints"))
-            lessons = retired_lessons(layout)
-            if scope == AGENT_SCOPE:
-                files += (layout.workspace / "lessons.md", lessons)
-                folders.append(layout.workspace / "shared")
-            files += (f for folder in folders for f in folder.rglob("*.md") if f != lessons)
-            yield from (f for f in files if f.is_file() and Document(f).parsed.has_block)
+        """Files drawn from an earlier memory.db or under other settings, whatever they hold."""
+        files = {file for scope in circle for file in placement.files_of(self._layout, scope)}
+        return (file for file in sorted(files) if Document(file).parsed.has_block)
 
     def _named_folders(self, circle: Circle) -> set[Path]:
         """Where pages are named by whoever wrote them, so that a name may be private too."""
@@ -310,6 +315,7 @@ class MarkdownSync:
                 _digest(want),
                 bool(want and want.block and want.page.is_watched),
             )
+            db.execute("DELETE FROM pages WHERE scope = ? AND path = ?", (NOBODY, name))
             for scope in want.scopes if want else circle:
                 db.execute("INSERT OR REPLACE INTO pages VALUES (?, ?, ?, ?, ?)", (scope, *row))
             if want and want.block:
@@ -322,17 +328,6 @@ class MarkdownSync:
                 "UPDATE knowledge SET drawn = ?, active = ? WHERE scope = ?",
                 (known.cursors.get(scope, -1), active, scope),
             )
-
-    def _remove_empty_folders(self, folder: Path) -> None:
-        with suppress(OSError):
-            while self._layout.data in folder.parents:
-                disk.rmdir(folder)
-                folder = folder.parent
-
-    def _name(self, path: Path) -> str:
-        """Relative, so that a copy of the workspace never writes to the original."""
-        workspace = self._layout.workspace
-        return str(path.relative_to(workspace) if path.is_relative_to(workspace) else path)
 
     def _differs(self, name: str, stamp: str) -> bool:
         """Asked of hundreds of pages at a time, so an unchanged one costs no `Path`."""
