@@ -14,6 +14,7 @@ from openclaw_memory.knowledge.markdown import sync
 from openclaw_memory.knowledge.notes import NoteLine
 from openclaw_memory.storage import follower
 from openclaw_memory.storage.store import Store
+from openclaw_memory.workspace.documents import Document
 from tests.knowledge.helpers import contents, knowledge
 from tests.support import ANA, OWNER, direct, everything_in, files_holding, group, texts
 
@@ -131,9 +132,9 @@ async def test_an_opt_out_follows_the_journal(open_memory, workspace, tmp_path):
     await other.close()
     swap(workspace, tmp_path / "copy")
     for chat in (OWNER, ANA):
-        await say(memory, chat, ["after"])
-    assert await texts(memory, OWNER, "after") == ["after"]
-    assert await texts(memory, ANA, "after") == []
+        await say(memory, chat, ["parcel"])
+    assert await texts(memory, OWNER, "parcel") == ["parcel"]
+    assert await texts(memory, ANA, "parcel") == []
 
 
 async def test_copying_editing_and_forgetting_rebuild_nothing(open_memory, tmp_path, clock):
@@ -202,13 +203,14 @@ async def test_a_flush_takes_hand_edits_on_any_page_and_opens_no_other(open_memo
     for n in range(20):
         memory.record(direct(str(n)), "I love jazz")
     await memory.flush()
-    layout, opened, document = memory._agents.layout("main"), set(), sync.Document
+    layout, opened, document = memory._agents.layout("main"), set(), Document.__init__
     pages = {layout.markdown(f"person:telegram:{n}") / "MEMORY.md" for n in (3, 17)}
     for page in pages:
         page.write_text(page.read_text().replace("jazz", "opera"))
-    monkeypatch.setattr(sync, "Document", lambda p, **k: opened.add(p) or document(p, **k))
+    monkeypatch.setattr(Document, "__init__", lambda *a, **k: opened.add(a[1]) or document(*a, **k))
     await memory.flush()
     assert contents(memory, direct("3")) == contents(memory, direct("17")) == ["I love opera"]
+    assert pages <= opened
     assert all(any(path.is_relative_to(page.parent) for page in pages) for path in opened)
 
 
