@@ -215,6 +215,17 @@ def sync(path: Path) -> None:
         fsync(descriptor)
 
 
+def sync_names(*folders: Path) -> None:
+    """So that what was made, replaced or removed in these folders stays so in a power cut.
+
+    A folder that is gone was itself removed from the nearest one that is not.
+    """
+    nearest = (next(filter(Path.is_dir, (f, *f.parents)), f) for f in dict.fromkeys(folders))
+    for folder in dict.fromkeys(nearest):
+        if os.access(folder, os.R_OK | os.W_OK):  # Or we changed nothing in it.
+            sync(folder)
+
+
 def lock(path: Path, wait: float) -> FileLock:
     """A lock against other threads and processes. Entering raises `TimeoutError` after `wait`."""
     make_folder(path.parent)

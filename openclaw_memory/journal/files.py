@@ -1,7 +1,7 @@
 """The journal as JSONL files, which several processes may share."""
 
 import logging
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from itertools import islice
@@ -55,7 +55,7 @@ class FileJournal:
         self._folder, self._agent = folder, agent
         self._changes = ChangeLog(folder / "changes.log")
         self._erasing = folder / "erasing"
-        self._unsynced: set[Path] = set()
+        self._unsynced: dict[Path, None] = {}
         self._syncing = Lock()
         self._format_known = False
         self._streams: SizedCache[str, _Stream] = SizedCache(
@@ -77,10 +77,7 @@ class FileJournal:
     def read(self, scope: str, after: int = 0, limit: int = 1000) -> list[Event]:
         damaged: set[Path] = set()
         events = list(islice(self._segments(scope).events(after, damaged), limit))
-        # It may only be a write in progress, which the lock will tell. A reader does not wait.
-        if damaged:
-            with suppress(OSError), self._locked(wait=0):
-                self._repair(self._segments(scope), damaged)
+        self._repair_if_free(self._segments(scope), damaged)
         return events
 
     def head(self, scope: str) -> int:
@@ -89,7 +86,7 @@ class FileJournal:
 
     def changes(self, since: str | None) -> tuple[set[str], str]:
         scopes, point = self._changes.read(since)
-        if point == since:
+        if point == since and not self._erasing.exists():  # The lock finishes an erasure.
             return set(), point
         try:
             with self._locked(wait=0.01):
@@ -107,8 +104,13 @@ class FileJournal:
 
     def scopes_besides(self, known: Collection[str]) -> set[str]:
         names = set(map(disk.folder_name, known))
-        folders = (folder for folder in self._folder.glob("*~*/") if folder.name not in names)
-        return {last.scope for folder in folders if (last := Segments(folder).last())}
+        scopes = set()
+        for segments in (Segments(f) for f in self._folder.glob("*~*/") if f.name not in names):
+            if last := segments.last():
+                scopes.add(last.scope)
+            else:  # Nobody will ask to read it, but its first line may have been torn.
+                self._repair_if_free(segments, {p for p in segments.paths() if p.stat().st_size})
+        return scopes
 
     def scopes_of(self, sender: str) -> set[str]:
         field = b'"sender":' + json.encode(sender)
@@ -126,7 +128,6 @@ class FileJournal:
                 return []
             disk.replace(self._erasing, json.encode(scope), durable=True)
             self._append(scope, stream, [tombstone(scope, doomed, removed, at)])
-            self.sync()
             self._finish_erasing(stream, doomed)
         return removed
 
@@ -148,15 +149,19 @@ class FileJournal:
             else:
                 yield True
 
-    def sync(self) -> None:
+    def sync(self, scopes: Iterable[str] = ()) -> None:
+        for scope in scopes:
+            stream = self._streams.get(scope)
+            if stream is None or disk.stamp(stream.tail) != stream.stamp:
+                self._adopt(self._segments(scope))
         with self._syncing:
             while self._unsynced:
-                path = self._unsynced.pop()
+                path, _ = self._unsynced.popitem()
                 try:
                     with suppress(FileNotFoundError):
                         disk.sync(path)
                 except OSError:
-                    self._unsynced.add(path)
+                    self._owe(path)
                     raise
 
     def problems(self) -> list[str]:
@@ -189,6 +194,8 @@ class FileJournal:
             if not self._format_known and read_header(self._folder) is None:
                 header = json.encode(Header(FORMAT, self._agent)) + b"\n"
                 disk.replace(self._folder / "format.json", header, durable=True)
+            if not self._format_known:
+                disk.sync_names(*self._folder.parents)
             self._format_known = True
             if self._erasing.exists():  # Its owner died halfway.
                 with self._stream(json.decode(self._erasing.read_bytes(), type=str)) as stream:
@@ -218,7 +225,16 @@ class FileJournal:
         stream.seal = segments.reseal(Seal()) or Seal()
         stream.tail = segments.path(max(segments.starts(), default=1))
         stream.stamp = disk.stamp(stream.tail)
+        self._adopt(segments)
         return stream
+
+    def _adopt(self, segments: Segments) -> None:
+        """Another process may have written the last events, and died before it synced them."""
+        if newest := segments.starts()[-2:]:
+            self._owe(self._folder, segments.folder, *map(segments.path, newest))
+
+    def _owe(self, *paths: Path) -> None:
+        self._unsynced.update(dict.fromkeys(paths))
 
     def _append(self, scope: str, stream: _Stream, events: Sequence[Event]) -> list[Event]:
         new = []
@@ -239,17 +255,24 @@ class FileJournal:
         self._changes.note(scope)
         stream.seal = stream.seal.extended(stream.segments.append(stream.tail, events))
         stream.stamp = disk.stamp(stream.tail)
-        self._unsynced.update((stream.tail, self._changes.path, *folders))
+        self._owe(*folders, self._changes.path, stream.tail)
 
     def _mark_erased(self, stream: _Stream) -> None:
         marker = b"%d\n" % stream.seen.last_tombstone
         disk.replace(stream.segments.folder / "erased", marker, durable=True)
 
     def _finish_erasing(self, stream: _Stream, ids: set[str]) -> None:
+        self.sync()  # The tombstone first, or a power cut could leave the ids free to come back.
         self._mark_erased(stream)
         stream.segments.purge(ids)
         stream.seal = stream.segments.reseal(Seal()) or Seal()
         disk.unlink(self._erasing)
+
+    def _repair_if_free(self, segments: Segments, paths: set[Path]) -> None:
+        """It may only be a write in progress, which the lock will tell. A reader does not wait."""
+        if paths:
+            with suppress(OSError), self._locked(wait=0):
+                self._repair(segments, paths)
 
     def _repair(self, segments: Segments, paths: set[Path]) -> None:
         for path in paths:

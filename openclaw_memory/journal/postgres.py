@@ -1,7 +1,7 @@
 """The journal as rows in PostgreSQL, which any number of replicas may share."""
 
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
@@ -175,7 +175,7 @@ class PostgresJournal:
     def lease(self, name: str) -> AbstractContextManager[bool]:
         return self._server().holding(f"lease {self._key(name).hex()}")
 
-    def sync(self) -> None:
+    def sync(self, scopes: Iterable[str] = ()) -> None:
         """Every append is a durable commit already."""
 
     def problems(self) -> list[str]:

@@ -68,8 +68,8 @@ class Journal(Protocol):
     def lease(self, name: str) -> AbstractContextManager[bool]:
         """Hold a name against every other thread and process; False if someone else has it."""
 
-    def sync(self) -> None:
-        """Make what was appended survive a power cut."""
+    def sync(self, scopes: Iterable[str] = ()) -> None:
+        """Make what we appended survive a power cut, and what anyone did to these scopes."""
 
     def problems(self) -> list[str]:
         """Damage that was found and set aside, for the operator."""

@@ -77,7 +77,7 @@ class Segments:
         data = path.read_bytes()
         lines = [(line, _parse(line)) for line in BytesIO(data) if line.strip()]
         if damaged := [line for line, event in lines if event is None]:
-            disk.append(self.folder / DAMAGED, _joined(damaged))
+            disk.append(self.folder / DAMAGED, _joined([*map(_fit_to_keep, damaged)]))
             disk.sync(self.folder / DAMAGED)
         if (whole := _joined([line for line, event in lines if event])) != data:
             disk.replace(path, whole, durable=True)
@@ -115,6 +115,15 @@ def _parse(line: bytes) -> Event | None:
         return event if len(bytes.fromhex(event.id)) == 8 and event.at.tzinfo else None
     except (MsgspecError, ValueError, RecursionError):
         return None
+
+
+def _fit_to_keep(line: bytes) -> bytes:
+    """A write that was cut short was never flushed, and may not say whose words it holds.
+
+    Forgetting could not find those, so only a note is kept.
+    """
+    is_cut_short = not line.endswith(b"\n") and not line.rstrip().endswith(b"}")
+    return b"(an unfinished line of %d bytes)" % len(line) if is_cut_short else line
 
 
 def _is_among(event: Event | None, ids: Collection[str]) -> bool:

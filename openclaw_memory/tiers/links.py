@@ -60,6 +60,8 @@ class Links:
                 sessions.pop(session, None)
                 sessions[session] = None
         self._write(table, set(without))
+        if without or afresh:
+            disk.sync_names(self._log.parent)
 
     def is_worth_compacting(self) -> bool:
         """Compacting rewrites the whole index, so a large one waits for a log in proportion."""

@@ -61,6 +61,9 @@ class SessionFiles:
         store(self.flash_path, flash)
         return list(index.keywords)
 
+    def sync_names(self) -> None:
+        disk.sync_names(self.flash_path.parent, self.folder / "hot" / "warm", self.folder)
+
     def _week_path(self, week: str) -> Path:
         return self.folder / "hot" / "warm" / f"week-{week}.json"
 

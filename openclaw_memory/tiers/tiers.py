@@ -75,6 +75,8 @@ class Tiers:
             drawings = [self._draw(db, scope, session) for scope, session, _, _ in stale]
         if not stale:
             return False
+        # A file that outlived its events in a power cut would be out of forgetting's reach.
+        self._store.journal.sync(scope for scope, *_ in stale)
         if purged := [(scope, session) for scope, session, erased, _ in stale if erased]:
             self._links.compact(without=purged)
         links = []
@@ -82,6 +84,8 @@ class Tiers:
             files = self._files(flash.scope, flash.session)
             linked = None if erased or drawn < 0 else files.index()
             keywords = files.write(flash, weeks, self._settings)
+            if erased > max(drawn, 0):
+                files.sync_names()
             new = [word for word in keywords if not linked or word not in linked.keywords]
             links.append(Link(flash.scope, flash.session, new))
         self._links.add(links)
@@ -226,6 +230,7 @@ class Tiers:
         for folder in (self._store.layout.data / "sessions").glob("*~*/"):
             if folder not in known:
                 disk.remove_tree(folder)
+                disk.sync_names(folder)
 
 
 def _redraw(db: Connection, sessions: Collection[SessionId]) -> None:

@@ -77,8 +77,7 @@ class Keeper:
         """
         staged, had = disk.temporary(path), counted(own)
         try:
-            # A person's own text cannot be drawn again after a power cut.
-            stamp = _stage(staged, new, like=path, durable=bool(had))
+            stamp = _stage(staged, new, like=path)
             if old is None:
                 disk.rename_new(staged, path)
                 if had:
@@ -332,12 +331,12 @@ def _born(kept: _Kept) -> int:
     return int(kept.name.partition("-")[0], 16)
 
 
-def _stage(path: Path, data: bytes, *, like: Path, durable: bool) -> disk.Stamp:
+def _stage(path: Path, data: bytes, *, like: Path) -> disk.Stamp:
     disk.unlink(path)  # After a crash it may be a second name of the file itself.
     with disk.closing(disk.open_private(path, os.O_WRONLY | os.O_TRUNC)) as descriptor:
         disk.write(descriptor, data)
-        if durable:
-            disk.fsync(descriptor)
+        # Torn by a power cut, a line of ours would pass for a person's, and never be erased.
+        disk.fsync(descriptor)
     with suppress(FileNotFoundError):
         path.chmod(stat.S_IMODE(like.stat().st_mode))
     return disk.stamp(path)
