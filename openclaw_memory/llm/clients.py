@@ -13,6 +13,8 @@ from urllib.parse import urlsplit
 from msgspec import MsgspecError, Struct, json
 
 from openclaw_memory.config.upkeep import LlmSettings
+from openclaw_memory.errors import Unavailable
+from openclaw_memory.llm.connection import client_for
 from openclaw_memory.llm.model import ModelError
 
 if TYPE_CHECKING:
@@ -93,20 +95,16 @@ class _Server:
             raise ModelError("malformed", "the answer is not what llm.provider sends") from None
 
     def _connect(self) -> "httpx.AsyncClient":
-        import httpx
-
         headers = {"Content-Type": "application/json"}
         if variable := self._settings.api_key_env:
             key = os.environ.get(variable, "").strip()
             if not (key and key.isascii() and key.isprintable()):
                 raise ModelError("down", f"the environment variable {variable} holds no key")
             headers["Authorization"] = f"Bearer {key}"
-        # A proxy named in the environment would see a local server's traffic in the clear.
-        trust_env = self._url.startswith("https:")
         try:
-            return httpx.AsyncClient(headers=headers, timeout=None, trust_env=trust_env)
-        except (httpx.InvalidURL, ValueError, ImportError) as error:
-            raise ModelError("down", "the proxy that the environment names is unusable") from error
+            return client_for(self._url, None, headers)
+        except Unavailable as error:
+            raise ModelError("down", str(error)) from error
 
 
 class Ollama(_Server):
