@@ -330,6 +330,16 @@ async def test_the_example_in_the_docs_remembers(start, model, monkeypatch, caps
     assert capsys.readouterr().out.strip() == model.reply
 
 
+@pytest.mark.parametrize(
+    "header", ["Room: team", "Sender: ", "Name: Bob", "Session: s", "Kind: direct", "Kind: cron"]
+)
+async def test_any_identity_header_rules_out_the_single_user(start, model, memory, header):
+    memory.record(OWNER, FACT)
+    name, _, value = header.partition(": ")
+    await (await start(single_user=True)).say(QUESTION, {f"X-Memory-{name}": value})
+    assert "ZX81" not in model.asked[-1].text
+
+
 async def test_a_single_user_is_the_owner(start, model, memory):
     proxy = await start(single_user=True)
     await proxy.say(FACT, {})

@@ -11,6 +11,8 @@ from openclaw_memory.web.proxy import open_webui
 
 HEADER_PREFIXES = ("x-memory-", open_webui.HEADER_PREFIX)
 
+_IDENTITY = {f"x-memory-{part}" for part in ("sender", "kind", "session", "room", "name")}
+"""Any of these, even if empty, says that the request may be someone else's."""
 _DEFAULT_SESSION = "proxy"
 _ONLY_USER = "local:user"
 
@@ -22,7 +24,7 @@ def chat_of(headers: Mapping[str, str], memory: Memory, single_user: bool) -> Ch
         return _declared(headers, agent, sender, "group")
     if any(name.lower().startswith(open_webui.HEADER_PREFIX) for name in headers):
         return open_webui.chat_of(headers, agent)
-    if single_user:
+    if single_user and not any(name.lower() in _IDENTITY for name in headers):
         owners = memory.settings(agent).owners
         return _declared(headers, agent, owners[0] if owners else _ONLY_USER, "direct")
     return _declared(headers, agent, None, "group") if headers.get("X-Memory-Session") else None
