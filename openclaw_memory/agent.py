@@ -78,6 +78,7 @@ class Agent:
         # Not the loop's own threads, which the host needs for its DNS look-ups.
         self._threads = ThreadPoolExecutor(6, "openclaw-memory-call")
         self._embedding: asyncio.Task[None] | None = None
+        self._is_closing = False
 
     def start(self) -> None:
         self.writer.start()
@@ -85,7 +86,7 @@ class Agent:
 
     def start_tasks(self) -> None:
         """Called on the event loop, as often as is convenient."""
-        if self._embedding is None:
+        if self._embedding is None and not self._is_closing:
             self._embedding = asyncio.create_task(self.searcher.run())
 
     async def call(self, work: Callable[[], T]) -> T:
@@ -146,6 +147,7 @@ class Agent:
 
     async def close(self) -> None:
         """Store what waits, as far as the disk allows. The rest is counted as dropped."""
+        self._is_closing = True
         if self._embedding:
             self._embedding.cancel()
             with self.guard("embedding"), suppress(asyncio.CancelledError):

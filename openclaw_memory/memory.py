@@ -65,6 +65,7 @@ class Memory:
         self.signals, self.checks = self._upkeep.signals, self._upkeep.checks
         self._runs_heartbeat = heartbeat
         self._background: asyncio.Task[None] | None = None
+        self._opening_or_closing = asyncio.Lock()
 
     async def __aenter__(self) -> Self:
         await self.open()
@@ -79,8 +80,21 @@ class Memory:
 
     async def open(self) -> None:
         """Raises if a later version wrote the workspace. A failing disk is only counted."""
-        if self.is_open:
-            return
+        async with self._opening_or_closing:
+            if not self.is_open:
+                await self._open()
+
+    async def close(self) -> None:
+        """Store what is still queued, and stop."""
+        async with self._opening_or_closing:
+            if background := self._background:
+                self._background = None
+                background.cancel()
+                await asyncio.wait([background])
+            await self._upkeep.aclose()
+            await self._agents.close()
+
+    async def _open(self) -> None:
         self._agents.closed = False
         await self._agents.check_formats()
         if main := self._agents.find("main"):
@@ -93,15 +107,6 @@ class Memory:
                 await asyncio.to_thread(rehearse)
         upkeep = self._upkeep.run if self._runs_heartbeat else self._watch_upkeep
         self._background = asyncio.create_task(upkeep())
-
-    async def close(self) -> None:
-        """Store what is still queued, and stop."""
-        if background := self._background:
-            self._background = None
-            background.cancel()
-            await asyncio.wait([background])
-        await self._upkeep.aclose()
-        await self._agents.close()
 
     def settings(self, agent: str = "main") -> Settings:
         return self._agents.config.for_agent(agent)
