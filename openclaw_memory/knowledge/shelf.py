@@ -97,6 +97,8 @@ class _Entry:
         self.book: Book | None = None
         self.known = NOTHING
         self.last: _Place | None = None
+        self.named: set[str] = set()
+        """The ids that a mark or an edit in the book refers to."""
 
 
 class Shelf:
@@ -179,13 +181,20 @@ class Shelf:
         places = None
         if book and all(revised <= seen.get(scope, 0) for scope, _, revised in rows):
             places = _places_after(db, {scope: seen.get(scope, 0) for scope, _, _ in rows})
-        if not book or places is None or (places and entry.last and places[0] < entry.last):
+        late = [place for place in places or () if entry.last and place < entry.last]
+        if not book or places is None or not _stand_alone(_events_at(db, late), entry.named):
             book = self._new_book(circle)
             places = _places_after(db, dict.fromkeys(circle, 0))
-            entry.last = None
+            entry.last, entry.named, late = None, set(), []
         for event in _events_at(db, places):
             book.take(event)
-        entry.book, entry.last = book, places[-1] if places else entry.last
+            if isinstance(event, Mark):
+                entry.named.update(event.targets)
+            elif isinstance(event, Note) and event.replaces:
+                entry.named.add(event.replaces)
+        if late:
+            book.notes = {note.id: note for note in sorted(book.notes.values(), key=_place_of)}
+        entry.book, entry.last = book, places[-1] if len(places) > len(late) else entry.last
         entry.known = Known.of(book, {scope: changed for scope, changed, _ in rows})
 
     def _person(self, circle: Circle, sender: str | None) -> object:
@@ -199,6 +208,15 @@ _VERSION = "SELECT scope, changed, revised FROM knowledge WHERE scope = ?"
 
 def _is_behind(known: Known, rows: Iterable[tuple[str, int, int]]) -> bool:
     return any(changed > known.cursors.get(scope, 0) for scope, changed, _ in rows)
+
+
+def _stand_alone(events: Iterable[FactEvent], named: set[str]) -> bool:
+    """Whether they are notes that bear on nothing else, so that a book may take them late."""
+    return all(isinstance(e, Note) and not e.replaces and e.id not in named for e in events)
+
+
+def _place_of(note: Note) -> _Place:
+    return note.at.timestamp(), note.seq, note.scope
 
 
 def _places_after(db: Connection, cursors: Mapping[str, int]) -> list[_Place]:
