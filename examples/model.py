@@ -13,7 +13,7 @@ async def complete(messages: list[dict[str, str]]) -> str:
     key = os.environ.get("MODEL_KEY")
     model = os.environ.get("MODEL", "qwen3:4b")
     try:
-        async with httpx.AsyncClient(timeout=120) as client:
+        async with httpx.AsyncClient(timeout=120, trust_env=url.startswith("https:")) as client:
             response = await client.post(
                 f"{url}/chat/completions",
                 json={"model": model, "messages": messages},

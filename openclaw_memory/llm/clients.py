@@ -14,7 +14,7 @@ from msgspec import MsgspecError, Struct, json
 
 from openclaw_memory.config.upkeep import LlmSettings
 from openclaw_memory.errors import Unavailable
-from openclaw_memory.llm.connection import client_for
+from openclaw_memory.llm.connection import http_client
 from openclaw_memory.llm.model import ModelError
 
 if TYPE_CHECKING:
@@ -102,7 +102,7 @@ class _Server:
                 raise ModelError("down", f"the environment variable {variable} holds no key")
             headers["Authorization"] = f"Bearer {key}"
         try:
-            return client_for(self._url, None, headers)
+            return http_client(self._url, None, headers)
         except Unavailable as error:
             raise ModelError("down", str(error)) from error
 

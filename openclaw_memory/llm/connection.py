@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     import httpx
 
 
-def client_for(
+def http_client(
     url: str, timeout: float | None, headers: Mapping[str, str] | None = None
 ) -> "httpx.AsyncClient":
     """Call it in a thread: httpx and the trusted certificates are slow to load."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from openclaw_memory.config.recall import EmbeddingSettings
 from openclaw_memory.errors import ConfigError, Unavailable
-from openclaw_memory.llm.connection import client_for
+from openclaw_memory.llm.connection import http_client
 from openclaw_memory.search.embeddings.protocol import Refused, Vectors
 
 _TIMEOUT_SECONDS = 60
@@ -63,7 +63,7 @@ class RemoteEmbedder:
         if self._needs_key and not key:
             raise ConfigError(f"embeddings need a key: set {self._key_variable}")
         if self._client is None:
-            client = await asyncio.to_thread(client_for, self._url, _TIMEOUT_SECONDS)
+            client = await asyncio.to_thread(http_client, self._url, _TIMEOUT_SECONDS)
             self._client = self._client or client
         try:
             response = await self._client.post(
