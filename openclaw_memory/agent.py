@@ -111,7 +111,7 @@ class Agent:
     async def flush(self) -> None:
         await self.writer.settle(self.writer.queue.scopes(), _SETTLE_WAIT)
         # Only a look at each file finds what was changed by hand, so our own flushes take none.
-        await self.call(lambda: self.store.follower.look(at_all=True))
+        await self.call(self.store.follower.look_closely)
         await self.call(self.knowledge.markdown.look_at_all)
         await self.call(self.store.flush)
 

@@ -31,7 +31,7 @@ from openclaw_memory.storage.views import View
 SLICE = 2000
 """The most events taken in one transaction, so that nobody waits long behind a rebuild."""
 _COST_OF_A_SCOPE = 10
-_SCOPES_PER_LOOK = 100
+_SCOPES_PER_LOOK, _SCOPES_PER_FLUSH = 100, 1000
 
 
 class Follower:
@@ -74,7 +74,7 @@ class Follower:
         """
         if scopes is None:
             self._widen((EVERYTHING,))
-            self.look(at_all=not self._has_looked_at_all)
+            self._look(_SCOPES_PER_LOOK if self._has_looked_at_all else -1)
         self.drain(scopes, until)
 
     def catch_up_for(self, audience: Audience, until: float = math.inf) -> bool:
@@ -125,22 +125,34 @@ class Follower:
         self._written.update(unfit)
         return not unfit
 
-    def look(self, *, at_all: bool = False) -> None:
-        """Have scopes followed whose files were changed behind our back: the next few, or all."""
+    def look(self) -> None:
+        """Have scopes followed whose files were changed behind our back, a few each time."""
+        self._look(_SCOPES_PER_LOOK)
+
+    def look_closely(self) -> None:
+        """At many more. At all, the first time, and when those show that files were replaced."""
+        if not self._has_looked_at_all or self._look(_SCOPES_PER_FLUSH):
+            self._look(-1)
+
+    def _look(self, limit: int) -> bool:
+        """At the next scopes in turn, or with -1 at all. True if any changed unannounced."""
         if self._journal.shared:
-            return
-        start, limit = ("", -1) if at_all else (self._looked_to, _SCOPES_PER_LOOK)
+            return False
+        announced = {*self._written.copy(), *self._behind.copy()}
         with self._database.read() as db:
             if not is_built(db):
-                return
-            rows = seals.after(db, start, limit)
+                return False
+            fits = limit < 0 or len(seals.after(db, "", limit)) < limit
+            rows = seals.after(db, "" if fits else self._looked_to, limit)
             is_last = len(rows) != limit
             known = [scope for scope, _ in seals.after(db, "", -1)] if is_last else []
-        self._written.update([s for s, seal in rows if self._journal.reseal(s, seal) != seal])
+        changed = {scope for scope, seal in rows if self._journal.reseal(scope, seal) != seal}
         if is_last:
-            self._written |= self._journal.scopes_besides(known)
+            changed |= self._journal.scopes_besides(known)
+        self._written |= changed
         self._looked_to = "" if is_last else rows[-1][0]
         self._has_looked_at_all |= is_last
+        return not fits and not changed <= announced
 
     def rescan(self) -> None:
         """Compare every scope with its views, on a shared journal too."""

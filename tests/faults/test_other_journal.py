@@ -124,6 +124,28 @@ async def test_a_flush_finds_a_lost_scope_and_a_new_one_among_many(
     assert files_holding(workspace, "walrus") == []
 
 
+async def test_a_flush_checks_all_scopes_only_on_a_sign_of_replacement(
+    open_memory, workspace, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(follower, "_SCOPES_PER_FLUSH", 2)
+    monkeypatch.setattr(follower, "_SCOPES_PER_LOOK", 1)
+    memory = await open_memory()
+    for n in range(40):
+        memory.record(direct(f"1{n:02}"), "I love the walrus" if n == 35 else "hello")
+    await memory.flush()
+    await memory.flush()
+    checked, reseal = set(), FileJournal.reseal
+    monkeypatch.setattr(FileJournal, "reseal", lambda *a: checked.add(a[1]) or reseal(*a))
+    await memory.flush()
+    assert 0 < len(checked) < 20
+
+    without = shutil.ignore_patterns("person-telegram-135~*")
+    shutil.copytree(workspace / EVENTS, tmp_path / "copy" / EVENTS, ignore=without)
+    swap(workspace, tmp_path / "copy")
+    await memory.flush()
+    assert files_holding(workspace, "walrus") == []
+
+
 async def test_an_opt_out_follows_the_journal(open_memory, workspace, tmp_path):
     memory, other = await open_memory(), await open_memory(path=tmp_path / "copy")
     knowledge(memory).consents.record("telegram:1", allowed=False)
