@@ -26,6 +26,7 @@ from openclaw_memory.search.request import Request
 from openclaw_memory.search.searcher import Searcher
 from openclaw_memory.storage import ledger, seals
 from openclaw_memory.storage.database import Database
+from openclaw_memory.storage.erasures import Erasures
 from openclaw_memory.storage.saver import Saver
 from openclaw_memory.storage.store import Store
 from openclaw_memory.tiers.tiers import Tiers
@@ -52,7 +53,7 @@ class Agent:
         self.clock, self.guard, self.stats = clock, guard, Stats()
 
         schema = ledger.SCHEMA + seals.SCHEMA + Searcher.schema + Tiers.schema + Knowledge.schema
-        database = Database(layout.data / "memory.db", schema)
+        database = Database(layout.data / "memory.db", schema + Erasures.schema)
         self.store = store = Store(layout, open_journal(layout, settings), database)
         self.searcher = Searcher(database, layout, settings, guard)
         self.tiers = Tiers(store, settings, clock)
@@ -61,7 +62,7 @@ class Agent:
         store.file_views += [self.tiers, self.knowledge.markdown]
 
         self.writer = Writer(store, settings, self.knowledge.admit, clock, guard, self.stats)
-        store.follower.views.append(self.writer.questions)
+        store.follower.views += [self.writer.questions, self.writer.erasures]
         self._saver = Saver(store, guard, self.writer.is_flooded)
         self.boot = Boot(store, self.knowledge, settings, clock)
         self.composer = Composer(
@@ -91,8 +92,13 @@ class Agent:
 
     async def call(self, work: Callable[[], T]) -> T:
         """Run blocking work on the store for an explicit call, so that a fault raises clearly."""
-        with self._explained():
-            return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+        erasures, before = self.writer.erasures, self.writer.erasures.noticed
+        try:
+            with self._explained():
+                return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+        finally:
+            if erasures.noticed != before:  # The work may have handled the text up to its end.
+                erasures.empty_caches()
 
     def with_earlier_rooms(self, audience: Audience) -> Audience:
         with self.store.database.read() as db:
@@ -163,6 +169,7 @@ class Agent:
         self.composer.close()
         self._threads.shutdown(wait=False)
         self.store.close()
+        self.writer.erasures.empty_caches()
 
     def _let_go_of_files(self) -> None:
         if not (keeper := self.knowledge.notes.keeper).is_idle:

@@ -1,53 +1,124 @@
-"""A cache bounded by bytes, for things whose sizes differ a thousandfold."""
+"""Caches bounded by bytes, and the one way in which forgotten text leaves every cache."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
+from functools import lru_cache
 from operator import itemgetter
-from typing import Generic, TypeVar
+from threading import Lock
+from typing import Any, Generic, Protocol, TypeVar, cast
+from weakref import WeakSet
 
 from cachetools import LRUCache
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
+F = TypeVar("F", bound=Callable[..., Any])
 
 MB = 1_000_000
 _FEWEST_SMALL, _FEWEST_LARGE = 64, 2
 
 
+class Holder(Protocol):
+    def forget(self, scopes: Collection[str]) -> None:
+        """Drop whatever may hold text of these scopes. Called from any thread."""
+
+
+_clears: list[Callable[[], None]] = []
+_holders: WeakSet[Holder] = WeakSet()
+_registering = Lock()
+
+
+def clear_on_forgetting(clear: Callable[[], None]) -> None:
+    """For a module's own cache, which cannot tell whose text it holds."""
+    _clears.append(clear)
+
+
+def tell_of_forgetting(holder: Holder) -> None:
+    """For an object's cache, for as long as the object lives."""
+    with _registering:
+        _holders.add(holder)
+
+
+def text_cache(maxsize: int) -> Callable[[F], F]:
+    """`lru_cache`, for a function that takes or gives what people wrote."""
+
+    def decorate(function: F) -> F:
+        cached = lru_cache(maxsize)(function)
+        clear_on_forgetting(cached.cache_clear)
+        return cast(F, cached)
+
+    return decorate
+
+
+def forget_texts(scopes: Collection[str] = ()) -> None:
+    """Empty the modules' caches, and take these scopes out of the others."""
+    for clear in _clears:
+        clear()
+    with _registering:
+        holders = list(_holders) if scopes else []
+    for holder in holders:
+        holder.forget(scopes)
+
+
 class SizedCache(Generic[K, V]):
-    """Small values and large ones each have their own budget. Not safe across threads.
+    """Small values and large ones each have their own budget.
 
     Small ones are many and quick to load again. Kept apart, a stream of them neither grows the
     process for hours nor pushes out a large one, which would take seconds to bring back.
+    `scopes_of` says whose text an entry holds (None: anyone's), so that forgetting drops it.
     """
 
     def __init__(
-        self, weigh: Callable[[V], int], *, small: int, large: int, small_up_to: int | None = None
+        self,
+        weigh: Callable[[V], int],
+        *,
+        small: int,
+        large: int,
+        small_up_to: int | None = None,
+        scopes_of: Callable[[K, V], Collection[str] | None] | None = None,
     ) -> None:
         self._weigh, self._small_up_to = weigh, small_up_to or small // _FEWEST_SMALL
         self._small: LRUCache[K, tuple[V, int]] = LRUCache(small, itemgetter(1))
         self._large: LRUCache[K, tuple[V, int]] = LRUCache(large, itemgetter(1))
+        self._scopes_of, self._lock = scopes_of, Lock()
+        if scopes_of:
+            tell_of_forgetting(self)
 
     def get(self, key: K) -> V | None:
-        held = self._small.get(key) or self._large.get(key)
+        with self._lock:
+            held = self._small.get(key) or self._large.get(key)
         return held[0] if held else None
 
     def put(self, key: K, value: V) -> V:
         """Call it again when the value has grown. One too large for its budget is still kept."""
-        self.pop(key)
         size = self._weigh(value)
-        if size <= self._small_up_to:
-            self._small[key] = value, size
-        else:
-            self._large[key] = value, min(size, int(self._large.maxsize) // _FEWEST_LARGE)
+        with self._lock:
+            self._pop(key)
+            if size <= self._small_up_to:
+                self._small[key] = value, size
+            else:
+                self._large[key] = value, min(size, int(self._large.maxsize) // _FEWEST_LARGE)
         return value
 
     def pop(self, key: K) -> V | None:
-        held = self._small.pop(key, None) or self._large.pop(key, None)
-        return held[0] if held else None
+        with self._lock:
+            return self._pop(key)
 
     def values(self) -> list[V]:
-        return [value for value, _ in (*self._small.values(), *self._large.values())]
+        with self._lock:
+            return [value for value, _ in (*self._small.values(), *self._large.values())]
 
     def clear(self) -> None:
-        self._small.clear()
-        self._large.clear()
+        with self._lock:
+            self._small.clear()
+            self._large.clear()
+
+    def forget(self, scopes: Collection[str]) -> None:
+        with self._lock:
+            for key, (value, _) in (*self._small.items(), *self._large.items()):
+                held = self._scopes_of(key, value) if self._scopes_of else ()
+                if held is None or any(scope in scopes for scope in held):
+                    self._pop(key)
+
+    def _pop(self, key: K) -> V | None:
+        held = self._small.pop(key, None) or self._large.pop(key, None)
+        return held[0] if held else None

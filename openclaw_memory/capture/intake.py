@@ -1,10 +1,12 @@
 """Decides what is recorded, and turns it into events that are safe to store."""
 
+from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
 
 from cachetools import LRUCache
 
 from openclaw_memory.audience import matches
+from openclaw_memory.cache import tell_of_forgetting
 from openclaw_memory.capture.cleaning import clean
 from openclaw_memory.capture.queue import Waiting
 from openclaw_memory.capture.redaction import redact
@@ -16,7 +18,7 @@ from openclaw_memory.records.incoming import ACTIVITY_KINDS, ChatMessage
 
 _CLOCK_SKEW = timedelta(minutes=5)
 """How far ahead of our clock a platform's may be. A later time is a mistake."""
-_MAX_NAME_CHARS = 100
+_MAX_NAME_CHARS, _NAMES_KEPT = 100, 5000
 # Enough beyond the cut for redaction to see the whole of a secret that straddles it.
 _SECRET_MARGIN = 16_000
 
@@ -50,7 +52,11 @@ class Intake:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._nonce = random_id()
-        self._names: LRUCache[str, str] = LRUCache(5000)
+        self._names: LRUCache[str, str] = LRUCache(_NAMES_KEPT)
+        tell_of_forgetting(self)
+
+    def forget(self, scopes: Collection[str]) -> None:
+        self._names = LRUCache(_NAMES_KEPT)
 
     def event(self, scope: str, waiting: Waiting) -> Message | Activity | None:
         """None if nothing is left once it is cleaned."""

@@ -19,6 +19,7 @@ from openclaw_memory.records.chat import scope_of, sender_of
 from openclaw_memory.records.events import Activity, Event, Message
 from openclaw_memory.records.incoming import ChatMessage
 from openclaw_memory.storage.database import Busy
+from openclaw_memory.storage.erasures import Erasures
 from openclaw_memory.storage.store import Store
 
 Gate = Callable[[str, Sequence[Message | Activity]], Sequence[Event]]
@@ -42,6 +43,7 @@ class Writer:
         self, store: Store, settings: Settings, gate: Gate, clock: Clock, guard: Guard, stats: Stats
     ) -> None:
         self.queue = CaptureQueue(settings.capture)
+        self.erasures = Erasures(store.database)
         self.questions = Questions(store.journal)
         self._store, self._settings, self._gate = store, settings, gate
         self._clock, self._guard, self._stats = clock, guard, stats
@@ -116,6 +118,7 @@ class Writer:
                 more = False
                 with suppress(Busy):
                     more = self._store.follower.follow(wanted, _LOCK_WAIT)
+                    self.erasures.look()
             self._answer(failures)
 
             if failures or following.error:

@@ -106,7 +106,10 @@ class Shelf:
         self._database, self._settings = database, settings
         self._lock = Lock()
         self._entries: SizedCache[tuple[str, Circle], _Entry] = SizedCache(
-            lambda entry: entry.known.size(), small=_SMALL_BOOKS, large=_LARGE_BOOKS
+            lambda entry: entry.known.size(),
+            small=_SMALL_BOOKS,
+            large=_LARGE_BOOKS,
+            scopes_of=lambda key, _: key[1],
         )
 
     def apply(self, db: Connection, change: Change) -> None:

@@ -1,7 +1,6 @@
 """Shares a token budget among the sections of a prompt."""
 
-from functools import lru_cache
-
+from openclaw_memory.cache import text_cache
 from openclaw_memory.tokens import cut_to_tokens, estimate_tokens
 
 Section = tuple[str, str]
@@ -10,7 +9,7 @@ Section = tuple[str, str]
 _CUT = "\n[cut to fit]"
 
 
-@lru_cache(maxsize=256)
+@text_cache(maxsize=256)
 def fit(sections: tuple[Section, ...], budget: int) -> str:
     """The sections in order. The longest are cut first, so none crowds out the rest."""
     texts = [f"## {title}\n{text.strip()}" for title, text in sections if text.strip()]

@@ -1,9 +1,9 @@
 """Stored text ready to be quoted, and whether it would only repeat what the prompt says."""
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
+from openclaw_memory.cache import text_cache
 from openclaw_memory.prompt.lines import as_line
 from openclaw_memory.search.analysis import terms
 from openclaw_memory.search.excerpts import Forms, excerpt
@@ -82,7 +82,7 @@ class Said:
         return len(voices) >= _VOICES or any(None in (w, speaker) or w == speaker for w in voices)
 
 
-@lru_cache(maxsize=32)
+@text_cache(maxsize=32)
 def said_in(boot: str) -> Said:
     said = Said()
     for line in boot.splitlines():

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Sequence
 from datetime import datetime, tzinfo
-from functools import lru_cache
 
+from openclaw_memory.cache import text_cache
 from openclaw_memory.config.settings import Settings
 from openclaw_memory.prompt.freshness import Outdated, updates_first
 from openclaw_memory.prompt.lines import as_line
@@ -190,7 +190,7 @@ def _remark(document: Document) -> str:
     return "" if (kind := kind_of(document)) == "note" else kind
 
 
-@lru_cache(maxsize=4096)
+@text_cache(maxsize=4096)
 def _attribution(
     id: str, at: datetime | None, who: str | None, remark: str, zone: tzinfo
 ) -> tuple[str, int]:

@@ -148,6 +148,8 @@ class Shelf(Corpus):
         self.documents: dict[int, Document] = {}
         self.vectors: dict[str, dict[int, bytes]] = {}
         """By vector space, then position."""
+        self.scopes: frozenset[str] = frozenset()
+        """Those that its facts were drawn from."""
         self._offered: dict[str, int] = {}
         self._stocked: Sequence[Document] = ()
 

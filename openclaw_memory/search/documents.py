@@ -1,7 +1,6 @@
 """Messages, summaries and passages in the form that the index keeps."""
 
 from collections.abc import Iterable
-from functools import lru_cache
 from hashlib import blake2b
 from itertools import chain
 from typing import NamedTuple, TypeGuard
@@ -9,6 +8,7 @@ from typing import NamedTuple, TypeGuard
 import numpy as np
 from numpy.typing import NDArray
 
+from openclaw_memory.cache import text_cache
 from openclaw_memory.records.events import Event, Message, Summary
 from openclaw_memory.records.results import HitKind
 from openclaw_memory.search import cues
@@ -68,7 +68,7 @@ def kind_of(document: Document) -> HitKind:
     return "message" if isinstance(document, Message) else "summary"
 
 
-@lru_cache(maxsize=4096)
+@text_cache(maxsize=4096)
 def fingerprint(key: str) -> int:
     """Stands for a session or a sender in a row."""
     return int.from_bytes(blake2b(key.encode(), digest_size=8).digest(), signed=True)
@@ -129,6 +129,6 @@ def _name(document: Document) -> str | None:
     return None if document.speaker in ("user", "assistant") else document.speaker
 
 
-@lru_cache(maxsize=1024)
+@text_cache(maxsize=1024)
 def _speaker_terms(name: str) -> tuple[str, ...]:
     return tuple(SPEAKER_MARK + term for term in terms(name[:80]))

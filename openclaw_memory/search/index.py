@@ -12,6 +12,7 @@ from sqlite3 import Connection
 import numpy as np
 import Stemmer
 
+from openclaw_memory.cache import clear_on_forgetting
 from openclaw_memory.records.events import Message, Summary
 from openclaw_memory.search.corpus import Corpus
 from openclaw_memory.search.documents import ROW, Batch, analyse, is_searchable
@@ -42,6 +43,7 @@ _MOST_AT_HAND, _LONGEST_AT_HAND = 3000, 600
 
 _at_hand: dict[tuple[object, int], Message | Summary] = {}
 """Short events that were fetched lately, by an index's edition and their position in it."""
+clear_on_forgetting(_at_hand.clear)
 
 
 def apply(db: Connection, change: Change) -> None:

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import TypeVar
 
+from openclaw_memory.cache import clear_on_forgetting
+
 T = TypeVar("T")
 
 _ENTRY_CHARS = 16
@@ -11,6 +13,7 @@ _ENTRY_CHARS = 16
 class _Memo(dict[str, T]):
     def __init__(self, compute: Callable[[str], T], longest: int, chars: int) -> None:
         self._compute, self._longest, self._room, self._used = compute, longest, chars, 0
+        clear_on_forgetting(self.clear)
 
     def __missing__(self, text: str) -> T:
         value = self._compute(text)

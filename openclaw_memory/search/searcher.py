@@ -18,6 +18,7 @@ from openclaw_memory.cache import MB, SizedCache
 from openclaw_memory.config.settings import Settings
 from openclaw_memory.guard import Guard
 from openclaw_memory.layout import Layout
+from openclaw_memory.records.chat import AGENT_SCOPE
 from openclaw_memory.records.events import Message, Summary
 from openclaw_memory.records.results import Hits
 from openclaw_memory.search import index, notes
@@ -55,7 +56,10 @@ class Searcher:
     def __init__(self, database: Database, layout: Layout, settings: Settings, guard: Guard):
         self._database, self._layout, self._settings = database, layout, settings
         self._corpora: SizedCache[Hashable, Corpus] = SizedCache(
-            lambda corpus: corpus.nbytes, small=_SMALL_CORPORA, large=_LARGE_CORPORA
+            lambda corpus: corpus.nbytes,
+            small=_SMALL_CORPORA,
+            large=_LARGE_CORPORA,
+            scopes_of=lambda _, corpus: corpus.scopes if isinstance(corpus, Shelf) else (),
         )
         self._lock = threading.Lock()
         self._embedding = settings.embeddings and EmbeddingWorker(
@@ -88,6 +92,7 @@ class Searcher:
         kinds = _kind_traits(request)
         with self._database.read() as db, ExitStack() as locks:
             sources = {it.scope: it for it in reversed(ledger.sources(db, request.audience))}
+            readable = {*sources, AGENT_SCOPE}
             if len(sources) > (most := max(limit, _MOST_SCOPES)):
                 sources = self._likeliest(db, query, sources, most, request.audience.home)
                 scopes = tuple(scope for scope in request.audience.scopes if scope in sources)
@@ -96,7 +101,7 @@ class Searcher:
             if kinds & (MESSAGE | SUMMARY):
                 readables += self._scopes(db, request, sources, kinds, locks)
             if kinds & (FACT | NOTE):
-                readables += self._shelves(request, kinds, thorough, locks)
+                readables += self._shelves(request, readable, kinds, thorough, locks)
             meanings = None
             if embedding := request.embedding:
                 indexes = (r.corpus for r in readables if isinstance(r.corpus, index.ScopeIndex))
@@ -164,13 +169,14 @@ class Searcher:
         return self._open((generation(db), scope), create, lambda it: it.catch_up(db), locks)
 
     def _shelves(
-        self, request: Request, kinds: int, thorough: bool, locks: ExitStack
+        self, request: Request, scopes: set[str], kinds: int, thorough: bool, locks: ExitStack
     ) -> list[Readable]:
         shelves: list[Shelf] = []
         if request.facts:
             key = ("facts", request.audience.home, request.audience.reader)
             create = partial(Shelf, self.zone)
             shelves.append(self._open(key, create, lambda shelf: shelf.stock(request.facts), locks))
+            shelves[0].scopes |= scopes
         if kinds & NOTE:
             refresh = partial(notes.Notes.refresh, thorough=thorough)
             for folder in notes.folders(request, self._layout):

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from openclaw_memory.cache import text_cache
 from openclaw_memory.search.analysis import stem, terms_of_chunk
 from openclaw_memory.search.lexicon import RELATED, related_terms
 from openclaw_memory.search.postings import KEY, Keys, Postings, as_keys
@@ -50,7 +51,7 @@ def inflections(query: Query, postings: Sequence[Postings]) -> list[Forms]:
     return forms
 
 
-@lru_cache(maxsize=512)
+@text_cache(maxsize=512)
 def misspellings(word: str) -> Keys:
     """The terms one slip away from `word`. None for a word too short to tell, or a known one."""
     alphabet = next((letters for letters in _ALPHABETS if set(word) <= set(letters)), None)

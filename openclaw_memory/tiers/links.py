@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec import MsgspecError, json
 
 from openclaw_memory import disk
+from openclaw_memory.cache import tell_of_forgetting
 from openclaw_memory.config.settings import LinkSettings
 from openclaw_memory.records.base import Clock
 from openclaw_memory.tiers.formats import Link, LinkIndex, LinkMeta, load, store
@@ -31,6 +32,10 @@ class Links:
         self._meta = folder / "meta.json"
         self._caps, self._clock = caps, clock
         self._loaded: tuple[disk.Stamp, LinkIndex | None] = None, None
+        tell_of_forgetting(self)
+
+    def forget(self, scopes: Collection[str]) -> None:
+        self._loaded = None, None
 
     def add(self, links: Iterable[Link]) -> None:
         if lines := b"".join(json.encode(link) + b"\n" for link in links if link.keywords):

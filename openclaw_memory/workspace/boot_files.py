@@ -48,7 +48,10 @@ class MarkdownFiles:
         self._max_bytes = max_bytes
         self._lock = Lock()
         self._cache: SizedCache[Path, tuple[disk.Stamp, Text]] = SizedCache(
-            lambda entry: 2 * len(entry[1].all) + 1500, small=MB, large=16 * MB
+            lambda entry: 2 * len(entry[1].all) + 1500,
+            small=MB,
+            large=16 * MB,
+            scopes_of=lambda *_: None,
         )
 
     def read(self, path: Path) -> Text:

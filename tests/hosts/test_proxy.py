@@ -340,6 +340,17 @@ async def test_any_identity_header_rules_out_the_single_user(start, model, memor
     assert "ZX81" not in model.asked[-1].text
 
 
+async def test_a_tool_step_is_not_sent_what_was_forgotten_since(start, model, memory):
+    memory.record(OWNER, FACT, id="1")
+    proxy, messages = await start(single_user=True), [{"role": "user", "content": QUESTION}]
+    await (await proxy.client.post("/v1/chat/completions", json={"messages": messages})).read()
+    assert "ZX81" in model.asked[-1].text
+    await memory.forget(chat=OWNER, message_id="1")
+    messages += [{"role": "assistant", "content": None}, {"role": "tool", "content": "done"}]
+    await (await proxy.client.post("/v1/chat/completions", json={"messages": messages})).read()
+    assert "ZX81" not in model.asked[-1].text
+
+
 async def test_a_single_user_is_the_owner(start, model, memory):
     proxy = await start(single_user=True)
     await proxy.say(FACT, {})

@@ -85,7 +85,11 @@ class MarkdownSync:
         self.rota = Rota("knowledge", "scope")
         self._swept_to = ("", "")
         self._desks: SizedCache[Circle, _Desk] = SizedCache(
-            lambda desk: desk.size, small=8 * MB, large=80 * MB, small_up_to=2 * MB
+            lambda desk: desk.size,
+            small=8 * MB,
+            large=80 * MB,
+            small_up_to=2 * MB,
+            scopes_of=lambda circle, _: circle,
         )
 
     def save(self) -> bool:

@@ -1,11 +1,11 @@
 """The trust gate's judgement: whether a statement repeats an earlier one, or contradicts it."""
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
 from msgspec import Struct
 
+from openclaw_memory.cache import text_cache
 from openclaw_memory.knowledge.trust.slots import is_quantity
 from openclaw_memory.search.analysis import fold, terms, words
 from openclaw_memory.search.languages import STOP_WORDS, word_set
@@ -108,7 +108,7 @@ class _Chunk(NamedTuple):
     cues: frozenset[str]
 
 
-@lru_cache(maxsize=20_000)
+@text_cache(maxsize=20_000)
 def _read_chunk(chunk: str) -> _Chunk:
     found, plain = [_SYNONYMS.get(term, term) for term in terms(chunk)], words(chunk)
     cues = {

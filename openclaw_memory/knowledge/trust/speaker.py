@@ -1,8 +1,8 @@
 """One speaker's active facts, indexed so that a claim is compared with few of them."""
 
 from collections import defaultdict
-from functools import lru_cache
 
+from openclaw_memory.cache import text_cache
 from openclaw_memory.knowledge.trust.meaning import Meaning, meaning_of
 from openclaw_memory.records.facts import Claim, Fact
 
@@ -40,7 +40,7 @@ class Speaker:
         return next((id for rank in self.by_rank[:_PINNED] for id in rank), None)
 
 
-@lru_cache(maxsize=4096)
+@text_cache(maxsize=4096)
 def meaning_for(text: str, name: str | None) -> Meaning:
     """Without the speaker's name, so that "Ana lives in Porto" repeats her "I live in Porto"."""
     is_named = name and text.startswith((f"{name} ", f"{name}'s "))

@@ -1,12 +1,14 @@
 """Finds the new turn in a request that resends the whole conversation."""
 
 import json
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import partial
 from hashlib import blake2b
 
 from cachetools import TTLCache
 
+from openclaw_memory.cache import tell_of_forgetting
 from openclaw_memory.memory import Memory
 from openclaw_memory.records.base import system_clock
 from openclaw_memory.records.chat import Chat
@@ -37,7 +39,6 @@ class _Turn:
     """A digest of the message's text."""
     earlier: int
     """How many of the session's turns before it the client is known to hold."""
-    context: Context = field(default_factory=Context)
     replies: set[str] = field(default_factory=set)
 
 
@@ -46,6 +47,12 @@ class Turns:
         self._memory = memory
         self._by_history: TTLCache[tuple[Chat, str], _Turn] = TTLCache(_MAX_TURNS, _IDLE_SECONDS)
         self._latest: TTLCache[Chat, _Turn] = TTLCache(_MAX_TURNS, _IDLE_SECONDS)
+        self._contexts: TTLCache[tuple[Chat, str], Context] = TTLCache(_MAX_TURNS, _IDLE_SECONDS)
+        """By turn, so that each of its tool steps is sent the same."""
+        tell_of_forgetting(self)
+
+    def forget(self, scopes: Collection[str]) -> None:
+        self._contexts = TTLCache(_MAX_TURNS, _IDLE_SECONDS)
 
     async def enrich(
         self, chat: Chat, dialect: Dialect, raw: bytes
@@ -56,6 +63,7 @@ class Turns:
         messages = [m for m in dialect.messages(body) if not is_instruction(m)]
         newest = next((i for i in reversed(range(len(messages))) if is_spoken(messages[i])), -1)
         asked, steps = messages[newest] if newest >= 0 else None, messages[newest + 1 :]
+        text = None
         if asked is None:
             turn = self._latest.get(chat) if upstream_history(body) else None
         elif (text := own_words(chat, text_of(asked))) is None:
@@ -68,8 +76,10 @@ class Turns:
 
         step = _digest(upstream_history(body), len(steps))
         reader = ReplyReader(dialect, partial(self._record_reply, turn, f"{turn.id}-{step[:8]}"))
-        if turn.context.boot or turn.context.recall:
-            dialect.inject(body, asked, turn.context)
+        if (context := self._contexts.get((chat, turn.id))) is None:
+            context = await self._context(turn, text or "")
+        if context.boot or context.recall:
+            dialect.inject(body, asked, context)
             raw = json.dumps(body).encode()
         return raw, reader
 
@@ -85,11 +95,16 @@ class Turns:
             id = _digest(key, system_clock().date().isoformat())
             turn = turn or _Turn(chat, id, _digest(text), self._turns_held(chat, history[:-1]))
             # Asked afresh even for a retry, so that nothing forgotten meanwhile is sent again.
-            context = await self._memory.context(chat, text, id=turn.id, have_recent=turn.earlier)
-            turn.context = Context(boot=context.boot, recall=context.recall)
+            await self._context(turn, text)
             self._memory.record(chat, text, id=turn.id)
         self._by_history[chat, key] = self._latest[chat] = turn
         return turn
+
+    async def _context(self, turn: _Turn, text: str) -> Context:
+        contexts = self._contexts  # If something is forgotten meanwhile, this one is not kept.
+        whole = await self._memory.context(turn.chat, text, id=turn.id, have_recent=turn.earlier)
+        contexts[turn.chat, turn.id] = context = Context(boot=whole.boot, recall=whole.recall)
+        return context
 
     def _turns_held(self, chat: Chat, history: list[Json]) -> int:
         """Zero unless this history continues the session's last turn: it may have been edited."""
