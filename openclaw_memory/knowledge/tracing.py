@@ -27,7 +27,7 @@ _CLOCKS_DIFFER = timedelta(minutes=1)
 _EARLIER_EVENTS = 5000
 _RARE_TEXTS, _RARE_SHARE = 3, 0.01
 """A word is rare in a scope if no more of its messages than either of these have it otherwise."""
-_MUCH = 1 / 3
+_MUCH = 0.5
 """Of the shorter of two texts."""
 _LONG_CODE = 7
 """A shorter one may be common knowledge, as sha256 is."""
