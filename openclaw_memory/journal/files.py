@@ -13,6 +13,7 @@ from msgspec import MsgspecError, Struct, json
 from openclaw_memory import disk
 from openclaw_memory.cache import MB, SizedCache
 from openclaw_memory.errors import Unavailable
+from openclaw_memory.journal import strays
 from openclaw_memory.journal.changelog import ChangeLog
 from openclaw_memory.journal.protocol import FORMAT, Replaced, tombstone, with_dependants
 from openclaw_memory.journal.sealing import Seal
@@ -166,7 +167,10 @@ class FileJournal:
 
     def problems(self) -> list[str]:
         found = sorted(self._folder.glob(f"*/{DAMAGED}"))
-        return [f"damaged journal lines were set aside in {path}" for path in found]
+        return [f"damaged journal lines were set aside in {path}" for path in found] + [
+            f"{path} is a stray copy, so what only it holds is not remembered"
+            for path in strays.find(self._folder)
+        ]
 
     def check_format(self) -> None:
         header = read_header(self._folder)

@@ -49,7 +49,7 @@ class Segments:
             if unfinished:
                 damaged.add(path)
             for line in lines:
-                if (event := _parse(line)) is None:
+                if (event := parse(line)) is None:
                     damaged.add(path)
                 elif event.seq > after:
                     after = event.seq
@@ -58,7 +58,7 @@ class Segments:
     def last(self) -> Event | None:
         for start in reversed(self.starts()):
             for line in reversed(self.path(start).read_bytes().split(b"\n")[:-1]):
-                if event := _parse(line):
+                if event := parse(line):
                     return event
         return None
 
@@ -75,7 +75,7 @@ class Segments:
     def set_aside_damage(self, path: Path) -> list[bytes]:
         """Leave only whole events in a file. Returns the lines taken out, with their line ends."""
         data = path.read_bytes()
-        lines = [(line, _parse(line)) for line in BytesIO(data) if line.strip()]
+        lines = [(line, parse(line)) for line in BytesIO(data) if line.strip()]
         if damaged := [line for line, event in lines if event is None]:
             disk.append(self.folder / DAMAGED, _joined([*map(_fit_to_keep, damaged)]))
             disk.sync(self.folder / DAMAGED)
@@ -92,7 +92,7 @@ class Segments:
             if len(needles) < 20 and not any(needle in data for needle in needles):
                 only_tombstones = only_tombstones and not data
                 continue
-            lines = [(line, _parse(line)) for line in data.split(b"\n") if line]
+            lines = [(line, parse(line)) for line in data.split(b"\n") if line]
             kept = [(line, event) for line, event in lines if not _is_among(event, ids)]
             only_tombstones = only_tombstones and all(isinstance(e, Erased) for _, e in kept)
             if len(kept) < len(lines):
@@ -109,7 +109,7 @@ class Segments:
                 disk.unlink(path)
 
 
-def _parse(line: bytes) -> Event | None:
+def parse(line: bytes) -> Event | None:
     try:
         event = decode_event(line.removeprefix(BOM_UTF8))
         return event if len(bytes.fromhex(event.id)) == 8 and event.at.tzinfo else None

@@ -6,14 +6,13 @@ A shared word proves nothing. A repetition has a code, or a value in its setting
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from openclaw_memory.knowledge.everyday import EVERYDAY, LISTENER, SPEAKER
 from openclaw_memory.search import analysis
 
-T = TypeVar("T", bound=Hashable)
 Words = frozenset[str]
 
 _SENTENCES = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
@@ -31,6 +30,18 @@ _VALUE_AND_SETTING = 1.5
 """More than any one word or name weighs."""
 _PER_WORD = 16
 """The sentences tried for each word, shortest first, so that a pasted log costs linear time."""
+
+
+class Source(Protocol):
+    @property
+    def people(self) -> frozenset[str]:
+        """Every address of whoever said it."""
+
+    @property
+    def name(self) -> Words: ...
+
+
+T = TypeVar("T", bound=Source)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +68,8 @@ class Match(NamedTuple, Generic[T]):
     is_in_setting: bool
     """They come with a code or with more of the sentence."""
     is_repeat: bool
-    is_whole: bool
-    """Nothing of the sentence is missing."""
+    is_exact: bool
+    """It has the whole sentence, or only answers a question about it. Common words will do."""
 
 
 class Echoes(Generic[T]):
@@ -74,16 +85,18 @@ class Echoes(Generic[T]):
     def quoted_in(self, text: str) -> bool:
         return any(match.is_repeat for match in self.matches(text))
 
-    def matches(self, text: str, asked: Words = frozenset()) -> Iterator[Match[T]]:
-        """Each place where the text shares words with a secret. `asked` is its question."""
+    def matches(
+        self, text: str, asked: Words = frozenset(), to: str | None = None
+    ) -> Iterator[Match[T]]:
+        """Each place where the text shares words with a secret. It answers `asked`, of `to`."""
         topic = asked - _EVERYDAY
         for sentence in sentences(text):
             for part in {sentence, *_CLAUSES.split(sentence)}:
                 words = words_of(part)
                 new = (words & self.words) - asked
                 if secrets := {secret for word in new for secret in self._by_word[word]}:
-                    says_you = not LISTENER.isdisjoint(analysis.words(part))
-                    place = _Place(words, words - _EVERYDAY - asked, asked, topic, says_you)
+                    you = None if LISTENER.isdisjoint(analysis.words(part)) else to
+                    place = _Place(words, words - _EVERYDAY - asked, asked, topic, you)
                     yield from filter(None, (_match(secret, place) for secret in secrets))
 
 
@@ -96,25 +109,32 @@ class _Place(NamedTuple):
     asked: Words
     topic: Words
     """The question's telling words."""
-    says_you: bool
+    you: str | None
+    """Whom it calls "you", if anyone."""
 
 
 def _match(secret: Secret[T], place: _Place) -> Match[T] | None:
     said = secret.words & place.words
     told, shared = said - place.asked, said | (secret.words & place.asked)
     if codes := told & secret.codes:
-        return Match(secret, shared, codes, is_in_setting=True, is_repeat=True, is_whole=False)
+        return Match(secret, shared, codes, is_in_setting=True, is_repeat=True, is_exact=False)
     weight, is_whole = secret.weigh(shared), shared == secret.words and len(shared) > 1
     is_in_setting = weight >= _VALUE_AND_SETTING
     if not is_whole and not (told := frozenset(word for word in told if word in secret.weights)):
         return None
-    other_news, other_topics = len(place.news - told), len(place.topic) - len(place.topic & shared)
+    name = secret.source.name
+    other_news = len(place.news - told - name)
+    other_topics = len(place.topic) - len(place.topic & (shared | name))
     if is_in_setting:  # It has most of the secret, or is mostly made of it.
         is_repeat = weight > secret.weight / 2 or len(shared) > 2 * (other_news + other_topics)
-    else:  # A lone value counts if nothing else explains it, or if "I" comes back as "you".
-        is_theirs = secret.is_of_oneself and place.says_you and weight >= secret.weight / 2
+    else:  # A lone value counts if nothing else explains it, or if it is said of its speaker.
+        is_of_them = place.you in secret.source.people or not name.isdisjoint(place.words)
+        is_theirs = is_of_them and secret.is_of_oneself and weight >= secret.weight / 2
         is_repeat = weight > 0 and not other_news and (is_theirs or not other_topics)
-    return Match(secret, shared, told, is_in_setting, is_repeat, is_whole and is_repeat)
+    is_answer = is_in_setting and bool(place.topic) and not (other_news or other_topics)
+    return Match(
+        secret, shared, told, is_in_setting, is_repeat, is_repeat and (is_whole or is_answer)
+    )
 
 
 def sentences(text: str) -> list[str]:

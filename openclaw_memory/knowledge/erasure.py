@@ -3,29 +3,28 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import datetime
-from itertools import islice
+from functools import cached_property
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from openclaw_memory import disk
 from openclaw_memory.config.settings import Settings
+from openclaw_memory.journal import strays
+from openclaw_memory.journal.opening import events_folder
 from openclaw_memory.journal.protocol import read_all
+from openclaw_memory.knowledge.leftovers import Leftovers
 from openclaw_memory.knowledge.shelf import Known, Shelf
 from openclaw_memory.knowledge.tracing import MAIL, Likeness, Origin, Text, Trace
 from openclaw_memory.records.base import short_id
-from openclaw_memory.records.events import Activity, Event, Message, Summary
+from openclaw_memory.records.events import Activity, Erased, Event, Message, Summary
 from openclaw_memory.records.facts import Claim, Fact, Mark, Note
 from openclaw_memory.records.results import Forgotten, Item
-from openclaw_memory.search import notes
-from openclaw_memory.search.request import Passage
 from openclaw_memory.storage import ledger
 from openclaw_memory.storage.store import Store
-from openclaw_memory.workspace.blocks import own_text
 
 MAX_ITEMS = 1000
 _ITEM_CHARS = 120
 _LISTED = 20
-_MAX_FILE_BYTES = 4_000_000
 
 
 class Reader(NamedTuple):
@@ -47,6 +46,7 @@ class Erasure:
         self._said: dict[str, Message | Claim | Note] = {}
         self._origins: set[Origin] = set()
         self._trace = Trace(store, shelf, settings, self._ids)
+        self._leftovers = Leftovers(store.layout, settings)
         self.remaining: list[str] = []
 
     def add(self, events: Iterable[Event]) -> None:
@@ -78,11 +78,16 @@ class Erasure:
 
     def add_notes_about(self, scope: str) -> None:
         """Report what was written by hand in a person's Markdown, whatever it says."""
-        layout = self._store.layout
-        home = layout.markdown(scope)
-        paths = (home / "MEMORY.md", home / "USER.md", *(home / "memory").rglob("*.md"))
-        written = [path for path in paths if _own_text(path).strip()]
-        self.remaining += map(self._by_hand, written[:_LISTED])
+        self.remaining += self._leftovers.about(scope)[:_LISTED]
+
+    def in_strays(self) -> Iterator[Event]:
+        """The events in stray copies of the journal's files, which the journal may lack."""
+        return chain.from_iterable(map(strays.events, self._strays))
+
+    @cached_property
+    def _strays(self) -> list[Path]:
+        store = self._store
+        return [] if store.journal.shared else strays.find(events_folder(store.layout))
 
     def passed_to(self, *, inherits: bool, gets_mail: bool) -> set[Origin]:
         """What another agent could have learnt of this, once it is traced."""
@@ -106,6 +111,7 @@ class Erasure:
     def run(self, now: datetime, *, dry_run: bool, reader: Reader | None) -> Forgotten:
         """Erase, and report as much as `reader` may know (None: the operator)."""
         before = [self._shelf.of(scope) for scope in self._ids]
+        self._purge_strays(now, dry_run, reader)
         removed: list[Event] = []
         # Echoes go first. After a crash halfway, the source is still there to be forgotten again.
         homes = {origin.scope for origin in self._origins}
@@ -119,10 +125,12 @@ class Erasure:
         self.remaining += self._left(
             [it for it in alike if it.event.id not in gone and may_read(it.event)]
         )
-        if self._trace.sought.words:
-            searched = self._trace.searched
-            scopes = searched.intersection(reader.scopes) if reader else searched
-            self.remaining += self._in_files(scopes, operator=reader is None)
+        if gone or self._trace.sought.words:
+            scopes = self._trace.searched.union(event.scope for event in removed)
+            scopes = scopes.intersection(reader.scopes) if reader else scopes
+            self.remaining += self._leftovers.holding(
+                self._trace.sought, removed, scopes, operator=reader is None
+            )
         if (drive := self._store.layout.archive_drive) and removed and not drive.is_dir():
             self.remaining.append("the archive folder: it is away, and is cleaned when it is back")
         texts = (e for e in gone.values() if dry_run and isinstance(e, Text) and e.text)
@@ -183,30 +191,28 @@ class Erasure:
                 ):
                     yield event
 
-    def _in_files(self, scopes: set[str], *, operator: bool) -> Iterator[str]:
-        layout, sought = self._store.layout, self._trace.sought
-        folders = {f for s in scopes for f in (layout.markdown(s) / "memory", layout.archive(s))}
-        paths = {path for folder in (*folders, *layout.shared) for path in folder.rglob("*.md")}
-        tops = {layout.markdown(scope) for scope in scopes}
-        if operator or scopes & layout.owner_scopes:
-            tops.add(layout.workspace)
-            paths.update(self._searched_by_the_owner())
-        for path in sorted(paths.union(*(top.glob("*.md") for top in tops))):
-            if sought.quoted_in(_own_text(path)):
-                yield self._by_hand(path)
-        for path in (path for top in tops for path in top.glob("MEMORY.md.*.bak")):
-            if sought.quoted_in(disk.read_text(path, _MAX_FILE_BYTES)):
-                yield f"{_shown(path, layout.root)}: a backup, so it was left alone"
-
-    def _searched_by_the_owner(self) -> set[Path]:
-        layout = self._store.layout
-        found = notes.Notes(notes.Folder(str(layout.workspace), ""), layout, self._settings.zone)
-        found.refresh(thorough=True)
-        passages = (it for it in found.documents.values() if isinstance(it, Passage))
-        return {layout.workspace / passage.source.partition(" › ")[0] for passage in passages}
-
-    def _by_hand(self, path: Path) -> str:
-        return f"{_shown(path, self._store.layout.root)}: written by hand, so it was left alone"
+    def _purge_strays(self, now: datetime, dry_run: bool, reader: Reader | None) -> None:
+        """Before the journal, so that after a crash the same request can be made again."""
+        store = self._store
+        scopes = {path: {event.scope for event in strays.events(path)} for path in self._strays}
+        if scopes and not dry_run:
+            ids = set[str]().union(*self._ids.values())
+            for scope in set[str]().union(*scopes.values()):
+                going = store.erase(scope, self._ids.get(scope, ()), now, dry_run=True)
+                ids.update(event.id for event in going)
+                # A copy may have arrived after an earlier forget.
+                ids.update(
+                    *(e.ids for e in read_all(store.journal, scope) if isinstance(e, Erased))
+                )
+            with store.file_lock():
+                for path in scopes:
+                    strays.purge(path, ids)
+        self.remaining += (
+            f"{self._leftovers.shown(path)}: a stray copy of a journal file; what is erased is "
+            "taken out of it too, but it may hold more"
+            for path, held in scopes.items()
+            if reader is None or not held.isdisjoint(reader.scopes)
+        )
 
 
 def _revisions(known: Known, fact: Fact, claims: Sequence[Claim]) -> list[Fact]:
@@ -243,11 +249,3 @@ def _count(removed: Sequence[Event], books: Iterable[Known]) -> dict[str, int]:
 
 def _kind(event: Event) -> str:
     return "fact" if isinstance(event, Claim) else str(event.__struct_config__.tag)
-
-
-def _own_text(path: Path) -> str:
-    return own_text(disk.read_text(path, _MAX_FILE_BYTES)) if path.is_file() else ""
-
-
-def _shown(path: Path, root: Path) -> Path:
-    return path.relative_to(root) if path.is_relative_to(root) else Path(path.name)

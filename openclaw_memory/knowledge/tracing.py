@@ -27,8 +27,7 @@ _CLOCKS_DIFFER = timedelta(minutes=1)
 _EARLIER_EVENTS = 5000
 _RARE_TEXTS, _RARE_SHARE = 3, 0.01
 """A word is rare in a scope if no more of its messages than either of these have it otherwise."""
-_MUCH = 0.5
-"""Of the shorter of two texts."""
+_FEW_WORDS = 12
 _LONG_CODE = 7
 """A shorter one may be common knowledge, as sha256 is."""
 _BY_A_PERSON = ("rules", "command", "hand", "operator")
@@ -46,6 +45,7 @@ class Origin(NamedTuple):
     """0 where it was passed on, since a number says nothing in another journal."""
     people: frozenset[str]
     """Every address of whoever said it."""
+    name: Words
     is_a_persons: bool
     """False for the bot's own reply. Its stock phrases recur, so repeats are only reported."""
 
@@ -53,8 +53,9 @@ class Origin(NamedTuple):
     def of(cls, event: Message | Claim | Note, settings: Settings) -> "Origin":
         people = same_person(event.sender, settings) if event.sender else frozenset()
         is_a_persons = not isinstance(event, Message) or event.role == "user"
+        name = words_of(event.name or "") if isinstance(event, Message) else Words()
         size = len(words_of(event.text))
-        return cls(event.text, size, event.scope, event.at, event.seq, people, is_a_persons)
+        return cls(event.text, size, event.scope, event.at, event.seq, people, name, is_a_persons)
 
 
 class Likeness(NamedTuple):
@@ -195,19 +196,20 @@ class _Reading:
             self._elsewhere.update(
                 (words & self._sought.words).difference(*(m.told for m in plain))
             )
-        is_quote = any(m.is_whole or (m.is_repeat and m.is_in_setting) for m in quotes)
+        is_quote = any(m.is_exact or (m.is_repeat and m.is_in_setting) for m in quotes)
         if is_quote or matches:
-            whole = {match.secret.source for match in plain if match.is_whole}
-            self._found.append((event, matches, whole, is_quote))
+            exact = {match.secret.source for match in plain if match.is_exact}
+            self._found.append((event, matches, exact, is_quote))
 
     def verdicts(self) -> Iterator[tuple[Likeness, set[Origin]]]:
         """Each text that is like a secret, and the origins that it was taken from, if any."""
         most = max(_RARE_TEXTS, _RARE_SHARE * self._texts)
-        for event, found, whole, is_quote in self._found:
+        for event, found, exact, is_quote in self._found:
             rare = [m for m in found if any(self._elsewhere[word] <= most for word in m.told)]
-            origins = whole | {match.secret.source for match in rare if match.is_repeat}
-            if is_quote or rare or origins:
-                closeness = max((m.secret.weigh(m.shared) for m in rare), default=0)
+            origins = exact | {match.secret.source for match in rare if match.is_repeat}
+            alike = rare + [match for match in found if match.is_repeat]
+            if is_quote or alike:
+                closeness = max((m.secret.weigh(m.shared) for m in alike), default=0)
                 yield Likeness(is_quote, closeness, event), {o for o in origins if o.is_a_persons}
 
     def _unexplained(self, db: Connection, event: Text) -> Iterator[Match[Origin]]:
@@ -225,19 +227,18 @@ class _Reading:
         Two long texts on one subject always have a line in common, which counts only if it is rare.
         """
         repeats = [match for match in matches if match.is_repeat]
-        shared = defaultdict[Origin, set[str]](set)
-        for match in repeats:
-            shared[match.secret.source] |= match.shared
-        copied = {o for o, words in shared.items() if len(words) >= _MUCH * min(size, o.size)}
-        return [
-            match
-            for match in repeats
-            if match.secret.source in copied
-            or any(len(code) >= _LONG_CODE for code in match.told & match.secret.codes)
-        ]
+        shared = Counter(o for o, _ in {(m.secret.source, w) for m in repeats for w in m.shared})
+
+        def is_plain(match: Match[Origin]) -> bool:
+            shorter = min(size, match.secret.source.size)
+            code = max(map(len, match.told & match.secret.codes), default=0)
+            is_coded = code >= _LONG_CODE or (code > 0 and shorter <= _FEW_WORDS)
+            return is_coded or shared[match.secret.source] >= shorter / 2
+
+        return list(filter(is_plain, repeats))
 
     def _matches(self, event: Text, asked: Words = frozenset()) -> list[Match[Origin]]:
-        found = self._sought.matches(event.text, asked)
+        found = self._sought.matches(event.text, asked, _sender(event))
         return [match for match in found if _reaches(match.secret.source, event, self._reach)]
 
 

@@ -70,6 +70,7 @@ async def forget_in_room(call: Call, address: str) -> Forgotten:
     def choose(erasure: Erasure) -> None:
         for scope in call.audience.scopes:
             erasure.add(_events_of(call.agent, scope, {address}))
+            erasure.add(e for e in erasure.in_strays() if (e.scope, _author(e)) == (scope, address))
 
     return await _erase(call.agents, call.agent, choose, False, call)
 
@@ -159,9 +160,12 @@ def _choose_person(agent: Agent, person: str, erasure: Erasure) -> None:
     joined = (ids for ids in agent.settings.identities.values() if person in ids)
     addresses = set(next(joined, (person,)))
     scopes = {PERSON + address for address in addresses}
-    for scope in scopes.union(*map(agent.store.journal.scopes_of, addresses)):
-        is_theirs = scope in scopes or scope.startswith("session:direct:")
-        erasure.add(_events_of(agent, scope, None if is_theirs else addresses))
+    spoken_in = scopes.union(*map(agent.store.journal.scopes_of, addresses))
+    spoken_in.update(e.scope for e in erasure.in_strays() if _author(e) in addresses)
+    theirs = scopes | {scope for scope in spoken_in if scope.startswith("session:direct:")}
+    for scope in spoken_in:
+        erasure.add(_events_of(agent, scope, None if scope in theirs else addresses))
+    erasure.add(e for e in erasure.in_strays() if e.scope in theirs or _author(e) in addresses)
     for scope in sorted(scopes):
         erasure.add_notes_about(scope)
     if scopes & (owners := agent.layout.owner_scopes):
@@ -242,6 +246,8 @@ def _choose_session(call: Call, is_host: bool, erasure: Erasure) -> None:
         events = ledger.select(
             db, "scope = ? AND session = ?", audience.home, call.chat.session_key
         )
+    key, ids = (audience.home, call.chat.session_key), {event.id for event in events}
+    events += (e for e in erasure.in_strays() if (e.scope, e.session) == key and e.id not in ids)
     own = [e for e in events if is_host or may_change(audience, e.scope, _author(e))]
     erasure.add(own)
     if others := sum(isinstance(e, Message) for e in events) - sum(

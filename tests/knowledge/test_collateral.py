@@ -57,6 +57,25 @@ async def test_a_value_in_its_setting_goes_however_often(memory, workspace, said
     assert replies(workspace) == ["No."]
 
 
+@pytest.mark.parametrize(
+    ("reply", "is_echo"), [("Ana lives in Porto.", True), ("You could try Porto.", False)]
+)
+async def test_in_a_room_a_lone_value_must_be_said_of_its_speaker(
+    memory, workspace, reply, is_echo
+):
+    await say(memory, ANA_HERE, "I moved to Porto")
+    await exchange(memory, BEN_HERE, "which city?", reply)
+    await memory.forget(person="telegram:42")
+    assert replies(workspace) == ([] if is_echo else [reply])
+
+
+async def test_a_common_value_goes_as_the_answer_to_a_question_about_it(memory):
+    await say(memory, ANA, *(f"lap {n} took 5 minutes" for n in range(10, 20)))
+    await say(memory, ANA, "my locker at the gym is 5", id="1")
+    await exchange(memory, ANA, "which locker is mine?", "It is 5.")
+    assert (await memory.forget(chat=ANA, message_id="1")).erased["message"] == 2
+
+
 @pytest.mark.parametrize("order", ["12", "21"])
 async def test_a_reply_goes_with_the_last_of_its_sources(memory, workspace, order):
     for id in "12":
