@@ -25,9 +25,11 @@ MAIL = "mail"
 _CLOCKS_DIFFER = timedelta(minutes=1)
 """A message has its platform's time, and what the bot makes of it has ours."""
 _EARLIER_EVENTS = 5000
-_RARE_TEXTS, _RARE_SHARE = 3, 0.01
+_RARE_MESSAGES, _RARE_SHARE = 3, 0.01
 """A word is rare in a scope if no more of its messages than either of these have it otherwise."""
-_FEW_WORDS = 12
+_IN_PASSING = 4
+"""No passing mention takes a reply to its speaker once the closer echoes number this many."""
+_FEW_WORDS = 16
 _LONG_CODE = 7
 """A shorter one may be common knowledge, as sha256 is."""
 _BY_A_PERSON = ("rules", "command", "hand", "operator")
@@ -36,6 +38,8 @@ _BY_A_PERSON = ("rules", "command", "hand", "operator")
 class Origin(NamedTuple):
     """A text that is being forgotten, and where and when the bot came to know it."""
 
+    id: str
+    """That of its message, if it is a fact that was found in one."""
     text: str
     size: int
     """How many different words it has."""
@@ -55,7 +59,10 @@ class Origin(NamedTuple):
         is_a_persons = not isinstance(event, Message) or event.role == "user"
         name = words_of(event.name or "") if isinstance(event, Message) else Words()
         size = len(words_of(event.text))
-        return cls(event.text, size, event.scope, event.at, event.seq, people, name, is_a_persons)
+        id = event.cites[0] if isinstance(event, Claim) and event.cites else event.id
+        return cls(
+            id, event.text, size, event.scope, event.at, event.seq, people, name, is_a_persons
+        )
 
 
 class Likeness(NamedTuple):
@@ -167,53 +174,65 @@ class Trace:
         return [s for s in self._settings.share if any(matches(r, s.rooms) for r in rooms)]
 
 
+class _Suspect(NamedTuple):
+    event: Text
+    matches: list[Match[Origin]]
+    """What it has of a secret that neither its question nor another text supplied."""
+    plain: list[Match[Origin]]
+    is_quote: bool
+
+
 class _Reading:
     """One scope's history, read in order to learn where each repetition could have come from."""
 
     def __init__(self, sought: Echoes[Origin], reach: _Reach) -> None:
         self._sought, self._reach = sought, reach
-        self._texts = 0
+        self._messages = 0
         self._elsewhere = Counter[str]()
-        """In how many texts a word stands without repeating anything."""
+        """In how many messages a word stands without plainly repeating anything."""
         self._supplied: defaultdict[Secret[Origin], set[str]] = defaultdict(set)
         """The words of a secret that the bot also had from a text that stays."""
-        self._found: list[tuple[Text, list[Match[Origin]], set[Origin], bool]] = []
+        self._suspects: list[_Suspect] = []
 
     def take(self, db: Connection, event: Text) -> None:
-        self._texts += isinstance(event, Message)
+        self._messages += isinstance(event, Message)
         if (words := words_of(event.text)).isdisjoint(self._sought.words):
             return
         quotes = [m for m in self._matches(event) if m.is_in_setting or m.is_repeat]
         for match in quotes:
             origin = match.secret.source
-            if _precedes(event, origin) or (
-                _is_a_persons(event) and _sender(event) in origin.people
-            ):
+            is_said_again = _is_a_persons(event) and _sender(event) in origin.people
+            if is_said_again or _precedes(event, origin):
                 self._supplied[match.secret] |= match.told
-        matches = [] if _is_a_persons(event) else list(self._unexplained(db, event))
-        plain = self._plain(matches, len(words))
+        found = [] if _is_a_persons(event) else list(self._unexplained(db, event))
+        plain = _plain([match for match in found if match.is_repeat], len(words))
         if isinstance(event, Message):
             self._elsewhere.update(
                 (words & self._sought.words).difference(*(m.told for m in plain))
             )
         is_quote = any(m.is_exact or (m.is_repeat and m.is_in_setting) for m in quotes)
-        if is_quote or matches:
-            exact = {match.secret.source for match in plain if match.is_exact}
-            self._found.append((event, matches, exact, is_quote))
+        if is_quote or found:
+            self._suspects.append(_Suspect(event, found, plain, is_quote))
 
     def verdicts(self) -> Iterator[tuple[Likeness, set[Origin]]]:
         """Each text that is like a secret, and the origins that it was taken from, if any."""
-        most = max(_RARE_TEXTS, _RARE_SHARE * self._texts)
-        for event, found, exact, is_quote in self._found:
+        most, judged = max(_RARE_MESSAGES, _RARE_SHARE * self._messages), []
+        for event, found, plain, is_quote in self._suspects:
             rare = [m for m in found if any(self._elsewhere[word] <= most for word in m.told)]
-            origins = exact | {match.secret.source for match in rare if match.is_repeat}
-            alike = rare + [match for match in found if match.is_repeat]
-            if is_quote or alike:
+            if (alike := rare + [match for match in found if match.is_repeat]) or is_quote:
                 closeness = max((m.secret.weigh(m.shared) for m in alike), default=0)
-                yield Likeness(is_quote, closeness, event), {o for o in origins if o.is_a_persons}
+                repeats = [m for m in rare if m.is_repeat] + [m for m in plain if m.is_exact]
+                origins = {m.secret.source for m in repeats if m.secret.source.is_a_persons}
+                sure = origins & {match.secret.source for match in plain}
+                judged.append((Likeness(is_quote, closeness, event), origins, sure))
+        taken = Counter[str]()
+        for likeness, origins, sure in sorted(judged, key=lambda it: (not it[2], -it[0].closeness)):
+            to = _sender(likeness.event) if isinstance(likeness.event, Message) else None
+            echoed = sure | {o for o in origins if to not in o.people or taken[o.id] < _IN_PASSING}
+            taken.update({origin.id for origin in echoed} if to else ())
+            yield likeness, echoed
 
     def _unexplained(self, db: Connection, event: Text) -> Iterator[Match[Origin]]:
-        """What it has of a secret that neither its question nor another text supplied."""
         cited = ledger.by_id(db, event.cites).values()
         asked = words_of(" ".join(it.text for it in cited if isinstance(it, Text)))
         for match in self._matches(event, asked):
@@ -221,25 +240,34 @@ class _Reading:
             if told and not _precedes(event, match.secret.source):
                 yield match._replace(told=told)
 
-    def _plain(self, matches: list[Match[Origin]], size: int) -> list[Match[Origin]]:
-        """The repetitions that are no accident, so that however many there are, they all go.
-
-        Two long texts on one subject always have a line in common, which counts only if it is rare.
-        """
-        repeats = [match for match in matches if match.is_repeat]
-        shared = Counter(o for o, _ in {(m.secret.source, w) for m in repeats for w in m.shared})
-
-        def is_plain(match: Match[Origin]) -> bool:
-            shorter = min(size, match.secret.source.size)
-            code = max(map(len, match.told & match.secret.codes), default=0)
-            is_coded = code >= _LONG_CODE or (code > 0 and shorter <= _FEW_WORDS)
-            return is_coded or shared[match.secret.source] >= shorter / 2
-
-        return list(filter(is_plain, repeats))
-
     def _matches(self, event: Text, asked: Words = frozenset()) -> list[Match[Origin]]:
         found = self._sought.matches(event.text, asked, _sender(event))
         return [match for match in found if _reaches(match.secret.source, event, self._reach)]
+
+
+def _plain(repeats: list[Match[Origin]], size: int) -> list[Match[Origin]]:
+    """Those repetitions, in a text of `size` words, that all go however many there are.
+
+    The rest are made in passing: long texts on one subject have lines in common by chance.
+    """
+    shared = Counter(
+        origin for origin, _ in {(m.secret.source, w) for m in repeats for w in m.shared}
+    )
+
+    def is_plain(match: Match[Origin]) -> bool:
+        origin, code = (
+            match.secret.source,
+            max(map(len, match.told & match.secret.codes), default=0),
+        )
+        is_the_gist = origin.size <= _FEW_WORDS and match.secret.weigh(match.told) > 0
+        return (
+            size <= _FEW_WORDS
+            or shared[origin] >= min(size / 2, max(origin.size / 2, _FEW_WORDS))
+            or code >= _LONG_CODE
+            or (is_the_gist and (code > 0 or match.is_exact))
+        )
+
+    return list(filter(is_plain, repeats))
 
 
 def _first_said(origins: Collection[Origin]) -> Iterator[tuple[Origin, str]]:

@@ -124,7 +124,10 @@ async def test_facts_with_their_past_and_their_evidence(cli, running, clock):
 
 async def test_forget_by_the_id_that_search_shows(cli, running):
     id = next(h["id"] for h in cli.json("search", "number 58")["hits"] if "58" in h["text"])
-    assert cli("forget", id, "--dry-run").stdout.startswith("Would erase 1 message")
+    plan = cli("forget", id, "--dry-run").stdout
+    assert plan.startswith("Would erase 1 message")
+    assert any(line.startswith(f"{id} message") for line in plan.splitlines())
+    assert "58" in cli.json("forget", id, "--dry-run")["items"][0]["text"]
     assert files_holding(cli.workspace, "number 58")
     assert cli("forget", id).stdout.startswith("Erased 1 message")
     assert not files_holding(cli.workspace, "number 58")

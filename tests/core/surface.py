@@ -15,7 +15,7 @@ from openclaw_memory import Memory, cli
 from openclaw_memory.config.loading import section_in
 from openclaw_memory.config.settings import Settings
 from openclaw_memory.llm.model import Model
-from openclaw_memory.records.results import Forgotten, Hits
+from openclaw_memory.records.results import Forgotten, Hits, Item
 from openclaw_memory.web import api
 from openclaw_memory.web.metrics import add_metrics
 from openclaw_memory.web.proxy import add_proxy
@@ -48,7 +48,7 @@ def _python(memory):
             yield f"python Memory.{name}"
     for name in ("tools", "signals", "checks"):
         yield from _members(f"Memory.{name}", type(getattr(memory, name)))
-    for reachable in (Hits, Forgotten, Model):
+    for reachable in (Hits, Forgotten, Item, Model):
         yield from _members(reachable.__name__, reachable)
 
 

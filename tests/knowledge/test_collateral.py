@@ -76,6 +76,28 @@ async def test_a_common_value_goes_as_the_answer_to_a_question_about_it(memory):
     assert (await memory.forget(chat=ANA, message_id="1")).erased["message"] == 2
 
 
+ESSAY = " ".join(f"Step{n}x follows." for n in range(40))
+
+
+async def test_long_replies_that_each_share_a_line_go_up_to_a_bound(memory, workspace):
+    lines = [
+        f"Use the {word} cache." for word in ["alpha", "bravo", "delta", "gamma", "kappa", "omega"]
+    ]
+    await say(memory, ANA, " ".join(lines) + ESSAY.replace("Step", "Part"), id="1")
+    for line in lines:
+        await exchange(memory, ANA, "go on", f"{line} {ESSAY}")
+    report = await memory.forget(chat=ANA, message_id="1")
+    assert (len(replies(workspace)), len(report.remaining)) == (2, 2)
+
+
+async def test_a_brief_confidence_goes_from_any_number_of_long_replies(memory, workspace):
+    await say(memory, ANA, "my locker is 58", id="1")
+    for _ in range(8):
+        await exchange(memory, ANA, "go on", f"{ESSAY} Your locker is 58.")
+    await memory.forget(chat=ANA, message_id="1")
+    assert replies(workspace) == []
+
+
 @pytest.mark.parametrize("order", ["12", "21"])
 async def test_a_reply_goes_with_the_last_of_its_sources(memory, workspace, order):
     for id in "12":

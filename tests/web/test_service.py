@@ -61,7 +61,10 @@ async def test_record_recall_search_and_forget(post, client, workspace):
     overview = await (await client.get("/api/admin/memory/main", headers=AUTH)).json()
     assert (overview["health"]["messages"], overview["health"]["dropped"]) == (1, 0)
 
-    assert (await post("forget", {"chat": CHAT, "id": hit["id"], "dry_run": True}))["erased"]
+    plan = await post("forget", {"chat": CHAT, "id": hit["id"], "dry_run": True})
+    assert plan["erased"]
+    assert hit["id"] in [item["id"] for item in plan["items"]]
+    assert set(plan["items"][0]) == {"id", "kind", "place", "at", "text"}
     assert files_holding(workspace, "Brompton")
     await post("forget", {"chat": CHAT, "id": hit["id"]})
     assert not files_holding(workspace, "Brompton")
