@@ -41,6 +41,7 @@ class Clearing:
                 return False
             began, scopes = generation(db), scopes_with_pages(db)
         layout.remember_drive()
+        remove_leftovers(files_of_nobody(layout, scopes, disk.temporary))
         strays = [layout.from_workspace(path) for path in files_of_nobody(layout, scopes)]
         with self._store.database.write() as db:
             if generation(db) == began:
@@ -84,6 +85,7 @@ class Clearing:
                     remove_empty_folders(self._layout, document.path.parent)
             except OSError as error:
                 failures.append(error)
+        disk.sync_names(*(document.path.parent for document in documents.values()))
         self._record(done, stamps)
         return failures
 
@@ -105,6 +107,15 @@ class Clearing:
             for name in (*done, *named):
                 db.execute("DELETE FROM pages WHERE scope = ? AND path = ?", (NOBODY, name))
                 db.execute("DELETE FROM revisions WHERE path = ?", (name,))
+
+
+def remove_leftovers(temporaries: Iterable[Path]) -> None:
+    """A crash leaves them, with text that may be forgotten later. An editor's have no block."""
+    for path in list(temporaries):
+        with suppress(PermissionError):  # Not one that we wrote, then.
+            if Document(path).parsed.has_block:
+                disk.unlink(path)
+                disk.sync_names(path.parent)
 
 
 def remove_empty_folders(layout: Layout, folder: Path) -> None:

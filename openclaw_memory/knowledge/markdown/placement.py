@@ -1,6 +1,6 @@
 """Where the settings put our blocks, and where other settings or another journal left some."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from sqlite3 import Connection
 
@@ -14,6 +14,7 @@ from openclaw_memory.records.chat import AGENT_SCOPE, PERSON
 from openclaw_memory.storage.database import read_meta, write_meta
 
 _BY_SCOPE = ("reports", "checkpoints")
+_Naming = Callable[[Path], Path]
 
 
 class Placement(Struct, frozen=True):
@@ -58,14 +59,16 @@ def scopes_with_pages(db: Connection) -> list[str]:
     return [scope for (scope,) in db.execute("SELECT scope FROM knowledge")]
 
 
-def files_of(layout: Layout, scope: str) -> Iterator[Path]:
-    """The files in a scope's own places, whoever drew or wrote them."""
-    lessons = retired_lessons(layout)
-    files = _files(_places(layout, scope))
+def files_of(layout: Layout, scope: str, named: _Naming = Path) -> Iterator[Path]:
+    """The files in a scope's own places, whoever wrote them, or those `named` after such."""
+    lessons = named(retired_lessons(layout))
+    files = _files(_places(layout, scope), named)
     return (file for file in files if file != lessons or scope == AGENT_SCOPE)
 
 
-def files_of_nobody(layout: Layout, scopes: Collection[str]) -> Iterator[Path]:
+def files_of_nobody(
+    layout: Layout, scopes: Collection[str], named: _Naming = Path
+) -> Iterator[Path]:
     """The files in places that we draw in, but that are now no place of any of these scopes."""
     if not layout.owner_scopes.isdisjoint(scopes):
         scopes = {*scopes, *layout.owner_scopes}
@@ -78,7 +81,7 @@ def files_of_nobody(layout: Layout, scopes: Collection[str]) -> Iterator[Path]:
     )
     for drive in layout.drives():
         places += (drive / disk.folder_name(layout.agent)).glob("*/")
-    return _files(place for place in places if place not in taken)
+    return _files((place for place in places if place not in taken), named)
 
 
 def _places(layout: Layout, scope: str) -> Iterator[Path]:
@@ -92,6 +95,8 @@ def _places(layout: Layout, scope: str) -> Iterator[Path]:
         yield retired_lessons(layout)
 
 
-def _files(places: Iterable[Path]) -> Iterator[Path]:
+def _files(places: Iterable[Path], named: _Naming) -> Iterator[Path]:
+    pattern = named(Path("*.md")).name
     for place in places:
-        yield from filter(Path.is_file, [place] if place.suffix == ".md" else place.rglob("*.md"))
+        found = [named(place)] if place.suffix == ".md" else sorted(place.rglob(pattern))
+        yield from filter(Path.is_file, found)

@@ -16,7 +16,12 @@ from openclaw_memory.config.settings import Settings
 from openclaw_memory.knowledge.facts import Facts
 from openclaw_memory.knowledge.markdown import placement
 from openclaw_memory.knowledge.markdown.attribution import Attribution
-from openclaw_memory.knowledge.markdown.clearing import NOBODY, Clearing, remove_empty_folders
+from openclaw_memory.knowledge.markdown.clearing import (
+    NOBODY,
+    Clearing,
+    remove_empty_folders,
+    remove_leftovers,
+)
 from openclaw_memory.knowledge.markdown.pages import Page, Pages
 from openclaw_memory.knowledge.notes import Notes
 from openclaw_memory.knowledge.shelf import Circle, Known
@@ -181,9 +186,11 @@ class MarkdownSync:
         desk = desk if desk and is_partial else self._new_desk(circle)
         known, wanted = self._update(desk, circle)
         drawn = self._drawn(circle, {*wanted, *desk.touched} if is_partial else None)
+        is_thorough = not is_partial and (not drawn or self._holds_erased(circle))
         others: Iterable[Path] = desk.touched
         if not is_partial:
-            others = (*drawn, *self._named_pages(circle)) if drawn else self._left_behind(circle)
+            strays = self._left_behind(circle, drawn) if is_thorough else self._named_pages(circle)
+            others = (*drawn, *strays)
         paths = dict.fromkeys((*others, *wanted))
         touched = {
             path: Document(path)
@@ -198,11 +205,15 @@ class MarkdownSync:
             drawn |= self._drawn(circle, more)
         if self._store.generation() != began:  # A half-built database would empty the files.
             return False
+        # A file that outlived its events in a power cut would be out of forgetting's reach.
+        self._store.journal.sync(circle)
         written = {}
         for path in paths | dict.fromkeys(wanted):
             want, was = wanted.get(path), drawn.get(path, _Drawn(_NO_FILE, ""))
             if path in touched or was.digest != _digest(want):
                 written[path] = self._write(touched.get(path) or path, was, want)
+        if is_thorough:
+            self._scrub(circle, others)
         self._vouch(desk, circle, known, wanted)
         with self._store.database.write() as db:
             if generation(db) != began:
@@ -231,6 +242,17 @@ class MarkdownSync:
             rows = [row for scope in circle for row in db.execute(query, (scope,))]
             is_overtaken = drawn and any(at > drawn.cursors.get(scope, 0) for scope, _, at in rows)
             return None if is_overtaken else (generation(db), rows)
+
+    def _holds_erased(self, circle: Circle) -> bool:
+        query = "SELECT 1 FROM knowledge WHERE scope = ? AND erased > max(drawn, 0)"
+        with self._store.database.read() as db:
+            return any(db.execute(query, (scope,)).fetchone() for scope in circle)
+
+    def _scrub(self, circle: Circle, replaced: Iterable[Path]) -> None:
+        """Leave no earlier copy of a page, not even one that a power cut would bring back."""
+        for scope in circle:
+            remove_leftovers(placement.files_of(self._layout, scope, disk.temporary))
+        disk.sync_names(*(path.parent for path in replaced))
 
     def _new_desk(self, circle: Circle) -> _Desk:
         folders = defaultdict(list)
@@ -279,10 +301,10 @@ class MarkdownSync:
             rows = [row for key in keys for row in db.execute(query, key)]
         return {self._path(name): _Drawn(stamp, digest) for name, stamp, digest in rows}
 
-    def _left_behind(self, circle: Circle) -> Iterator[Path]:
-        """Files drawn from an earlier memory.db or under other settings, whatever they hold."""
+    def _left_behind(self, circle: Circle, drawn: Iterable[Path]) -> Iterator[Path]:
+        """Files drawn from an earlier memory.db, under other settings or just before a crash."""
         files = {file for scope in circle for file in placement.files_of(self._layout, scope)}
-        return (file for file in sorted(files) if Document(file).parsed.has_block)
+        return (file for file in sorted(files.difference(drawn)) if Document(file).parsed.has_block)
 
     def _named_folders(self, circle: Circle) -> set[Path]:
         """Where pages are named by whoever wrote them, so that a name may be private too."""
