@@ -23,7 +23,8 @@ test-openclaw: $(VENV)/.installed-dev
 
 # The fault tests at full length.
 test-long: $(VENV)/.installed-dev
-	KILL_ROUNDS=200 MODEL_EXAMPLES=200 $(BIN)/pytest -q -s --timeout 1800 tests/faults
+	KILL_ROUNDS=200 MODEL_EXAMPLES=200 INJECTED_FAULTS=10000 PYTHONHASHSEED=0 \
+		$(BIN)/pytest -q -s --timeout 1800 tests/faults
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
