@@ -1,7 +1,7 @@
 """python -m benchmarks DATA [SUITE ...]
 
 A suite is a module here with `run(data)`, which prints Markdown. The long runs (soak, year,
-large_import, postgres) are commands of their own.
+large_import, postgres, person) are commands of their own.
 """
 
 import argparse
@@ -12,6 +12,7 @@ from pathlib import Path
 
 SUITES = (
     "quality",
+    "longmemeval",
     "ablation",
     "silence",
     "speed",

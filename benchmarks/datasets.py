@@ -1,5 +1,6 @@
 """Readers for the public data sets, in their authors' formats. Only raw messages are kept."""
 
+import gzip
 import json
 import re
 from collections.abc import Callable, Iterator
@@ -10,6 +11,7 @@ from typing import Any, Literal
 
 _TURN_ID = re.compile(r"D(\d+):(\d+)")
 _ADVERSARIAL = 5
+_LONGMEMEVAL_TIME = "%Y/%m/%d (%a) %H:%M"
 _STEP = timedelta(seconds=30)
 """The gap between messages where a set gives one time for a whole session."""
 
@@ -35,10 +37,11 @@ class Conversation:
     kind: Literal["group", "direct"]
     lines: list[Line]
     questions: list[Question]
+    question_date: datetime | None = None
 
     @property
     def asked_at(self) -> datetime:
-        return max(line.at for line in self.lines) + timedelta(days=1)
+        return self.question_date or max(line.at for line in self.lines) + timedelta(days=1)
 
 
 def locomo(folder: Path) -> Iterator[Conversation]:
@@ -92,6 +95,24 @@ def beam(folder: Path) -> Iterator[Conversation]:
         yield Conversation(f"beam-{path.parent.name}", "direct", lines, _usable(asked, lines))
 
 
+def longmemeval(folder: Path) -> Iterator[Conversation]:
+    """A history for each question. Session ids give the answer away, so they are not kept."""
+    for path in sorted(folder.glob("*.json.gz")):
+        sample = json.loads(gzip.decompress(path.read_bytes()))
+        lines, evidence = [], set()
+        for day, turns in zip(sample["haystack_dates"], sample["haystack_sessions"], strict=True):
+            start = _utc(day, _LONGMEMEVAL_TIME)
+            for n, turn in enumerate(turns):
+                id = str(len(lines))
+                lines.append(
+                    Line(id, turn["role"], turn["content"], start + n * _STEP, turn["role"])
+                )
+                evidence.update([id] if turn.get("has_answer") else ())
+        asked = [] if sample["question_id"].endswith("_abs") else [(sample["question"], evidence)]
+        name, at = f"lme-{sample['question_id']}", _utc(sample["question_date"], _LONGMEMEVAL_TIME)
+        yield Conversation(name, "direct", lines, _usable(asked, lines), at)
+
+
 READERS: dict[str, Callable[[Path], Iterator[Conversation]]] = {
     "LoCoMo": locomo,
     "REALTALK": realtalk,
@@ -107,11 +128,13 @@ def load(data: Path) -> dict[str, list[Conversation]]:
     return {name: conversations for name, conversations in found.items() if conversations}
 
 
+def filler(data: Path) -> list[list[dict[str, str]]]:
+    """PrefEval's filler chats, which bear on none of the other sets."""
+    return [chat["conversation"] for chat in _read(data / "prefeval" / "filtered_inter_turns.json")]
+
+
 def unrelated_requests(data: Path) -> list[str]:
-    """What users asked in PrefEval's filler chats, which bear on none of the other sets."""
-    chats = _read(data / "prefeval" / "filtered_inter_turns.json")
-    turns = (turn for chat in chats for turn in chat["conversation"])
-    return [turn["content"] for turn in turns if turn["role"] == "user"]
+    return [turn["content"] for chat in filler(data) for turn in chat if turn["role"] == "user"]
 
 
 def preferences(data: Path) -> dict[str, list[tuple[str, str]]]:
