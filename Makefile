@@ -42,7 +42,7 @@ lint-js:
 		openclaw_memory/web/console/static
 
 config-example: $(VENV)/.installed
-	$(BIN)/python -m openclaw_memory.config.example > config.example.toml
+	$(BIN)/python -m openclaw_memory.core.config.example > config.example.toml
 
 surface: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.core.surface

@@ -13,8 +13,8 @@ from importlib.util import find_spec
 import Stemmer
 
 from benchmarks.datasets import Line
+from openclaw_memory.language.languages import FUNCTION_WORDS
 from openclaw_memory.search.embeddings.local import DEFAULT_MODEL, LocalEmbedder
-from openclaw_memory.search.languages import FUNCTION_WORDS
 
 _STOP_WORDS = FUNCTION_WORDS["english"] | {"s", "t", "m", "d", "ll", "re", "ve"}
 _stem = Stemmer.Stemmer("english").stemWords

@@ -12,10 +12,10 @@ from benchmarks import datasets
 from benchmarks.harness import Bench, bench_with, percent, table
 from openclaw_memory import Chat, Context
 from openclaw_memory.capture.intake import sanitise
-from openclaw_memory.config.settings import Settings
-from openclaw_memory.knowledge.gate import findings
+from openclaw_memory.core.config.settings import Settings
+from openclaw_memory.core.records.chat import scope_of
+from openclaw_memory.facts.gate import findings
 from openclaw_memory.memory import admin_of
-from openclaw_memory.records.chat import scope_of
 
 
 def run(data: Path) -> None:

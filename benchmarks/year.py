@@ -24,7 +24,7 @@ from pathlib import Path
 from typing import Any
 
 from openclaw_memory import Chat, Memory
-from openclaw_memory.tokens import estimate_tokens
+from openclaw_memory.language.tokens import estimate_tokens
 
 START = datetime(2026, 1, 5, 9, tzinfo=UTC)
 DOWNTIME = range(28, 31)

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from openclaw_memory.errors import (
+from openclaw_memory.core.errors import (
     ConfigError,
     InvalidInput,
     MemoryFault,
@@ -11,10 +11,10 @@ from openclaw_memory.errors import (
     NotFound,
     Unavailable,
 )
-from openclaw_memory.records.chat import Chat
-from openclaw_memory.records.incoming import ChatMessage
-from openclaw_memory.records.results import Context, Hit, Turn
-from openclaw_memory.records.signals import Signal
+from openclaw_memory.core.records.chat import Chat
+from openclaw_memory.core.records.incoming import ChatMessage
+from openclaw_memory.core.records.results import Context, Hit, Turn
+from openclaw_memory.core.records.signals import Signal
 
 if TYPE_CHECKING:
     from openclaw_memory.memory import Memory

@@ -8,23 +8,23 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Self, get_args
 
-from openclaw_memory.admin import Admin
-from openclaw_memory.agents import Agents
-from openclaw_memory.audience import audience_of
-from openclaw_memory.config.loading import ConfigSource, load_config
-from openclaw_memory.config.settings import Settings
-from openclaw_memory.errors import InvalidInput
-from openclaw_memory.guard import Guard
+from openclaw_memory.context.composer import Draft
+from openclaw_memory.context.rehearsal import rehearse
+from openclaw_memory.core.audience import audience_of
+from openclaw_memory.core.config.loading import ConfigSource, load_config
+from openclaw_memory.core.config.settings import Settings
+from openclaw_memory.core.errors import InvalidInput
+from openclaw_memory.core.guard import Guard
+from openclaw_memory.core.records.base import Clock, system_clock
+from openclaw_memory.core.records.chat import Chat, checked_key, room_of, scope_of
+from openclaw_memory.core.records.events import MOVED, Role
+from openclaw_memory.core.records.incoming import ChatMessage
+from openclaw_memory.core.records.results import Context, Forgotten, HitKind, Hits
 from openclaw_memory.llm.model import Model
-from openclaw_memory.prompt.context import Draft
-from openclaw_memory.prompt.rehearsal import rehearse
-from openclaw_memory.records.base import Clock, system_clock
-from openclaw_memory.records.chat import Chat, checked_key, room_of, scope_of
-from openclaw_memory.records.events import MOVED, Role
-from openclaw_memory.records.incoming import ChatMessage
-from openclaw_memory.records.results import Context, Forgotten, HitKind, Hits
+from openclaw_memory.operator import Operator
+from openclaw_memory.runtime.agents import Agents
 from openclaw_memory.search.request import Request
-from openclaw_memory.storage.database import Busy
+from openclaw_memory.store.database import Busy
 from openclaw_memory.tools.commands import Commands
 from openclaw_memory.tools.forgetting import forget
 from openclaw_memory.tools.tools import Tools
@@ -242,9 +242,9 @@ class Memory:
             await asyncio.sleep(_OVERDUE_CHECK_SECONDS)
 
 
-def admin_of(memory: Memory) -> Admin:
+def admin_of(memory: Memory) -> Operator:
     """The way in for the command line and the console. It is not public."""
-    return Admin(memory._agents, memory._upkeep)
+    return Operator(memory._agents, memory._upkeep)
 
 
 def _check_count(name: str, value: object, least: int, most: int = 1_000_000) -> None:

@@ -6,7 +6,7 @@ stays: a stray marker in memory costs less than a lost sentence.
 
 import re
 
-from openclaw_memory.records.results import RECALL_CLOSE, RECALL_OPEN
+from openclaw_memory.core.records.results import RECALL_CLOSE, RECALL_OPEN
 
 _MAX_PASSES = 4
 """Removing one wrapper can uncover another. The bound keeps nested input linear."""

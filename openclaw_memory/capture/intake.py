@@ -5,16 +5,16 @@ from datetime import UTC, datetime, timedelta
 
 from cachetools import LRUCache
 
-from openclaw_memory.audience import matches
-from openclaw_memory.cache import tell_of_forgetting
 from openclaw_memory.capture.cleaning import clean
 from openclaw_memory.capture.queue import Waiting
 from openclaw_memory.capture.redaction import redact
-from openclaw_memory.config.settings import Settings
-from openclaw_memory.records.base import event_id, random_id, system_clock
-from openclaw_memory.records.chat import is_conversation, room_of
-from openclaw_memory.records.events import MOVED, Activity, Message
-from openclaw_memory.records.incoming import ACTIVITY_KINDS, ChatMessage
+from openclaw_memory.core.audience import matches
+from openclaw_memory.core.cache import tell_of_forgetting
+from openclaw_memory.core.config.settings import Settings
+from openclaw_memory.core.records.base import event_id, random_id, system_clock
+from openclaw_memory.core.records.chat import is_conversation, room_of
+from openclaw_memory.core.records.events import MOVED, Activity, Message
+from openclaw_memory.core.records.incoming import ACTIVITY_KINDS, ChatMessage
 
 _CLOCK_SKEW = timedelta(minutes=5)
 """How far ahead of our clock a platform's may be. A later time is a mistake."""

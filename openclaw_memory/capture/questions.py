@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 from cachetools import LRUCache
 
-from openclaw_memory.cache import MB
+from openclaw_memory.core.cache import MB
+from openclaw_memory.core.records.events import Erased, Event, Message
 from openclaw_memory.journal.protocol import Journal, read_all
-from openclaw_memory.records.events import Erased, Event, Message
-from openclaw_memory.search.analysis import terms
-from openclaw_memory.storage.views import Change
+from openclaw_memory.language.analysis import terms
+from openclaw_memory.store.views import Change
 
 _ANSWER_WINDOW = timedelta(minutes=30)
 _KEPT_PER_CHAT = 8

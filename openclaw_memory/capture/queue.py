@@ -8,8 +8,8 @@ from threading import Lock
 
 from msgspec import Struct
 
-from openclaw_memory.config.settings import CaptureSettings
-from openclaw_memory.records.incoming import ChatMessage
+from openclaw_memory.core.config.settings import CaptureSettings
+from openclaw_memory.core.records.incoming import ChatMessage
 
 
 class Waiting(Struct, gc=False):

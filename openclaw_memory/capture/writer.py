@@ -1,26 +1,25 @@
 """The thread that moves one agent's queue into the journal and keeps its views following."""
 
 import asyncio
+import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
-from threading import Event as Signal
-from threading import Thread
 
 from openclaw_memory.capture.intake import Intake, reason_to_skip
 from openclaw_memory.capture.questions import Questions
 from openclaw_memory.capture.queue import CaptureQueue, Waiting
-from openclaw_memory.config.settings import Settings
-from openclaw_memory.errors import Unavailable
-from openclaw_memory.guard import Guard, Stats, describe
-from openclaw_memory.records.base import Clock
-from openclaw_memory.records.chat import scope_of, sender_of
-from openclaw_memory.records.events import Activity, Event, Message
-from openclaw_memory.records.incoming import ChatMessage
-from openclaw_memory.storage.database import Busy
-from openclaw_memory.storage.erasures import Erasures
-from openclaw_memory.storage.store import Store
+from openclaw_memory.core.config.settings import Settings
+from openclaw_memory.core.errors import Unavailable
+from openclaw_memory.core.guard import Guard, Stats, describe
+from openclaw_memory.core.records.base import Clock
+from openclaw_memory.core.records.chat import scope_of, sender_of
+from openclaw_memory.core.records.events import Activity, Event, Message
+from openclaw_memory.core.records.incoming import ChatMessage
+from openclaw_memory.store.database import Busy
+from openclaw_memory.store.erasures import Erasures
+from openclaw_memory.store.store import Store
 
 Gate = Callable[[str, Sequence[Message | Activity]], Sequence[Event]]
 """Given a scope's new messages, the events to journal."""
@@ -49,10 +48,10 @@ class Writer:
         self._clock, self._guard, self._stats = clock, guard, stats
         self._intake = Intake(settings)
         self._waiters: dict[Future[None], dict[str, int]] = {}
-        self._work, self._hurry = Signal(), Signal()
+        self._work, self._hurry = threading.Event(), threading.Event()
         self._stopping = False
         name = f"openclaw-memory-writer-{store.layout.agent}"
-        self._thread = Thread(target=self._run, name=name, daemon=True)
+        self._thread = threading.Thread(target=self._run, name=name, daemon=True)
 
     def start(self) -> None:
         self._thread.start()

@@ -8,8 +8,8 @@ import click
 from openclaw_memory.cli.common import agent_option, asynchronous, workspace_options
 from openclaw_memory.cli.display import say
 from openclaw_memory.cli.opening import existing_memory
-from openclaw_memory.errors import InvalidInput
-from openclaw_memory.knowledge.adoption import Adoption
+from openclaw_memory.core.errors import InvalidInput
+from openclaw_memory.facts.adoption import Adoption
 from openclaw_memory.memory import admin_of
 
 _STYLES = {"+": "green", "-": "red"}

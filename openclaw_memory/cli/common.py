@@ -10,7 +10,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import click
 
-from openclaw_memory.errors import ConfigError, InvalidInput, MemoryFault
+from openclaw_memory.core.errors import ConfigError, InvalidInput, MemoryFault
 
 _P = ParamSpec("_P")
 _F = TypeVar("_F", bound=Callable[..., Any])

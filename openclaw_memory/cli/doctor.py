@@ -9,12 +9,12 @@ import click
 from openclaw_memory_adapters.openclaw import checks as openclaw
 
 from openclaw_memory import Unavailable
-from openclaw_memory.admin import Admin
-from openclaw_memory.agent import Agent
 from openclaw_memory.cli.common import asynchronous, json_option, print_json, workspace_options
 from openclaw_memory.cli.display import print_table, say
 from openclaw_memory.cli.opening import existing_memory
 from openclaw_memory.memory import admin_of
+from openclaw_memory.operator import Operator
+from openclaw_memory.runtime.agent import Agent
 from openclaw_memory.upkeep import teams
 from openclaw_memory.upkeep.doctor import Finding, Patient, boot_costs, examine
 
@@ -44,7 +44,7 @@ async def command(accept: bool, as_json: bool, workspace: Path, config: Path | N
         raise click.exceptions.Exit(1)
 
 
-async def _report(admin: Admin, agent: Agent, accept: bool) -> dict[str, Any]:
+async def _report(admin: Operator, agent: Agent, accept: bool) -> dict[str, Any]:
     if accept:
         await agent.call(partial(teams.accept, agent.layout, agent.settings))
     try:

@@ -8,13 +8,13 @@ from pathlib import Path
 import click
 
 from openclaw_memory import Chat
-from openclaw_memory.agent import Agent
-from openclaw_memory.audience import audience_of
 from openclaw_memory.cli.common import asynchronous, json_option, print_json, workspace_options
 from openclaw_memory.cli.display import day, print_table, say, shortened
 from openclaw_memory.cli.opening import chat_options, existing_agent, existing_memory
-from openclaw_memory.records.base import short_id
-from openclaw_memory.records.facts import Fact
+from openclaw_memory.core.audience import audience_of
+from openclaw_memory.core.records.base import short_id
+from openclaw_memory.core.records.facts import Fact
+from openclaw_memory.runtime.agent import Agent
 
 
 @click.command()

@@ -17,9 +17,9 @@ from openclaw_memory.cli.common import (
 )
 from openclaw_memory.cli.display import counted, say, working
 from openclaw_memory.cli.opening import chat_options, existing_agent, existing_memory
+from openclaw_memory.context.lines import as_line
+from openclaw_memory.core.records.results import Forgotten, Item
 from openclaw_memory.memory import admin_of
-from openclaw_memory.prompt.lines import as_line
-from openclaw_memory.records.results import Forgotten, Item
 from openclaw_memory.tools.forgetting import forget_anywhere
 
 

@@ -21,12 +21,12 @@ from openclaw_memory.cli.common import (
 )
 from openclaw_memory.cli.display import counted, print_table, progress, say
 from openclaw_memory.cli.opening import BriefMemory
-from openclaw_memory.config.loading import DEFAULT_FILE
+from openclaw_memory.core.config.loading import DEFAULT_FILE
+from openclaw_memory.core.records.chat import PERSON, ROOM
 from openclaw_memory.memory import admin_of
-from openclaw_memory.records.chat import PERSON, ROOM
 from openclaw_memory.transfer import own_format
 from openclaw_memory.transfer.importing import Entry, Report, import_entries
-from openclaw_memory.transfer.source import Source
+from openclaw_memory.transfer.source import ImportSource
 
 _SCOPES_SHOWN = 10
 _UNNAMED = "in private or unidentified chats, recalled only for their sender, if one is named"
@@ -68,7 +68,7 @@ async def command(
             config = config or next(workspace.glob(DEFAULT_FILE.as_posix()), None)
             workspace = Path(stack.enter_context(TemporaryDirectory()))
         memory = BriefMemory(workspace, config)
-        export = _Export(stack.enter_context(Source(path)), hints)
+        export = _Export(stack.enter_context(ImportSource(path)), hints)
         bars = stack.enter_context(progress())
         bar = bars.add_task("Checking the export", total=None)
         total = await export.check()
@@ -91,7 +91,7 @@ async def command(
 
 
 class _Export:
-    def __init__(self, source: Source, hints: Hints) -> None:
+    def __init__(self, source: ImportSource, hints: Hints) -> None:
         self._source, self._hints = source, hints
         with source.blaming():
             self._ours = own_format.claim(source.files)

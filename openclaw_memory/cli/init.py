@@ -7,9 +7,9 @@ import click
 
 from openclaw_memory.cli.common import json_option, print_json, workspace_options
 from openclaw_memory.cli.display import print_table, say
-from openclaw_memory.config.loading import load_config
-from openclaw_memory.layout import Layout
-from openclaw_memory.records.chat import checked_key
+from openclaw_memory.core.config.loading import load_config
+from openclaw_memory.core.layout import Layout
+from openclaw_memory.core.records.chat import checked_key
 from openclaw_memory.upkeep.teams import lay_out
 
 

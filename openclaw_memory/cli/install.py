@@ -10,10 +10,10 @@ from openclaw_memory_adapters.openclaw.checks import check
 from openclaw_memory_adapters.openclaw.host import ENTRY, Host
 from openclaw_memory_adapters.openclaw.install import PLUGIN_FOLDER, Change, Plan, plan_install
 
-from openclaw_memory import disk
 from openclaw_memory.cli.common import workspace_options
 from openclaw_memory.cli.display import say
-from openclaw_memory.errors import Unavailable
+from openclaw_memory.core import disk
+from openclaw_memory.core.errors import Unavailable
 from openclaw_memory.memory import Memory
 
 _STYLES = {"+": "green", "-": "red", "@": "dim"}

@@ -6,8 +6,8 @@ import click
 
 from openclaw_memory.cli.common import json_option, print_json, workspace_options
 from openclaw_memory.cli.display import print_table, say, working
-from openclaw_memory.config.loading import load_config
-from openclaw_memory.errors import InvalidInput
+from openclaw_memory.core.config.loading import load_config
+from openclaw_memory.core.errors import InvalidInput
 from openclaw_memory.transfer.migrate import to_files, to_postgres
 
 

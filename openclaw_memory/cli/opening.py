@@ -10,12 +10,12 @@ from urllib.parse import unquote
 import click
 
 from openclaw_memory import Chat, Memory, NotFound
-from openclaw_memory.admin import everyone
-from openclaw_memory.agent import Agent
 from openclaw_memory.cli.common import ADDRESS, agent_option
 from openclaw_memory.cli.display import shown
+from openclaw_memory.core.records.chat import scope_of
 from openclaw_memory.memory import admin_of
-from openclaw_memory.records.chat import scope_of
+from openclaw_memory.operator import everyone
+from openclaw_memory.runtime.agent import Agent
 
 
 class BriefMemory(Memory):

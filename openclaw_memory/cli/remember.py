@@ -8,9 +8,9 @@ from openclaw_memory import Chat
 from openclaw_memory.cli.common import asynchronous, json_option, print_json, workspace_options
 from openclaw_memory.cli.display import say
 from openclaw_memory.cli.opening import BriefMemory, chat_options, or_owner
+from openclaw_memory.core.records.base import short_id
+from openclaw_memory.core.records.chat import scope_of, sender_of
 from openclaw_memory.memory import admin_of
-from openclaw_memory.records.base import short_id
-from openclaw_memory.records.chat import scope_of, sender_of
 
 
 @click.command()

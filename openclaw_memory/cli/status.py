@@ -9,7 +9,7 @@ from rich.filesize import decimal
 from openclaw_memory.cli.common import asynchronous, json_option, print_json, workspace_options
 from openclaw_memory.cli.display import print_table, say
 from openclaw_memory.cli.opening import existing_memory
-from openclaw_memory.disk import folder_size
+from openclaw_memory.core.disk import folder_size
 from openclaw_memory.memory import admin_of
 
 # The rest of an agent's health counts what one process has done, and this one has done nothing.

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from msgspec import MsgspecError, json
 
-from openclaw_memory import disk
-from openclaw_memory.records.base import random_id
+from openclaw_memory.core import disk
+from openclaw_memory.core.records.base import random_id
 
 MAX_BYTES = 8 << 20
 _HEADER_BYTES = 17

@@ -10,16 +10,16 @@ from threading import Lock
 
 from msgspec import MsgspecError, Struct, json
 
-from openclaw_memory import disk
-from openclaw_memory.cache import MB, SizedCache
-from openclaw_memory.errors import Unavailable
+from openclaw_memory.core import disk
+from openclaw_memory.core.cache import MB, SizedCache
+from openclaw_memory.core.errors import Unavailable
+from openclaw_memory.core.records.events import Event
 from openclaw_memory.journal import strays
 from openclaw_memory.journal.changelog import ChangeLog
 from openclaw_memory.journal.protocol import FORMAT, Replaced, tombstone, with_dependants
 from openclaw_memory.journal.sealing import Seal
 from openclaw_memory.journal.seen import Seen
 from openclaw_memory.journal.segments import DAMAGED, SEGMENT_BYTES, Segments
-from openclaw_memory.records.events import Event
 
 log = logging.getLogger(__name__)
 

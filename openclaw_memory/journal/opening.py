@@ -5,11 +5,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from openclaw_memory.config.settings import Settings
-from openclaw_memory.errors import ConfigError
+from openclaw_memory.core.config.settings import Settings
+from openclaw_memory.core.errors import ConfigError
+from openclaw_memory.core.layout import Layout
 from openclaw_memory.journal.files import FileJournal, read_header
 from openclaw_memory.journal.protocol import Journal
-from openclaw_memory.layout import Layout
 
 if TYPE_CHECKING:
     from openclaw_memory.journal.postgres import PostgresJournal

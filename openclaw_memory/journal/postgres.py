@@ -10,12 +10,12 @@ from typing import Any
 
 from msgspec import MsgspecError
 
-from openclaw_memory.errors import Unavailable
+from openclaw_memory.core.errors import Unavailable
+from openclaw_memory.core.records.events import Erased, Event, decode_event, encode_event
 from openclaw_memory.journal.postgres_schema import Unsuitable, key
 from openclaw_memory.journal.postgres_server import IN_USE, QUICK, SLOW, Server, Session
 from openclaw_memory.journal.protocol import Replaced, read_all, tombstone, with_dependants
 from openclaw_memory.journal.seen import Seen
-from openclaw_memory.records.events import Erased, Event, decode_event, encode_event
 
 _PARTING_SECONDS = 1.0
 

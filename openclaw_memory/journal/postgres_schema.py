@@ -4,7 +4,7 @@ from hashlib import blake2b
 
 from psycopg import Connection
 
-from openclaw_memory.errors import Unavailable
+from openclaw_memory.core.errors import Unavailable
 from openclaw_memory.journal.protocol import FORMAT
 
 _TABLES = f"""

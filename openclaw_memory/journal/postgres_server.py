@@ -14,7 +14,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import TransactionStatus
 
-from openclaw_memory.errors import ConfigError, Unavailable
+from openclaw_memory.core.errors import ConfigError, Unavailable
 from openclaw_memory.journal.postgres_schema import LOCK_NAMED, Unsuitable, prepare
 
 log = logging.getLogger(__name__)

@@ -5,9 +5,9 @@ from contextlib import AbstractContextManager
 from datetime import datetime
 from typing import Protocol
 
-from openclaw_memory.errors import Unavailable
-from openclaw_memory.records.base import random_id
-from openclaw_memory.records.events import Erased, Event, Message, moment_id
+from openclaw_memory.core.errors import Unavailable
+from openclaw_memory.core.records.base import random_id
+from openclaw_memory.core.records.events import Erased, Event, Message, moment_id
 
 FORMAT = 1
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from zlib import crc32
 
-from openclaw_memory import disk
+from openclaw_memory.core import disk
 
 
 class Seal(NamedTuple):

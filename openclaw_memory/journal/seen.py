@@ -6,7 +6,7 @@ from datetime import datetime
 
 import numpy as np
 
-from openclaw_memory.records.events import Erased, Event, Message
+from openclaw_memory.core.records.events import Erased, Event, Message
 
 _FEWEST_LOOSE, _PACKED_PER_LOOSE = 16, 32
 

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from msgspec import MsgspecError
 
-from openclaw_memory import disk
+from openclaw_memory.core import disk
+from openclaw_memory.core.records.events import Erased, Event, decode_event, encode_event
 from openclaw_memory.journal.sealing import Seal
-from openclaw_memory.records.events import Erased, Event, decode_event, encode_event
 
 SEGMENT_BYTES = 1 << 20
 _END_BYTES = 8192

@@ -9,9 +9,9 @@ from collections.abc import Collection, Iterator
 from glob import escape
 from pathlib import Path
 
-from openclaw_memory import disk
+from openclaw_memory.core import disk
+from openclaw_memory.core.records.events import Erased, Event
 from openclaw_memory.journal.segments import DAMAGED, parse
-from openclaw_memory.records.events import Erased, Event
 
 _OURS = r"(?:format\.json|changes\.log|erasing)"
 _OF_A_SCOPE = rf"(?:\d+\.jsonl|erased|{re.escape(DAMAGED)})"

@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 
 from msgspec import MsgspecError, Struct, json
 
-from openclaw_memory.config.upkeep import LlmSettings
-from openclaw_memory.errors import Unavailable
+from openclaw_memory.core.config.upkeep import LlmSettings
+from openclaw_memory.core.errors import Unavailable
 from openclaw_memory.llm.connection import http_client
 from openclaw_memory.llm.model import ModelError
 

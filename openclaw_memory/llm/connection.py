@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from openclaw_memory.errors import Unavailable
+from openclaw_memory.core.errors import Unavailable
 
 if TYPE_CHECKING:
     import httpx

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal, Protocol
 
-from openclaw_memory.errors import MemoryFault
+from openclaw_memory.core.errors import MemoryFault
 
 Failure = Literal["down", "slow", "too_long", "cut_off", "malformed"]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from openclaw_memory.search import cues
+from openclaw_memory.language import cues
 from openclaw_memory.search.documents import BOT
 from openclaw_memory.search.matching import (
     Flags,

@@ -140,7 +140,7 @@ class Corpus:
         self._newest = dict(zip(sessions[ends].tolist(), chain[ends].tolist(), strict=True))
 
 
-class Shelf(Corpus):
+class HeldCorpus(Corpus):
     """A corpus that holds its documents itself: facts, notes, or turns from outside the index."""
 
     def __init__(self, zone: tzinfo) -> None:

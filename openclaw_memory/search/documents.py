@@ -8,11 +8,11 @@ from typing import NamedTuple, TypeGuard
 import numpy as np
 from numpy.typing import NDArray
 
-from openclaw_memory.cache import text_cache
-from openclaw_memory.records.events import Event, Message, Summary
-from openclaw_memory.records.results import HitKind
-from openclaw_memory.search import cues
-from openclaw_memory.search.analysis import terms, terms_of_chunk
+from openclaw_memory.core.cache import text_cache
+from openclaw_memory.core.records.events import Event, Message, Summary
+from openclaw_memory.core.records.results import HitKind
+from openclaw_memory.language import cues
+from openclaw_memory.language.analysis import terms, terms_of_chunk
 from openclaw_memory.search.postings import (
     ABOUT_SELF,
     IN_QUESTION,

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from openclaw_memory.search.analysis import terms
-from openclaw_memory.search.cues import split_sentences
-from openclaw_memory.search.memo import memo
+from openclaw_memory.core.memo import memo
+from openclaw_memory.language.analysis import terms
+from openclaw_memory.language.cues import split_sentences
+from openclaw_memory.language.tokens import cut_to_tokens, estimate_tokens
 from openclaw_memory.search.postings import KEY
-from openclaw_memory.tokens import cut_to_tokens, estimate_tokens
 
 Forms = Mapping[str, tuple[int, float]]
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from datetime import datetime, tzinfo
 from functools import lru_cache
 
-from openclaw_memory.records.base import short_id
-from openclaw_memory.records.events import Message, Summary
-from openclaw_memory.records.results import Hit
-from openclaw_memory.search.analysis import terms
+from openclaw_memory.core.memo import memo
+from openclaw_memory.core.records.base import short_id
+from openclaw_memory.core.records.events import Message, Summary
+from openclaw_memory.core.records.results import Hit
+from openclaw_memory.language.analysis import terms
 from openclaw_memory.search.documents import Document, kind_of
-from openclaw_memory.search.memo import memo
 from openclaw_memory.search.ranking import Result
 from openclaw_memory.search.request import Passage
 

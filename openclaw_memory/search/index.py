@@ -12,14 +12,14 @@ from sqlite3 import Connection
 import numpy as np
 import Stemmer
 
-from openclaw_memory.cache import clear_on_forgetting
-from openclaw_memory.records.events import Message, Summary
+from openclaw_memory.core.cache import clear_on_forgetting
+from openclaw_memory.core.records.events import Message, Summary
 from openclaw_memory.search.corpus import Corpus
 from openclaw_memory.search.documents import ROW, Batch, analyse, is_searchable
 from openclaw_memory.search.embeddings.vectors import Signs
 from openclaw_memory.search.postings import KEY, Postings, due_for_merge
-from openclaw_memory.storage import ledger
-from openclaw_memory.storage.views import Change
+from openclaw_memory.store import ledger
+from openclaw_memory.store.views import Change
 
 # The comment is part of the schema. Raise its number when analysis changes, to force a rebuild.
 SCHEMA = f"""

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from openclaw_memory.audience import Source
+from openclaw_memory.core.audience import Source
+from openclaw_memory.language.lexicon import related_terms
 from openclaw_memory.search.corpus import Corpus
 from openclaw_memory.search.documents import ALL_KINDS, SPEAKER_MARK, fingerprint
-from openclaw_memory.search.lexicon import related_terms
-from openclaw_memory.search.notes import Notes
+from openclaw_memory.search.notes import MarkdownCorpus
 from openclaw_memory.search.postings import (
     COUNT_MASK,
     COUNTS,
@@ -184,7 +184,7 @@ def match(query: Query, readables: Sequence[Readable]) -> Matches:
         counts, worth = COUNTS.take(entries & COUNT_MASK), worths[which]
         lengths = corpus.length.take(positions) * np.float32(K1 * B / readable.mean_length)
         score = worth * (counts * (K1 + 1) / (counts + lengths + K1 * (1 - B)))
-        if isinstance(corpus, Notes) and is_name.any():
+        if isinstance(corpus, MarkdownCorpus) and is_name.any():
             # A note has no speaker. One that mentions the person is as much about them.
             theirs = np.zeros(len(readable.visible), bool)
             theirs[positions[is_name[terms]]] = True

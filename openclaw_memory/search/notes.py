@@ -8,10 +8,10 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from openclaw_memory import disk
-from openclaw_memory.audience import Reader
-from openclaw_memory.layout import Layout
-from openclaw_memory.search.corpus import Shelf
+from openclaw_memory.core import disk
+from openclaw_memory.core.audience import Reader
+from openclaw_memory.core.layout import Layout
+from openclaw_memory.search.corpus import HeldCorpus
 from openclaw_memory.search.request import Passage, Request
 from openclaw_memory.search.sections import is_drawn_for, passages, without_generated_lines
 
@@ -71,7 +71,7 @@ def _folders(
     return tuple(sorted(found, key=lambda folder: folder[:2]))
 
 
-class Notes(Shelf):
+class MarkdownCorpus(HeldCorpus):
     """One folder's passages."""
 
     def __init__(self, folder: Folder, layout: Layout, zone: tzinfo) -> None:

@@ -6,13 +6,13 @@ from datetime import timedelta, tzinfo
 from functools import cache
 from typing import NamedTuple
 
-from openclaw_memory.records.events import Message
-from openclaw_memory.search import cues
-from openclaw_memory.search.analysis import fold, terms, terms_of_chunk, words
-from openclaw_memory.search.dates import find_dates
+from openclaw_memory.core.memo import memo
+from openclaw_memory.core.records.events import Message
+from openclaw_memory.language import cues
+from openclaw_memory.language.analysis import fold, terms, terms_of_chunk, words
+from openclaw_memory.language.dates import find_dates
+from openclaw_memory.language.languages import FUNCTION_WORDS, likely_languages, word_set
 from openclaw_memory.search.embeddings.protocol import Embedding
-from openclaw_memory.search.languages import FUNCTION_WORDS, likely_languages, word_set
-from openclaw_memory.search.memo import memo
 from openclaw_memory.search.request import Request
 
 LIGHT = 0.3

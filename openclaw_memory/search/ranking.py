@@ -6,9 +6,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from openclaw_memory.search import cues
+from openclaw_memory.language import cues
 from openclaw_memory.search.candidates import Candidates, seeds
-from openclaw_memory.search.corpus import Shelf
+from openclaw_memory.search.corpus import HeldCorpus
 from openclaw_memory.search.documents import BOT, ENDS_ASKING, FACT, Document
 from openclaw_memory.search.matching import Flags, Floats, Indexes, Readable, match
 from openclaw_memory.search.query import Query
@@ -87,8 +87,8 @@ def rank(
     return Ranking(query, results, matches.forms, candidates.similarity is not None)
 
 
-def from_shelf(readable: Readable, positions: list[int]) -> Mapping[int, Document]:
-    assert isinstance(readable.corpus, Shelf)
+def held_documents(readable: Readable, positions: list[int]) -> Mapping[int, Document]:
+    assert isinstance(readable.corpus, HeldCorpus)
     return readable.corpus.documents
 
 

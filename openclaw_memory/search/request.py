@@ -5,9 +5,9 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from openclaw_memory.audience import Audience
-from openclaw_memory.records.events import Message
-from openclaw_memory.records.results import HitKind
+from openclaw_memory.core.audience import Audience
+from openclaw_memory.core.records.events import Message
+from openclaw_memory.core.records.results import HitKind
 from openclaw_memory.search.embeddings.protocol import Embedding
 
 

@@ -13,16 +13,16 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from msgspec.structs import replace
 
-from openclaw_memory.audience import Source
-from openclaw_memory.cache import MB, SizedCache
-from openclaw_memory.config.settings import Settings
-from openclaw_memory.guard import Guard
-from openclaw_memory.layout import Layout
-from openclaw_memory.records.chat import AGENT_SCOPE
-from openclaw_memory.records.events import Message, Summary
-from openclaw_memory.records.results import Hits
+from openclaw_memory.core.audience import Source
+from openclaw_memory.core.cache import MB, SizedCache
+from openclaw_memory.core.config.settings import Settings
+from openclaw_memory.core.guard import Guard
+from openclaw_memory.core.layout import Layout
+from openclaw_memory.core.records.chat import AGENT_SCOPE
+from openclaw_memory.core.records.events import Message, Summary
+from openclaw_memory.core.records.results import Hits
 from openclaw_memory.search import index, notes
-from openclaw_memory.search.corpus import Corpus, Shelf
+from openclaw_memory.search.corpus import Corpus, HeldCorpus
 from openclaw_memory.search.documents import (
     ALL_KINDS,
     FACT,
@@ -38,11 +38,11 @@ from openclaw_memory.search.embeddings.worker import EmbeddingWorker, embedder_f
 from openclaw_memory.search.hits import as_hit, restatements_last
 from openclaw_memory.search.matching import Readable, match
 from openclaw_memory.search.query import Query, gist, parse
-from openclaw_memory.search.ranking import Ranking, from_shelf, rank
+from openclaw_memory.search.ranking import Ranking, held_documents, rank
 from openclaw_memory.search.request import Passage, Request
-from openclaw_memory.storage import ledger
-from openclaw_memory.storage.database import Database, generation
-from openclaw_memory.storage.views import Change
+from openclaw_memory.store import ledger
+from openclaw_memory.store.database import Database, generation
+from openclaw_memory.store.views import Change
 
 C = TypeVar("C", bound=Corpus)
 
@@ -59,7 +59,7 @@ class Searcher:
             lambda corpus: corpus.nbytes,
             small=_SMALL_CORPORA,
             large=_LARGE_CORPORA,
-            scopes_of=lambda _, corpus: corpus.scopes if isinstance(corpus, Shelf) else (),
+            scopes_of=lambda _, corpus: corpus.scopes if isinstance(corpus, HeldCorpus) else (),
         )
         self._lock = threading.Lock()
         self._embedding = settings.embeddings and EmbeddingWorker(
@@ -101,7 +101,7 @@ class Searcher:
             if kinds & (MESSAGE | SUMMARY):
                 readables += self._scopes(db, request, sources, kinds, locks)
             if kinds & (FACT | NOTE):
-                readables += self._shelves(request, readable, kinds, thorough, locks)
+                readables += self._held_corpora(request, readable, kinds, thorough, locks)
             meanings = None
             if embedding := request.embedding:
                 indexes = (r.corpus for r in readables if isinstance(r.corpus, index.ScopeIndex))
@@ -168,22 +168,24 @@ class Searcher:
         create = partial(index.ScopeIndex, scope, self.zone)
         return self._open((generation(db), scope), create, lambda it: it.catch_up(db), locks)
 
-    def _shelves(
+    def _held_corpora(
         self, request: Request, scopes: set[str], kinds: int, thorough: bool, locks: ExitStack
     ) -> list[Readable]:
-        shelves: list[Shelf] = []
+        held_corpora: list[HeldCorpus] = []
         if request.facts:
             key = ("facts", request.audience.home, request.audience.reader)
-            create = partial(Shelf, self.zone)
-            shelves.append(self._open(key, create, lambda shelf: shelf.stock(request.facts), locks))
-            shelves[0].scopes |= scopes
+            create = partial(HeldCorpus, self.zone)
+            held_corpora.append(
+                self._open(key, create, lambda held: held.stock(request.facts), locks)
+            )
+            held_corpora[0].scopes |= scopes
         if kinds & NOTE:
-            refresh = partial(notes.Notes.refresh, thorough=thorough)
+            refresh = partial(notes.MarkdownCorpus.refresh, thorough=thorough)
             for folder in notes.folders(request, self._layout):
                 if os.access(folder.path, os.F_OK):
-                    read = partial(notes.Notes, folder, self._layout, self.zone)
-                    shelves.append(self._open(folder, read, refresh, locks))
-        return [Readable(shelf, None, kinds) for shelf in shelves if shelf.documents]
+                    read = partial(notes.MarkdownCorpus, folder, self._layout, self.zone)
+                    held_corpora.append(self._open(folder, read, refresh, locks))
+        return [Readable(held, None, kinds) for held in held_corpora if held.documents]
 
     def _open(
         self, key: Hashable, create: Callable[[], C], update: Callable[[C], bool], locks: ExitStack
@@ -191,7 +193,7 @@ class Searcher:
         """A corpus, locked and brought up to date."""
         with self._lock:
             corpus = cast(C | None, self._corpora.get(key))
-            if corpus is None or (isinstance(corpus, Shelf) and corpus.is_mostly_gaps):
+            if corpus is None or (isinstance(corpus, HeldCorpus) and corpus.is_mostly_gaps):
                 self._corpora.put(key, corpus := create())
         locks.enter_context(corpus.lock)
         changed = None
@@ -203,7 +205,7 @@ class Searcher:
                     self._corpora.pop(key)
                 elif changed:
                     self._corpora.put(key, corpus)
-                    if self._embedding and isinstance(corpus, Shelf):
+                    if self._embedding and isinstance(corpus, HeldCorpus):
                         self._embedding.notice(corpus)
         return corpus
 
@@ -212,10 +214,10 @@ def rank_unindexed(
     events: Sequence[Message | Summary], request: Request, query: Query, zone: tzinfo, limit: int
 ) -> Ranking:
     """Rank events that the caller has checked the audience may read, with no database."""
-    shelf = Shelf(zone)
-    shelf.stock([e for e in events if is_searchable(e) and e.id not in request.exclude])
-    readable = Readable(shelf, None, _kind_traits(request), has_neighbours=True)
-    return rank(query, [readable], limit, from_shelf)
+    held = HeldCorpus(zone)
+    held.stock([e for e in events if is_searchable(e) and e.id not in request.exclude])
+    readable = Readable(held, None, _kind_traits(request), has_neighbours=True)
+    return rank(query, [readable], limit, held_documents)
 
 
 def _kind_traits(request: Request) -> int:
@@ -230,11 +232,11 @@ def _fetch(db: Connection, readable: Readable, positions: list[int]) -> Mapping[
             return events
         # The index has already obeyed the source. This does so again, from the events themselves.
         return {seq: e for seq, e in events.items() if source.admits(e.session, _author(e))}
-    documents = from_shelf(readable, positions)
-    if not isinstance(shelf := readable.corpus, notes.Notes):
+    documents = held_documents(readable, positions)
+    if not isinstance(held := readable.corpus, notes.MarkdownCorpus):
         return documents
     found = {position: documents.get(position) for position in positions}
-    return {at: p for at, p in found.items() if isinstance(p, Passage) and shelf.is_current(p)}
+    return {at: p for at, p in found.items() if isinstance(p, Passage) and held.is_current(p)}
 
 
 def _author(event: Message | Summary) -> str | None:

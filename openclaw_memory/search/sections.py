@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import datetime, tzinfo
 from pathlib import PurePosixPath
 
-from openclaw_memory.records.base import event_id
+from openclaw_memory.core.records.base import event_id
 from openclaw_memory.search.excerpts import pieces
 from openclaw_memory.search.request import Passage
 

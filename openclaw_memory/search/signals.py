@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from openclaw_memory.search import cues
+from openclaw_memory.language import cues
 from openclaw_memory.search.candidates import Candidates
 from openclaw_memory.search.documents import BOT, ENDS_ASKING, FACT, MESSAGE, NOTE, SUMMARY
 
@@ -153,7 +153,7 @@ def source(c: Candidates) -> Values:
     return np.log(c.source_weight)
 
 
-class Signal(NamedTuple):
+class RankingSignal(NamedTuple):
     measure: Callable[[Candidates], Values]
     keywords: float
     hybrid: float
@@ -161,33 +161,33 @@ class Signal(NamedTuple):
 
 
 FITTED = (
-    Signal(words, 0.80, 0.49),
-    Signal(several_words, 1.18, 0.71),
-    Signal(about_oneself, 0.61, 0.70),
-    Signal(answers_question, 1.91, 1.67),
-    Signal(taken_up, 0.54, 0.47),
-    Signal(bot_took_up, 1.26, 0.66),
-    Signal(lead_up, 1.42, 1.20),
-    Signal(surroundings, 0.70, 0.77),
-    Signal(sitting, 2.26, 1.84),
-    Signal(named_speaker, 2.55, 2.01),
-    Signal(on_date, 1.24, 1.22),
-    Signal(soon_after_date, 1.91, 1.96),
-    Signal(tells_when, 1.53, 1.62),
-    Signal(tells_name, 0.89, 0.95),
-    Signal(first_person, 0.56, 0.75),
-    Signal(standing, 0.86, 0.87),
-    Signal(opens_sitting, 0.47, 0.52),
-    Signal(wordy, -0.81, -0.49),
-    Signal(meaning, 0, 5.01),
-    Signal(commonplace, 0, -2.29),
+    RankingSignal(words, 0.80, 0.49),
+    RankingSignal(several_words, 1.18, 0.71),
+    RankingSignal(about_oneself, 0.61, 0.70),
+    RankingSignal(answers_question, 1.91, 1.67),
+    RankingSignal(taken_up, 0.54, 0.47),
+    RankingSignal(bot_took_up, 1.26, 0.66),
+    RankingSignal(lead_up, 1.42, 1.20),
+    RankingSignal(surroundings, 0.70, 0.77),
+    RankingSignal(sitting, 2.26, 1.84),
+    RankingSignal(named_speaker, 2.55, 2.01),
+    RankingSignal(on_date, 1.24, 1.22),
+    RankingSignal(soon_after_date, 1.91, 1.96),
+    RankingSignal(tells_when, 1.53, 1.62),
+    RankingSignal(tells_name, 0.89, 0.95),
+    RankingSignal(first_person, 0.56, 0.75),
+    RankingSignal(standing, 0.86, 0.87),
+    RankingSignal(opens_sitting, 0.47, 0.52),
+    RankingSignal(wordy, -0.81, -0.49),
+    RankingSignal(meaning, 0, 5.01),
+    RankingSignal(commonplace, 0, -2.29),
 )
 # The public sets have no "I" asked in a room, no repeated questions and no notes to fit these on.
 CHOSEN = (
-    Signal(implied_speaker, 1.2, 1.2),
-    Signal(only_asks, -2, -2),
-    Signal(recent, 0.05, 0.05),
-    Signal(kind, 1, 1),
-    Signal(source, 4, 4),
+    RankingSignal(implied_speaker, 1.2, 1.2),
+    RankingSignal(only_asks, -2, -2),
+    RankingSignal(recent, 0.05, 0.05),
+    RankingSignal(kind, 1, 1),
+    RankingSignal(source, 4, 4),
 )
 SIGNALS = FITTED + CHOSEN

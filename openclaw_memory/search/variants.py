@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from openclaw_memory.cache import text_cache
-from openclaw_memory.search.analysis import stem, terms_of_chunk
-from openclaw_memory.search.lexicon import RELATED, related_terms
+from openclaw_memory.core.cache import text_cache
+from openclaw_memory.language.analysis import stem, terms_of_chunk
+from openclaw_memory.language.lexicon import RELATED, related_terms
 from openclaw_memory.search.postings import KEY, Keys, Postings, as_keys
 from openclaw_memory.search.query import Query, Term
 

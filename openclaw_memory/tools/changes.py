@@ -4,16 +4,16 @@ from collections.abc import AsyncIterator
 from functools import partial
 from typing import Any, Literal
 
-from openclaw_memory.agent import Agent
 from openclaw_memory.capture.intake import sanitise
-from openclaw_memory.errors import NotAllowed, NotFound
-from openclaw_memory.knowledge.notes import NoteLine
-from openclaw_memory.knowledge.roles import needs_librarian
-from openclaw_memory.knowledge.trust.meaning import meaning_of
-from openclaw_memory.records.chat import AGENT_SCOPE, PERSON, is_conversation
-from openclaw_memory.records.facts import Action, Fact, Note, Status
-from openclaw_memory.search.analysis import terms
-from openclaw_memory.storage import ledger
+from openclaw_memory.core.errors import NotAllowed, NotFound
+from openclaw_memory.core.records.chat import AGENT_SCOPE, PERSON, is_conversation
+from openclaw_memory.core.records.facts import Action, Fact, Note, Status
+from openclaw_memory.facts.notes import NoteLine
+from openclaw_memory.facts.roles import needs_librarian
+from openclaw_memory.facts.trust.meaning import meaning_of
+from openclaw_memory.language.analysis import terms
+from openclaw_memory.runtime.agent import Agent
+from openclaw_memory.store import ledger
 from openclaw_memory.tools.definition import Call
 from openclaw_memory.tools.forgetting import is_in_view, may_change
 

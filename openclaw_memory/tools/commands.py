@@ -6,15 +6,15 @@ from functools import partial
 
 from cachetools import LRUCache
 
-from openclaw_memory.agents import Agents
-from openclaw_memory.errors import MemoryFault, Unavailable
-from openclaw_memory.knowledge.selection import by_priority, in_force, wording
-from openclaw_memory.knowledge.validation import is_id
-from openclaw_memory.prompt.lines import as_line, without_pings
-from openclaw_memory.records.base import short_id
-from openclaw_memory.records.chat import Chat, is_conversation
-from openclaw_memory.records.facts import Action, Fact
-from openclaw_memory.records.results import Forgotten
+from openclaw_memory.context.lines import as_line, without_pings
+from openclaw_memory.core.errors import MemoryFault, Unavailable
+from openclaw_memory.core.records.base import short_id
+from openclaw_memory.core.records.chat import Chat, is_conversation
+from openclaw_memory.core.records.facts import Action, Fact
+from openclaw_memory.core.records.results import Forgotten
+from openclaw_memory.facts.selection import by_priority, in_force, wording
+from openclaw_memory.facts.validation import is_id
+from openclaw_memory.runtime.agents import Agents
 from openclaw_memory.tools import changes, moderation
 from openclaw_memory.tools.definition import Call
 from openclaw_memory.tools.forgetting import forget, forget_for, forget_in_room, is_in_view
@@ -144,7 +144,7 @@ async def _change(call: Call, id: str, action: Action) -> Fact:
 
 def _listing(call: Call, page: int) -> str:
     audience, knowledge = call.audience, call.agent.knowledge
-    known = knowledge.shelf.known(audience.scopes)
+    known = knowledge.snapshots.known(audience.scopes)
     proposed = [f for f in known.facts.values() if f.status in ("staged", "hypothesis")]
     proposed = [fact for fact in proposed if is_in_view(audience, fact)]
     facts = by_priority(in_force(known, call.agent.clock(), audience.only_session)) + proposed

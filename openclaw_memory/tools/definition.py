@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from openclaw_memory.agent import Agent
-from openclaw_memory.agents import Agents
-from openclaw_memory.audience import Audience, audience_of
-from openclaw_memory.records.chat import Chat, is_conversation, sender_of
+from openclaw_memory.core.audience import Audience, audience_of
+from openclaw_memory.core.records.chat import Chat, is_conversation, sender_of
+from openclaw_memory.runtime.agent import Agent
+from openclaw_memory.runtime.agents import Agents
 
 
 class Arguments(Struct, forbid_unknown_fields=True):

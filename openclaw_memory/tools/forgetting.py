@@ -4,23 +4,23 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from openclaw_memory.agent import Agent
-from openclaw_memory.agents import Agents
-from openclaw_memory.audience import Audience
-from openclaw_memory.errors import InvalidInput, NotAllowed, NotFound
+from openclaw_memory.core.audience import Audience
+from openclaw_memory.core.errors import InvalidInput, NotAllowed, NotFound
+from openclaw_memory.core.records.base import event_id
+from openclaw_memory.core.records.chat import AGENT_SCOPE, PERSON, Chat, checked_key
+from openclaw_memory.core.records.events import Erased, Event, Message
+from openclaw_memory.core.records.facts import Claim, Fact
+from openclaw_memory.core.records.results import Forgotten
+from openclaw_memory.facts.notes import is_read_by_all
+from openclaw_memory.facts.selection import in_session
+from openclaw_memory.facts.validation import is_id
+from openclaw_memory.forgetting.erasure import MAX_ITEMS, Erasure, Reader
 from openclaw_memory.journal.protocol import read_all
-from openclaw_memory.knowledge.erasure import MAX_ITEMS, Erasure, Reader
-from openclaw_memory.knowledge.notes import is_read_by_all
-from openclaw_memory.knowledge.selection import in_session
-from openclaw_memory.knowledge.validation import is_id
-from openclaw_memory.records.base import event_id
-from openclaw_memory.records.chat import AGENT_SCOPE, PERSON, Chat, checked_key
-from openclaw_memory.records.events import Erased, Event, Message
-from openclaw_memory.records.facts import Claim, Fact
-from openclaw_memory.records.results import Forgotten
+from openclaw_memory.runtime.agent import Agent
+from openclaw_memory.runtime.agents import Agents
 from openclaw_memory.search import notes
 from openclaw_memory.search.request import Passage, Request
-from openclaw_memory.storage import ledger
+from openclaw_memory.store import ledger
 from openclaw_memory.tools.definition import Call
 
 _Choice = Callable[[Erasure], None]
@@ -184,7 +184,7 @@ def _reader(call: Call) -> Reader:
         if event.scope == AGENT_SCOPE:
             return is_read_by_all(event)
         if isinstance(event, Claim) and event.scope in audience.scopes:
-            fact = agent.knowledge.shelf.known(audience.scopes).fact(event.id)
+            fact = agent.knowledge.snapshots.known(audience.scopes).fact(event.id)
             if fact and is_in_view(audience, fact):
                 return True
         is_reply = isinstance(event, Message) and event.role != "user"
@@ -214,7 +214,7 @@ def _hand_written(call: Call, id: str) -> str | None:
     agent = call.agent
     request = Request(audience=call.audience, text="", now=agent.clock())
     for folder in notes.folders(request, agent.layout) if is_id(id) else ():
-        found = notes.Notes(folder, agent.layout, agent.settings.zone)
+        found = notes.MarkdownCorpus(folder, agent.layout, agent.settings.zone)
         found.refresh(thorough=True)
         for passage in found.documents.values():
             if isinstance(passage, Passage) and passage.id.startswith(id):
@@ -278,7 +278,7 @@ def _author(event: Event) -> str | None:
 
 
 def _erasure(agent: Agent) -> Erasure:
-    return Erasure(agent.store, agent.knowledge.shelf, agent.settings)
+    return Erasure(agent.store, agent.knowledge.snapshots, agent.settings)
 
 
 def _together(reports: Sequence[Forgotten]) -> Forgotten:

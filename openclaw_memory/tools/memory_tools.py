@@ -7,13 +7,13 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, to_builtins
 from msgspec.structs import replace
 
-from openclaw_memory.admin import overview_of
-from openclaw_memory.errors import InvalidInput, NotAllowed
-from openclaw_memory.knowledge.gate import MAX_FACT_CHARS
-from openclaw_memory.knowledge.notes import MAX_NOTE_CHARS
-from openclaw_memory.records.base import short_id
-from openclaw_memory.records.facts import Fact, Kind
-from openclaw_memory.records.results import HitKind
+from openclaw_memory.core.errors import InvalidInput, NotAllowed
+from openclaw_memory.core.records.base import short_id
+from openclaw_memory.core.records.facts import Fact, Kind
+from openclaw_memory.core.records.results import HitKind
+from openclaw_memory.facts.gate import MAX_FACT_CHARS
+from openclaw_memory.facts.notes import MAX_NOTE_CHARS
+from openclaw_memory.operator import overview_of
 from openclaw_memory.tools import changes
 from openclaw_memory.tools.definition import Arguments, Call, Tool
 from openclaw_memory.tools.forgetting import forget_for

@@ -4,12 +4,12 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from openclaw_memory.errors import InvalidInput, NotAllowed, NotFound
-from openclaw_memory.knowledge.gate import MAX_FACT_CHARS
-from openclaw_memory.knowledge.validation import is_id
-from openclaw_memory.records.chat import sender_of
-from openclaw_memory.records.events import Message
-from openclaw_memory.records.facts import Fact
+from openclaw_memory.core.errors import InvalidInput, NotAllowed, NotFound
+from openclaw_memory.core.records.chat import sender_of
+from openclaw_memory.core.records.events import Message
+from openclaw_memory.core.records.facts import Fact
+from openclaw_memory.facts.gate import MAX_FACT_CHARS
+from openclaw_memory.facts.validation import is_id
 from openclaw_memory.tools import changes
 from openclaw_memory.tools.definition import Call
 

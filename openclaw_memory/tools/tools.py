@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 from msgspec import ValidationError, convert, json
 
-from openclaw_memory.agents import Agents
-from openclaw_memory.audience import audience_of
-from openclaw_memory.errors import InvalidInput, NotAllowed, NotFound, Unavailable
-from openclaw_memory.records.chat import Chat
+from openclaw_memory.core.audience import audience_of
+from openclaw_memory.core.errors import InvalidInput, NotAllowed, NotFound, Unavailable
+from openclaw_memory.core.records.chat import Chat
+from openclaw_memory.runtime.agents import Agents
 from openclaw_memory.tools.definition import Call, Tool
 from openclaw_memory.tools.memory_tools import MEMORY_TOOLS
 from openclaw_memory.tools.upkeep_tools import upkeep_tools

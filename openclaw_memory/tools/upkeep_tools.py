@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from openclaw_memory.errors import NotAllowed
-from openclaw_memory.records.base import short_id
-from openclaw_memory.records.chat import is_conversation
+from openclaw_memory.core.errors import NotAllowed
+from openclaw_memory.core.records.base import short_id
+from openclaw_memory.core.records.chat import is_conversation
 from openclaw_memory.tools.definition import Arguments, Call, Tool
 from openclaw_memory.upkeep import mail
 from openclaw_memory.upkeep.upkeep import Upkeep

@@ -12,14 +12,14 @@ from contextlib import closing, suppress
 from io import BytesIO
 from pathlib import Path
 
-from openclaw_memory import disk
-from openclaw_memory.agents import Agents
-from openclaw_memory.config.loading import DEFAULT_FILE
-from openclaw_memory.config.settings import Settings
+from openclaw_memory.core import disk
+from openclaw_memory.core.config.loading import DEFAULT_FILE
+from openclaw_memory.core.config.settings import Settings
+from openclaw_memory.core.layout import Layout
+from openclaw_memory.core.records.events import Erased
 from openclaw_memory.journal.files import FileJournal
 from openclaw_memory.journal.protocol import Journal
-from openclaw_memory.layout import Layout
-from openclaw_memory.records.events import Erased
+from openclaw_memory.runtime.agents import Agents
 from openclaw_memory.transfer.staging import journals, staged
 
 _KEPT = ("*.md", "memory/**/*", "shared/**/*", "runbooks/**/*", DEFAULT_FILE.as_posix())

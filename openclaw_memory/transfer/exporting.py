@@ -11,20 +11,20 @@ from typing import IO
 from msgspec import json
 from msgspec.structs import replace
 
-from openclaw_memory import disk
-from openclaw_memory.agents import Agents
-from openclaw_memory.audience import same_person
-from openclaw_memory.config.settings import Settings
-from openclaw_memory.errors import NotFound
+from openclaw_memory.core import disk
+from openclaw_memory.core.audience import same_person
+from openclaw_memory.core.config.settings import Settings
+from openclaw_memory.core.errors import NotFound
+from openclaw_memory.core.layout import Layout
+from openclaw_memory.core.records.chat import PERSON
+from openclaw_memory.core.records.events import Activity, Erased, Event, Message
+from openclaw_memory.core.records.facts import CONSENT_SCOPE, Consent
 from openclaw_memory.journal.protocol import FORMAT, Journal, read_all
-from openclaw_memory.layout import Layout
-from openclaw_memory.records.chat import PERSON
-from openclaw_memory.records.events import Activity, Erased, Event, Message
-from openclaw_memory.records.facts import CONSENT_SCOPE, Consent
+from openclaw_memory.markdown.blocks import own_text
+from openclaw_memory.runtime.agents import Agents
 from openclaw_memory.transfer import markdown
 from openclaw_memory.transfer.own_format import FILE_NAME, Handwritten, Header
 from openclaw_memory.transfer.staging import journals, staged
-from openclaw_memory.workspace.blocks import own_text
 
 
 def export(

@@ -13,15 +13,15 @@ from functools import partial
 from cachetools import LRUCache
 from msgspec.structs import replace
 
-from openclaw_memory.agent import Agent
-from openclaw_memory.agents import Agents
-from openclaw_memory.cache import MB, SizedCache
 from openclaw_memory.capture.intake import Intake, is_future, reason_to_skip, sanitise
 from openclaw_memory.capture.questions import Questions
 from openclaw_memory.capture.queue import Waiting
-from openclaw_memory.records.chat import scope_of, sender_of
-from openclaw_memory.records.events import Erased, Event, Message
-from openclaw_memory.records.incoming import ChatMessage
+from openclaw_memory.core.cache import MB, SizedCache
+from openclaw_memory.core.records.chat import scope_of, sender_of
+from openclaw_memory.core.records.events import Erased, Event, Message
+from openclaw_memory.core.records.incoming import ChatMessage
+from openclaw_memory.runtime.agent import Agent
+from openclaw_memory.runtime.agents import Agents
 from openclaw_memory.transfer.markdown import restore
 from openclaw_memory.transfer.own_format import Exported, Handwritten
 from openclaw_memory.transfer.repeats import Repeats

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from openclaw_memory import disk
-from openclaw_memory.layout import Layout
-from openclaw_memory.storage.store import Store
+from openclaw_memory.core import disk
+from openclaw_memory.core.layout import Layout
+from openclaw_memory.markdown.blocks import own_text
+from openclaw_memory.markdown.displaced import Keeper
+from openclaw_memory.markdown.documents import Document
+from openclaw_memory.store.store import Store
 from openclaw_memory.transfer.own_format import Handwritten
-from openclaw_memory.workspace.blocks import own_text
-from openclaw_memory.workspace.displaced import Keeper
-from openclaw_memory.workspace.documents import Document
 
 _OF_A_SCOPE = ("MEMORY.md", "USER.md", "memory/**/*.md")
 _OF_A_WORKSPACE = ("*.md", "memory/**/*.md", "shared/**/*.md", "runbooks/**/*.md")

@@ -10,14 +10,14 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from openclaw_memory import disk
-from openclaw_memory.config.loading import Config
-from openclaw_memory.errors import InvalidInput, NotFound, Unavailable
+from openclaw_memory.core import disk
+from openclaw_memory.core.config.loading import Config
+from openclaw_memory.core.errors import InvalidInput, NotFound, Unavailable
+from openclaw_memory.core.layout import Layout
+from openclaw_memory.core.records.events import Event, encode_event
 from openclaw_memory.journal.files import FileJournal
 from openclaw_memory.journal.opening import agents_in_files, events_folder, require_driver
 from openclaw_memory.journal.protocol import Journal, read_all
-from openclaw_memory.layout import Layout
-from openclaw_memory.records.events import Event, encode_event
 
 _BATCH_EVENTS = 1000
 _BATCH_BYTES = 16 << 20

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from msgspec import Struct, convert
 
+from openclaw_memory.core.records.chat import checked_key
+from openclaw_memory.core.records.events import Event
 from openclaw_memory.journal.protocol import FORMAT
-from openclaw_memory.records.chat import checked_key
-from openclaw_memory.records.events import Event
 from openclaw_memory.transfer.source import SourceFile
 
 NAME = "openclaw_memory"

@@ -5,11 +5,11 @@ from collections.abc import Collection, Sequence
 
 from cachetools import LRUCache
 
+from openclaw_memory.core.records.events import Event, Message, moment_id
 from openclaw_memory.journal.protocol import read_all
 from openclaw_memory.journal.seen import Seen
-from openclaw_memory.records.events import Event, Message, moment_id
-from openclaw_memory.storage import ledger
-from openclaw_memory.storage.store import Store
+from openclaw_memory.store import ledger
+from openclaw_memory.store.store import Store
 
 STORED, FORGOTTEN = "already stored", "forgotten earlier"
 

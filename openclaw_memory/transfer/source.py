@@ -16,8 +16,8 @@ from typing import IO, Any, Self
 
 from msgspec import ValidationError
 
-from openclaw_memory.disk import encoding_of
-from openclaw_memory.errors import InvalidInput
+from openclaw_memory.core.disk import encoding_of
+from openclaw_memory.core.errors import InvalidInput
 from openclaw_memory.transfer.json_stream import MAX_RECORD_CHARS, Item, JsonStream
 
 MAX_EXPANDED_BYTES = 20 * 10**9
@@ -36,7 +36,7 @@ _BAD_CONTENT = (ValueError, OverflowError, ValidationError, sqlite3.DatabaseErro
 _OTHER_ARCHIVES = (".gz", ".tgz", ".tar", ".bz2", ".xz", ".7z", ".rar")
 
 
-class Source:
+class ImportSource:
     """Use it with `with`, which lists its files."""
 
     def __init__(self, path: Path) -> None:
@@ -101,7 +101,7 @@ class SourceFile:
 
     def __init__(
         self,
-        source: Source,
+        source: ImportSource,
         path: str,
         size: int,
         opener: Callable[[], IO[bytes]],

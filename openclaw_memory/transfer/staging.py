@@ -5,12 +5,12 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from openclaw_memory import disk
-from openclaw_memory.agents import Agents
-from openclaw_memory.errors import InvalidInput
+from openclaw_memory.core import disk
+from openclaw_memory.core.errors import InvalidInput
+from openclaw_memory.core.layout import Layout
 from openclaw_memory.journal.opening import open_journal
 from openclaw_memory.journal.protocol import Journal
-from openclaw_memory.layout import Layout
+from openclaw_memory.runtime.agents import Agents
 
 
 def journals(agents: Agents, names: Sequence[str]) -> Iterator[tuple[Layout, Journal]]:

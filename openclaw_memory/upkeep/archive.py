@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 
-from openclaw_memory.knowledge.notes import NoteLine
-from openclaw_memory.records.base import random_id
-from openclaw_memory.records.events import Activity, Message
-from openclaw_memory.records.facts import Fact
-from openclaw_memory.storage import ledger
+from openclaw_memory.core.records.base import random_id
+from openclaw_memory.core.records.events import Activity, Message
+from openclaw_memory.core.records.facts import Fact
+from openclaw_memory.facts.notes import NoteLine
+from openclaw_memory.store import ledger
 from openclaw_memory.upkeep.cursors import last_marker
 from openclaw_memory.upkeep.distil import distil
 from openclaw_memory.upkeep.handwritten import daily_notes

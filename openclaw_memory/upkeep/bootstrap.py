@@ -10,7 +10,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from operator import attrgetter
 
-from openclaw_memory.records.events import Message
+from openclaw_memory.core.records.events import Message
 from openclaw_memory.upkeep.consolidate import propose_facts, write_history
 from openclaw_memory.upkeep.cursors import Cursor, with_work
 from openclaw_memory.upkeep.reading import said_between

@@ -11,10 +11,10 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from openclaw_memory import disk
-from openclaw_memory.agent import Agent
-from openclaw_memory.agents import Agents
-from openclaw_memory.errors import InvalidInput
+from openclaw_memory.core import disk
+from openclaw_memory.core.errors import InvalidInput
+from openclaw_memory.runtime.agent import Agent
+from openclaw_memory.runtime.agents import Agents
 
 log = logging.getLogger(__name__)
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from operator import attrgetter
 
-from openclaw_memory.records.base import event_id
-from openclaw_memory.records.events import Event, Message, Summary
-from openclaw_memory.storage import ledger
+from openclaw_memory.core.records.base import event_id
+from openclaw_memory.core.records.events import Event, Message, Summary
+from openclaw_memory.store import ledger
 from openclaw_memory.upkeep.cursors import Cursor, still_current, turns_at, with_work
 from openclaw_memory.upkeep.distil import Line, distil
 from openclaw_memory.upkeep.run import MAX_TURNS_PER_RUN, PIECE, Job, Run

@@ -6,11 +6,11 @@ from dataclasses import replace
 from datetime import date
 from operator import attrgetter
 
-from openclaw_memory.knowledge.notes import NoteLine
-from openclaw_memory.records.base import event_id, random_id
-from openclaw_memory.records.chat import PERSON
-from openclaw_memory.records.events import Activity, Message
-from openclaw_memory.records.facts import Fact
+from openclaw_memory.core.records.base import event_id, random_id
+from openclaw_memory.core.records.chat import PERSON
+from openclaw_memory.core.records.events import Activity, Message
+from openclaw_memory.core.records.facts import Fact
+from openclaw_memory.facts.notes import NoteLine
 from openclaw_memory.upkeep.cursors import Cursor, cursor_of, still_current, with_work
 from openclaw_memory.upkeep.distil import batches, extract, propose
 from openclaw_memory.upkeep.grounding import is_asserted
@@ -68,7 +68,7 @@ async def consolidate(run: Run, scope: str, session: str) -> None:
 
 async def propose_facts(run: Run, turns: Sequence[Message]) -> None:
     """Have the model, if there is one, add to what the rules found as these turns arrived."""
-    if not (run.agent.settings.knowledge.extract and run.adviser.is_available(run.counts)):
+    if not (run.agent.settings.knowledge.extract and run.model.is_available(run.counts)):
         return
     facts = run.agent.knowledge.facts
     for batch in await run.call(batches, [turn for turn in turns if turn.role == "user"]):

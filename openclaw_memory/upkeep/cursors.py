@@ -6,10 +6,10 @@ from datetime import datetime
 from sqlite3 import Connection
 from typing import Any
 
-from openclaw_memory.records.base import random_id
-from openclaw_memory.records.events import Activity, Message
-from openclaw_memory.storage import ledger
-from openclaw_memory.storage.store import Store
+from openclaw_memory.core.records.base import random_id
+from openclaw_memory.core.records.events import Activity, Message
+from openclaw_memory.store import ledger
+from openclaw_memory.store.store import Store
 
 _MAX_PIECE_BYTES = 2_000_000
 

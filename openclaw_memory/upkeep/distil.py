@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct, json
 
-from openclaw_memory.records.events import Message
-from openclaw_memory.search.analysis import fold, terms
-from openclaw_memory.tokens import cut_to_tokens, estimate_tokens
+from openclaw_memory.core.records.events import Message
+from openclaw_memory.language.analysis import fold, terms
+from openclaw_memory.language.tokens import cut_to_tokens, estimate_tokens
 from openclaw_memory.upkeep.grounding import MAX_SOURCE_CHARS, own_sentences, supports
 from openclaw_memory.upkeep.run import Run
 
@@ -85,7 +85,7 @@ async def distil(run: Run, turns: Sequence[Message], task: str) -> list[Line]:
     """By the model for as long as it does well, and by rules for the rest."""
     lines: list[Line] = []
     left = list(turns)
-    if run.adviser.is_available(run.counts):
+    if run.model.is_available(run.counts):
         left = []
         for batch in await run.call(batches, turns):
             if proposed := await propose(run, batch, task):
@@ -99,10 +99,10 @@ async def propose(run: Run, batch: Sequence[Message], task: str) -> list[Line]:
     """The model's lines that the message each one cites supports. Others are counted."""
     prompt = "\n".join(_shown(number, turn) for number, turn in enumerate(batch, 1))
     system = _INSTRUCTIONS.format(task=task)
-    answer = await run.adviser.ask(system, prompt, _SCHEMA, _Answer, run.counts)
+    answer = await run.model.ask(system, prompt, _SCHEMA, _Answer, run.counts)
     if answer is None:
         return []
-    lines = await run.call(_grounded, answer.notes[:_MAX_LINES], batch, run.adviser.name)
+    lines = await run.call(_grounded, answer.notes[:_MAX_LINES], batch, run.model.name)
     run.counts["model_unsupported"] += len(answer.notes) - len(lines)
     return lines
 

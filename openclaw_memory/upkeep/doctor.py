@@ -11,14 +11,14 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from openclaw_memory import disk
-from openclaw_memory.agent import Agent
-from openclaw_memory.audience import audience_of
-from openclaw_memory.errors import Unavailable
+from openclaw_memory.core import disk
+from openclaw_memory.core.audience import audience_of
+from openclaw_memory.core.errors import Unavailable
+from openclaw_memory.core.records.chat import Chat, ChatKind
+from openclaw_memory.language.tokens import estimate_tokens
 from openclaw_memory.llm.clients import client_for
 from openclaw_memory.llm.model import ModelError
-from openclaw_memory.records.chat import Chat, ChatKind
-from openclaw_memory.tokens import estimate_tokens
+from openclaw_memory.runtime.agent import Agent
 from openclaw_memory.upkeep.checks import HeartbeatState
 from openclaw_memory.upkeep.synthesise import MAX_LESSONS
 from openclaw_memory.upkeep.teams import changed_since_accepted

@@ -12,9 +12,9 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
-from openclaw_memory.knowledge.gate import cues
-from openclaw_memory.search.analysis import fold, terms, words
-from openclaw_memory.search.languages import BASE_FORMS, FUNCTION_WORDS, word_set
+from openclaw_memory.facts.gate import cues
+from openclaw_memory.language.analysis import fold, terms, words
+from openclaw_memory.language.languages import BASE_FORMS, FUNCTION_WORDS, word_set
 
 MAX_SOURCE_CHARS = 1200
 """No more of a message is shown to a model, or read to check its answer."""

@@ -7,12 +7,12 @@ from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
-from openclaw_memory import disk
 from openclaw_memory.capture.intake import sanitise
-from openclaw_memory.config.settings import Settings
-from openclaw_memory.knowledge.gate import MAX_FACT_CHARS
-from openclaw_memory.layout import Layout
-from openclaw_memory.workspace.blocks import own_text
+from openclaw_memory.core import disk
+from openclaw_memory.core.config.settings import Settings
+from openclaw_memory.core.layout import Layout
+from openclaw_memory.facts.gate import MAX_FACT_CHARS
+from openclaw_memory.markdown.blocks import own_text
 
 _MAX_STATEMENTS = 500
 _FENCE = re.compile(r" {0,3}(```|~~~)")

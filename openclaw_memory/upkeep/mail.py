@@ -2,13 +2,13 @@
 
 from datetime import UTC, datetime
 
-from openclaw_memory.agent import Agent
 from openclaw_memory.capture.intake import sanitise
-from openclaw_memory.errors import InvalidInput, Unavailable
-from openclaw_memory.records.base import event_id, random_id
-from openclaw_memory.records.chat import AGENT_SCOPE
-from openclaw_memory.records.events import Activity
-from openclaw_memory.storage import ledger
+from openclaw_memory.core.errors import InvalidInput, Unavailable
+from openclaw_memory.core.records.base import event_id, random_id
+from openclaw_memory.core.records.chat import AGENT_SCOPE
+from openclaw_memory.core.records.events import Activity
+from openclaw_memory.runtime.agent import Agent
+from openclaw_memory.store import ledger
 from openclaw_memory.upkeep.reading import activities
 
 MAX_UNREAD = 100

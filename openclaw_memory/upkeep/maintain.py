@@ -5,12 +5,12 @@ from collections.abc import Container, Iterator, Sequence
 from datetime import timedelta
 from itertools import islice
 
-from openclaw_memory.knowledge.gate import classify
-from openclaw_memory.knowledge.notes import NoteLine
-from openclaw_memory.knowledge.trust.meaning import Meaning, contradicts, meaning_of
-from openclaw_memory.records.chat import AGENT_SCOPE
-from openclaw_memory.records.facts import OPEN_KINDS, Action, Fact
-from openclaw_memory.search.analysis import words
+from openclaw_memory.core.records.chat import AGENT_SCOPE
+from openclaw_memory.core.records.facts import OPEN_KINDS, Action, Fact
+from openclaw_memory.facts.gate import classify
+from openclaw_memory.facts.notes import NoteLine
+from openclaw_memory.facts.trust.meaning import Meaning, contradicts, meaning_of
+from openclaw_memory.language.analysis import words
 from openclaw_memory.upkeep.grounding import supports
 from openclaw_memory.upkeep.handwritten import statements
 from openclaw_memory.upkeep.reading import about, demoters

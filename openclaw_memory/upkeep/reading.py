@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from openclaw_memory.knowledge.notes import NoteLine
-from openclaw_memory.records.events import Activity, Message
-from openclaw_memory.records.facts import OPEN_KINDS, Fact, Mark
-from openclaw_memory.storage import ledger
-from openclaw_memory.storage.store import Store
+from openclaw_memory.core.records.events import Activity, Message
+from openclaw_memory.core.records.facts import OPEN_KINDS, Fact, Mark
+from openclaw_memory.facts.notes import NoteLine
+from openclaw_memory.store import ledger
+from openclaw_memory.store.store import Store
 
 _MAX_TURNS = 5000
 _MAX_TURN_BYTES = 20_000

@@ -6,10 +6,10 @@ from sqlite3 import Connection
 
 from msgspec import json
 
-from openclaw_memory.config.upkeep import HeartbeatSettings
-from openclaw_memory.records.chat import ROOM
-from openclaw_memory.records.facts import CONSENT_SCOPE, Fact
-from openclaw_memory.records.incoming import ACTIVITY_KINDS
+from openclaw_memory.core.config.upkeep import HeartbeatSettings
+from openclaw_memory.core.records.chat import ROOM
+from openclaw_memory.core.records.facts import CONSENT_SCOPE, Fact
+from openclaw_memory.core.records.incoming import ACTIVITY_KINDS
 from openclaw_memory.upkeep.run import Run
 
 _BOOKKEEPING_LIFE = timedelta(days=90)

@@ -9,11 +9,11 @@ from datetime import date, datetime
 from functools import partial
 from typing import ParamSpec, TypeVar
 
-from openclaw_memory.agent import Agent
-from openclaw_memory.llm.adviser import Adviser
-from openclaw_memory.records.facts import CONSENT_SCOPE
-from openclaw_memory.storage import ledger
-from openclaw_memory.storage.database import Busy
+from openclaw_memory.core.records.facts import CONSENT_SCOPE
+from openclaw_memory.llm.optional import OptionalModel
+from openclaw_memory.runtime.agent import Agent
+from openclaw_memory.store import ledger
+from openclaw_memory.store.database import Busy
 from openclaw_memory.upkeep.state import Report
 
 P = ParamSpec("P")
@@ -29,7 +29,7 @@ MAX_TURNS_PER_RUN = 20_000
 @dataclass
 class Run:
     agent: Agent
-    adviser: Adviser
+    model: OptionalModel
     now: datetime
     needs_librarian: bool
     """Whether another agent is the librarian, so that what a job promotes waits in staging."""

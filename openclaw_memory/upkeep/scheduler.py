@@ -10,15 +10,15 @@ from functools import partial
 from msgspec import convert
 from msgspec.structs import replace
 
-from openclaw_memory.agent import Agent
-from openclaw_memory.config.upkeep import next_run
-from openclaw_memory.guard import describe
-from openclaw_memory.llm.adviser import Adviser
-from openclaw_memory.records.base import random_id
-from openclaw_memory.records.chat import AGENT_SCOPE
-from openclaw_memory.records.events import Activity
-from openclaw_memory.storage import ledger
-from openclaw_memory.storage.database import Busy
+from openclaw_memory.core.config.upkeep import next_run
+from openclaw_memory.core.guard import describe
+from openclaw_memory.core.records.base import random_id
+from openclaw_memory.core.records.chat import AGENT_SCOPE
+from openclaw_memory.core.records.events import Activity
+from openclaw_memory.llm.optional import OptionalModel
+from openclaw_memory.runtime.agent import Agent
+from openclaw_memory.store import ledger
+from openclaw_memory.store.database import Busy
 from openclaw_memory.upkeep.run import Job, Run, Step, in_thread
 from openclaw_memory.upkeep.state import Report, State
 
@@ -32,10 +32,10 @@ _CLOCK_SLACK = timedelta(days=1)
 
 class Scheduler:
     def __init__(
-        self, agent: Agent, adviser: Adviser, jobs: Sequence[Job], *, needs_librarian: bool
+        self, agent: Agent, model: OptionalModel, jobs: Sequence[Job], *, needs_librarian: bool
     ) -> None:
         self.agent, self.jobs = agent, jobs
-        self._adviser, self._needs_librarian = adviser, needs_librarian
+        self._model, self._needs_librarian = model, needs_librarian
         self._state = State(agent.layout)
         self._unsaved: dict[str, Report] = {}
 
@@ -79,7 +79,7 @@ class Scheduler:
         await self.agent.call(partial(self.agent.store.follower.catch_up, [AGENT_SCOPE]))
 
     def new_run(self) -> Run:
-        return Run(self.agent, self._adviser, self.agent.clock(), self._needs_librarian)
+        return Run(self.agent, self._model, self.agent.clock(), self._needs_librarian)
 
     async def last_reports(self) -> dict[str, Report]:
         return await self.agent.call(self._state.read) | self._unsaved

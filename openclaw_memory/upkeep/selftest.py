@@ -8,10 +8,10 @@ from typing import Any
 
 from msgspec import Struct, json
 
-from openclaw_memory.audience import Audience, audience_of
-from openclaw_memory.prompt.recall import recall_block
-from openclaw_memory.records.base import short_id
-from openclaw_memory.records.facts import Fact
+from openclaw_memory.context.recall import recall_block
+from openclaw_memory.core.audience import Audience, audience_of
+from openclaw_memory.core.records.base import short_id
+from openclaw_memory.core.records.facts import Fact
 from openclaw_memory.search.request import Request
 from openclaw_memory.upkeep.reading import activities, said_between
 from openclaw_memory.upkeep.run import Job, Run
@@ -90,7 +90,7 @@ async def _questions(run: Run, facts: Sequence[Fact]) -> list[str]:
     answer = None
     if facts:
         prompt = "\n".join(json.encode({"text": fact.content[:300]}).decode() for fact in facts)
-        answer = await run.adviser.ask(_INSTRUCTIONS, prompt, _SCHEMA, _Answer, run.counts)
+        answer = await run.model.ask(_INSTRUCTIONS, prompt, _SCHEMA, _Answer, run.counts)
     proposed = iter(answer.questions if answer else ())
     questions = []
     for fact in facts:

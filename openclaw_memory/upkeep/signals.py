@@ -12,16 +12,16 @@ from typing import NamedTuple
 
 from cachetools import LRUCache
 
-from openclaw_memory.agent import Agent
-from openclaw_memory.agents import Agents
-from openclaw_memory.prompt.lines import as_line, without_pings
-from openclaw_memory.records.base import event_id, random_id
-from openclaw_memory.records.chat import Chat
-from openclaw_memory.records.events import Activity
-from openclaw_memory.records.facts import Fact
-from openclaw_memory.records.signals import Signal, SignalKind
-from openclaw_memory.storage import ledger
-from openclaw_memory.tokens import cut_to_tokens
+from openclaw_memory.context.lines import as_line, without_pings
+from openclaw_memory.core.records.base import event_id, random_id
+from openclaw_memory.core.records.chat import Chat
+from openclaw_memory.core.records.events import Activity
+from openclaw_memory.core.records.facts import Fact
+from openclaw_memory.core.records.signals import Signal, SignalKind
+from openclaw_memory.language.tokens import cut_to_tokens
+from openclaw_memory.runtime.agent import Agent
+from openclaw_memory.runtime.agents import Agents
+from openclaw_memory.store import ledger
 from openclaw_memory.upkeep.reading import activities, open_items
 from openclaw_memory.upkeep.run import in_thread
 

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, MsgspecError, Struct, json, to_builtins
 
-from openclaw_memory import disk
-from openclaw_memory.layout import Layout
+from openclaw_memory.core import disk
+from openclaw_memory.core.layout import Layout
 
 _LOCK_WAIT = 10.0
 

@@ -7,13 +7,13 @@ from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from typing import NamedTuple
 
-from openclaw_memory.errors import NotFound
-from openclaw_memory.knowledge.gate import findings
-from openclaw_memory.knowledge.trust.meaning import meaning_of
-from openclaw_memory.records.chat import AGENT_SCOPE
-from openclaw_memory.records.events import Message
-from openclaw_memory.records.facts import OPEN_KINDS, Fact
-from openclaw_memory.tokens import estimate_tokens
+from openclaw_memory.core.errors import NotFound
+from openclaw_memory.core.records.chat import AGENT_SCOPE
+from openclaw_memory.core.records.events import Message
+from openclaw_memory.core.records.facts import OPEN_KINDS, Fact
+from openclaw_memory.facts.gate import findings
+from openclaw_memory.facts.trust.meaning import meaning_of
+from openclaw_memory.language.tokens import estimate_tokens
 from openclaw_memory.upkeep.checks import HeartbeatState
 from openclaw_memory.upkeep.distil import batches, propose
 from openclaw_memory.upkeep.grounding import is_asserted
@@ -79,7 +79,7 @@ async def _promote_notes(run: Run, scope: str, since: date) -> None:
     if not (fresh := [line for line in written if line.day >= since]):
         return
     chosen = await run.call(lambda: list(_worth_keeping(run, written, since)))
-    if run.adviser.is_available(run.counts):
+    if run.model.is_available(run.counts):
         rest = [line for line in fresh if all(line is not known for known, _ in chosen)]
         turns = [_as_message(run, scope, number, line) for number, line in enumerate(rest)]
         for batch in await run.call(batches, turns):

@@ -11,14 +11,14 @@ from string import Template
 
 from msgspec import MsgspecError, json
 
-from openclaw_memory import disk
-from openclaw_memory.config.settings import Settings
+from openclaw_memory.core import disk
+from openclaw_memory.core.config.settings import Settings
+from openclaw_memory.core.layout import Layout
+from openclaw_memory.core.records.base import event_id, system_clock
+from openclaw_memory.core.records.chat import AGENT_SCOPE
+from openclaw_memory.core.records.events import Activity
 from openclaw_memory.journal.opening import open_journal
-from openclaw_memory.layout import Layout
-from openclaw_memory.records.base import event_id, system_clock
-from openclaw_memory.records.chat import AGENT_SCOPE
-from openclaw_memory.records.events import Activity
-from openclaw_memory.workspace.blocks import own_text
+from openclaw_memory.markdown.blocks import own_text
 
 _FOLDERS = ("memory", "shared")
 

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
-from openclaw_memory.knowledge.everyday import EVERYDAY
-from openclaw_memory.records.events import Message
-from openclaw_memory.search.analysis import fold, terms_of_chunk
-from openclaw_memory.search.languages import BASE_FORMS, FUNCTION_WORDS, STOP_WORDS, word_set
+from openclaw_memory.core.records.events import Message
+from openclaw_memory.forgetting.everyday import EVERYDAY
+from openclaw_memory.language.analysis import fold, terms_of_chunk
+from openclaw_memory.language.languages import BASE_FORMS, FUNCTION_WORDS, STOP_WORDS, word_set
 from openclaw_memory.upkeep.grounding import MAX_SOURCE_CHARS
 
 _BEFORE_A_NOUN = word_set("""

@@ -9,14 +9,14 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
 
-from openclaw_memory.agent import Agent
-from openclaw_memory.agents import Agents
-from openclaw_memory.errors import InvalidInput, Unavailable
-from openclaw_memory.knowledge.roles import needs_librarian
-from openclaw_memory.llm.adviser import Adviser
+from openclaw_memory.core.errors import InvalidInput, Unavailable
+from openclaw_memory.core.records.chat import Chat, scope_of
+from openclaw_memory.facts.roles import needs_librarian
 from openclaw_memory.llm.model import Model
-from openclaw_memory.records.chat import Chat, scope_of
-from openclaw_memory.storage.database import Busy
+from openclaw_memory.llm.optional import OptionalModel
+from openclaw_memory.runtime.agent import Agent
+from openclaw_memory.runtime.agents import Agents
+from openclaw_memory.store.database import Busy
 from openclaw_memory.upkeep.archive import ARCHIVE
 from openclaw_memory.upkeep.bootstrap import bootstrap
 from openclaw_memory.upkeep.checks import Checks
@@ -47,7 +47,7 @@ class Upkeep:
         self._agents, self._model = agents, model
         self._schedulers: dict[str, Scheduler] = {}
         self._watches: dict[str, WindowWatch] = {}
-        self._advisers: dict[str, Adviser] = {}
+        self._optional_models: dict[str, OptionalModel] = {}
 
     async def heartbeat(self, *, force: bool = False) -> dict[str, Any]:
         """Run what is due for every agent, and report by agent and job. Never raises."""
@@ -143,8 +143,8 @@ class Upkeep:
                 )
 
     async def aclose(self) -> None:
-        for adviser in self._advisers.values():
-            await adviser.aclose()
+        for model in self._optional_models.values():
+            await model.aclose()
         self._schedulers.clear()
         self._watches.clear()
 
@@ -181,9 +181,11 @@ class Upkeep:
                     self._watches.pop(name, None)
             # Agents that name the same server share what is learned of its health.
             llm, config = agent.settings.llm, self._agents.config
-            adviser = self._advisers.setdefault(repr(llm), Adviser(llm, self._model, agent.clock))
+            model = self._optional_models.setdefault(
+                repr(llm), OptionalModel(llm, self._model, agent.clock)
+            )
             self._schedulers[agent.name] = Scheduler(
-                agent, adviser, JOBS, needs_librarian=needs_librarian(config, agent.name)
+                agent, model, JOBS, needs_librarian=needs_librarian(config, agent.name)
             )
         return self._schedulers[agent.name]
 

@@ -1,7 +1,7 @@
 """Notices the sessions that should be consolidated before their schedule says so."""
 
-from openclaw_memory.storage.database import generation
-from openclaw_memory.storage.store import Store
+from openclaw_memory.store.database import generation
+from openclaw_memory.store.store import Store
 from openclaw_memory.upkeep.cursors import cursor_of
 from openclaw_memory.upkeep.run import MAX_TURNS_PER_RUN
 

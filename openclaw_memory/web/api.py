@@ -7,11 +7,11 @@ from aiohttp import web
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
-from openclaw_memory.errors import InvalidInput
+from openclaw_memory.core.errors import InvalidInput
+from openclaw_memory.core.records.chat import Chat
+from openclaw_memory.core.records.incoming import ChatMessage
+from openclaw_memory.core.records.results import HitKind
 from openclaw_memory.memory import Memory, admin_of
-from openclaw_memory.records.chat import Chat
-from openclaw_memory.records.incoming import ChatMessage
-from openclaw_memory.records.results import HitKind
 from openclaw_memory.web.access import add_routes
 from openclaw_memory.web.bodies import decode, json_response
 

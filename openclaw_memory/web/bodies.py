@@ -9,7 +9,7 @@ import msgspec
 from aiohttp import web
 from msgspec import inspect
 
-from openclaw_memory.errors import InvalidInput
+from openclaw_memory.core.errors import InvalidInput
 
 _T = TypeVar("_T")
 

@@ -9,10 +9,10 @@ from typing import Any
 import msgspec
 from aiohttp import web
 
-from openclaw_memory.errors import ConfigError, NotAllowed
+from openclaw_memory.core.errors import ConfigError, NotAllowed
+from openclaw_memory.core.records.chat import Chat
+from openclaw_memory.core.records.incoming import ChatMessage
 from openclaw_memory.memory import Memory
-from openclaw_memory.records.chat import Chat
-from openclaw_memory.records.incoming import ChatMessage
 from openclaw_memory.web.access import bearer, is_key
 from openclaw_memory.web.bodies import decode, json_response
 

@@ -5,9 +5,9 @@ import os
 from pathlib import Path
 from secrets import token_urlsafe
 
-from openclaw_memory import disk
-from openclaw_memory.errors import ConfigError
-from openclaw_memory.guard import describe
+from openclaw_memory.core import disk
+from openclaw_memory.core.errors import ConfigError
+from openclaw_memory.core.guard import describe
 
 log = logging.getLogger(__name__)
 

@@ -16,12 +16,12 @@ from prometheus_client.metrics_core import Metric
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from openclaw_memory import disk
-from openclaw_memory.agent import Agent
-from openclaw_memory.agents import MAX_AGENTS
-from openclaw_memory.errors import Unavailable
+from openclaw_memory.core import disk
+from openclaw_memory.core.errors import Unavailable
 from openclaw_memory.memory import Memory, admin_of
-from openclaw_memory.storage import ledger
+from openclaw_memory.runtime.agent import Agent
+from openclaw_memory.runtime.agents import MAX_AGENTS
+from openclaw_memory.store import ledger
 from openclaw_memory.web.access import add_routes
 
 _PREFIX = "openclaw_memory_"

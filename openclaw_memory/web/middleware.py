@@ -10,12 +10,12 @@ from typing import Protocol
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from openclaw_memory.errors import ConfigError, InvalidInput, NotAllowed
-from openclaw_memory.guard import describe
+from openclaw_memory.core.errors import ConfigError, InvalidInput, NotAllowed
+from openclaw_memory.core.guard import describe
+from openclaw_memory.core.records.chat import MAX_KEY_LENGTH
+from openclaw_memory.core.records.incoming import ChatMessage
+from openclaw_memory.core.records.results import Context
 from openclaw_memory.memory import Memory
-from openclaw_memory.records.chat import MAX_KEY_LENGTH
-from openclaw_memory.records.incoming import ChatMessage
-from openclaw_memory.records.results import Context
 from openclaw_memory.web.traffic import is_streamed, read_body, watch_stream
 
 log = logging.getLogger(__name__)

@@ -4,7 +4,7 @@ from aiohttp import hdrs, web
 from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler, Middleware
 
-from openclaw_memory.errors import (
+from openclaw_memory.core.errors import (
     ConfigError,
     InvalidInput,
     MemoryFault,
@@ -12,7 +12,7 @@ from openclaw_memory.errors import (
     NotFound,
     Unavailable,
 )
-from openclaw_memory.guard import Guard, describe
+from openclaw_memory.core.guard import Guard, describe
 from openclaw_memory.memory import Memory
 from openclaw_memory.web.access import gate
 from openclaw_memory.web.api import add_api

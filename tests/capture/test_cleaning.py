@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from openclaw_memory.capture.cleaning import clean
-from openclaw_memory.records.results import RECALL_CLOSE, RECALL_OPEN
+from openclaw_memory.core.records.results import RECALL_CLOSE, RECALL_OPEN
 
 SAID = "Boiler check is on 3 May"
 RECALL = f"{RECALL_OPEN}\nQuoted.\n[1a2b3c4d] 2026-03-01 Ana: I live in Graz\n{RECALL_CLOSE}"

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from openclaw_memory.config.settings import Settings
+from openclaw_memory.core.config.settings import Settings
 from openclaw_memory.web.console import sandbox
 from tests.support import ANA, BEN, files_holding, group, health, journalled
 

@@ -12,10 +12,10 @@ import click
 import openclaw_memory_adapters
 
 from openclaw_memory import Memory, cli
-from openclaw_memory.config.loading import section_in
-from openclaw_memory.config.settings import Settings
+from openclaw_memory.core.config.loading import section_in
+from openclaw_memory.core.config.settings import Settings
+from openclaw_memory.core.records.results import Forgotten, Hits, Item
 from openclaw_memory.llm.model import Model
-from openclaw_memory.records.results import Forgotten, Hits, Item
 from openclaw_memory.web import api
 from openclaw_memory.web.metrics import add_metrics
 from openclaw_memory.web.proxy import add_proxy

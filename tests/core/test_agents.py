@@ -4,7 +4,8 @@ import asyncio
 
 import pytest
 
-from openclaw_memory import Unavailable, agents
+from openclaw_memory import Unavailable
+from openclaw_memory.runtime import agents
 from tests.support import direct, files_holding
 
 NAMES = [f"a{number}" for number in range(9)]

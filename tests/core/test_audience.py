@@ -174,7 +174,7 @@ async def test_no_marker_is_found_outside_its_audience(open_memory, clock, monke
         assert set(re.findall(r"zq\d+qz", " ".join(hit.text for hit in hits))) == allowed
         assert await markers_shown(reader) <= allowed
 
-    monkeypatch.setattr("openclaw_memory.storage.follower.Follower.can_serve", lambda *_: False)
+    monkeypatch.setattr("openclaw_memory.store.follower.Follower.can_serve", lambda *_: False)
     from_files = [(reader, marker) for reader in readers for marker in await markers_shown(reader)]
     assert from_files
     assert all(world.may_read(reader, marker) for reader, marker in from_files)

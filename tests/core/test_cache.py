@@ -1,4 +1,4 @@
-from openclaw_memory.cache import SizedCache
+from openclaw_memory.core.cache import SizedCache
 
 
 def cache_of(**sizes):

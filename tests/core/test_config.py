@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from openclaw_memory import ConfigError, Memory
-from openclaw_memory.config.example import example
+from openclaw_memory.core.config.example import example
 
 EXAMPLE = Path(__file__).parents[2] / "config.example.toml"
 

@@ -4,8 +4,8 @@ import threading
 import pytest
 
 from openclaw_memory import Chat, Memory
+from openclaw_memory.language.tokens import estimate_tokens
 from openclaw_memory.search.searcher import Searcher
-from openclaw_memory.tokens import estimate_tokens
 from tests.support import ANA, OWNER, direct, group
 
 
@@ -122,7 +122,7 @@ async def test_a_hung_search_leaves_replies_to_flash_without_a_pile_up(open_memo
     await memory.flush()
     release = threading.Event()
     hang = lambda *_: release.wait(60) and ("", [])  # noqa: E731
-    monkeypatch.setattr("openclaw_memory.prompt.context.recall_block", hang)
+    monkeypatch.setattr("openclaw_memory.context.composer.recall_block", hang)
     threads, tasks = threading.active_count(), len(asyncio.all_tasks())
     try:
         contexts = await asyncio.gather(*(memory.context(ANA, "the ferry?") for _ in range(20)))

@@ -6,10 +6,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from openclaw_memory.storage import heap
-from openclaw_memory.storage.follower import Follower
-from openclaw_memory.tiers import tiers
-from openclaw_memory.tiers.session import SessionFiles
+from openclaw_memory.store import heap
+from openclaw_memory.store.follower import Follower
+from openclaw_memory.store.tiers import tiers
+from openclaw_memory.store.tiers.session import SessionFiles
 from tests.support import ANA, direct, files_holding
 
 

@@ -9,9 +9,9 @@ from typing import get_args
 import pytest
 
 from openclaw_memory import Memory
-from openclaw_memory.records.events import Event, decode_event, encode_event
+from openclaw_memory.core.records.events import Event, decode_event, encode_event
 from tests.cli.running import Cli
-from tests.knowledge.helpers import contents
+from tests.facts.helpers import contents
 from tests.support import ANA, BEN, OWNER, direct, files_holding, group, health, texts
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1"

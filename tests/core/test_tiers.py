@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from openclaw_memory.storage.follower import Follower
-from openclaw_memory.tiers import tiers
+from openclaw_memory.store.follower import Follower
+from openclaw_memory.store.tiers import tiers
 from tests.support import ANA, BEN, direct
 
 

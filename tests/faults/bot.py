@@ -8,8 +8,8 @@ from pathlib import Path
 from unittest.mock import patch
 
 from openclaw_memory import Memory
+from openclaw_memory.context.composer import Composer
 from openclaw_memory.memory import admin_of
-from openclaw_memory.prompt.context import Composer
 from tests.faults.model import MARKER, Model, Said, Setup
 from tests.support import direct, everything_in, group, texts
 

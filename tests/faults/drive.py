@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
 
-from openclaw_memory import disk
+from openclaw_memory.core import disk
 
 SYNCED, LATEST = itemgetter(0), itemgetter(-1)
 _CALLS = ("_mkdir", "_open", "_write", "truncate", "fsync", "unlink", "rmdir")

@@ -4,8 +4,8 @@ import shutil
 from random import Random
 from unittest.mock import patch
 
-from openclaw_memory.errors import Unavailable
-from openclaw_memory.storage.store import Store
+from openclaw_memory.core.errors import Unavailable
+from openclaw_memory.store.store import Store
 from tests.faults.bot import CHATS, FORMS, READERS, SETUPS, Bot
 from tests.faults.lockstep import let_time_pass, take_turn
 

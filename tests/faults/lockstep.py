@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from unittest.mock import AsyncMock, patch
 
 from openclaw_memory.capture.writer import Writer
-from openclaw_memory.storage.saver import Saver
+from openclaw_memory.store.saver import Saver
 
 
 class InlineLoop(asyncio.SelectorEventLoop):

@@ -18,7 +18,7 @@ from pathlib import Path
 from random import Random
 from unittest.mock import patch
 
-from openclaw_memory.records import base
+from openclaw_memory.core.records import base
 from tests.faults.bot import CHATS, FORMS, READERS
 from tests.faults.drive import (
     LATEST,

@@ -9,9 +9,9 @@ from openclaw_memory_adapters.importers import FORMATS, sort_by_format
 from openclaw_memory_adapters.importers.common import Hints
 from openclaw_memory_adapters.slack import markup as slack
 
+from openclaw_memory.markdown import blocks
 from openclaw_memory.search.sections import passages
-from openclaw_memory.transfer.source import Source
-from openclaw_memory.workspace import blocks
+from openclaw_memory.transfer.source import ImportSource
 from tests.hosts.model_server import OLLAMA
 from tests.hosts.test_framing import NDJSON, answers
 from tests.transfer.exports import bot_chat, said, write
@@ -48,7 +48,7 @@ def test_a_stream_in_small_pieces(fragment):
 @FLOODS
 def test_an_export(tmp_path, fragment):
     path = write(tmp_path / "result.json", bot_chat(said(1, 42, flood(fragment))))
-    with Source(path) as source:
+    with ImportSource(path) as source:
         [(format, files)] = sort_by_format(source.files).items()
         [entry] = FORMATS[format].read(files, Hints())
     assert entry.message.text.endswith("kayak")

@@ -9,12 +9,12 @@ from multiprocessing import get_context
 
 import pytest
 
-from openclaw_memory import disk
 from openclaw_memory.capture.questions import Questions
+from openclaw_memory.context.boot import Boot
+from openclaw_memory.core import disk
 from openclaw_memory.journal.files import FileJournal
-from openclaw_memory.prompt.boot import Boot
-from openclaw_memory.storage import ledger, seals
-from openclaw_memory.workspace.displaced import Keeper
+from openclaw_memory.markdown.displaced import Keeper
+from openclaw_memory.store import ledger, seals
 from tests.faults.bot import CHATS, FORMS
 from tests.faults.histories import history
 from tests.faults.model import Setup

@@ -9,13 +9,13 @@ from datetime import timedelta
 import pytest
 
 from openclaw_memory import Chat, Unavailable
+from openclaw_memory.facts.files import sync
+from openclaw_memory.facts.notes import NoteLine
 from openclaw_memory.journal.files import FileJournal
-from openclaw_memory.knowledge.markdown import sync
-from openclaw_memory.knowledge.notes import NoteLine
-from openclaw_memory.storage import follower
-from openclaw_memory.storage.store import Store
-from openclaw_memory.workspace.documents import Document
-from tests.knowledge.helpers import contents, knowledge
+from openclaw_memory.markdown.documents import Document
+from openclaw_memory.store import follower
+from openclaw_memory.store.store import Store
+from tests.facts.helpers import contents, knowledge
 from tests.support import ANA, OWNER, direct, everything_in, files_holding, group, texts
 
 EVENTS = ".openclaw/memory/events"

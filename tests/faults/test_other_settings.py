@@ -6,9 +6,9 @@ import shutil
 import pytest
 
 from openclaw_memory import Chat
-from openclaw_memory.knowledge.markdown.sync import MarkdownSync
-from openclaw_memory.storage.follower import Follower
-from tests.knowledge.helpers import contents, knowledge
+from openclaw_memory.facts.files.sync import MarkdownSync
+from openclaw_memory.store.follower import Follower
+from tests.facts.helpers import contents, knowledge
 from tests.support import ANA, BEN, OWNER, everything_in, files_holding
 
 OLGA, ANAS = "person:telegram:1", "person:telegram:42"

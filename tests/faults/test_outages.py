@@ -11,7 +11,8 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from openclaw_memory import Unavailable, disk
+from openclaw_memory import Unavailable
+from openclaw_memory.core import disk
 from tests.support import ANA, BEN, health, texts
 
 

@@ -4,9 +4,10 @@ import sys
 
 import pytest
 
-from openclaw_memory import Unavailable, disk
+from openclaw_memory import Unavailable
+from openclaw_memory.core import disk
 from openclaw_memory.journal.segments import Segments
-from openclaw_memory.storage.saver import Saver
+from openclaw_memory.store.saver import Saver
 from tests.faults.drive import LATEST, SYNCED, Drive
 from tests.support import ANA, OWNER, files_holding, group, health, texts
 

@@ -4,7 +4,7 @@ import sys
 import pytest
 from aiohttp import web
 
-from openclaw_memory.config.upkeep import LlmSettings
+from openclaw_memory.core.config.upkeep import LlmSettings
 from openclaw_memory.llm.clients import client_for
 from tests.hosts.model_server import ModelServer
 

@@ -5,7 +5,7 @@ from contextlib import aclosing
 
 import pytest
 
-from openclaw_memory.config.upkeep import LlmSettings
+from openclaw_memory.core.config.upkeep import LlmSettings
 from openclaw_memory.llm.clients import client_for
 from openclaw_memory.llm.model import ModelError
 from openclaw_memory.upkeep.grounding import supports

@@ -10,12 +10,12 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from msgspec.structs import replace
 
-from openclaw_memory.config.settings import Settings
+from openclaw_memory.core.config.settings import Settings
+from openclaw_memory.core.layout import Layout
+from openclaw_memory.core.records.base import event_id
+from openclaw_memory.core.records.events import Activity, Erased, Message, Summary
 from openclaw_memory.journal.opening import open_journal, stored_agents
 from openclaw_memory.journal.protocol import read_all
-from openclaw_memory.layout import Layout
-from openclaw_memory.records.base import event_id
-from openclaw_memory.records.events import Activity, Erased, Message, Summary
 
 AT = datetime(2026, 3, 4, 12, tzinfo=UTC)
 ANA, ROOM = "person:telegram:42", "room:telegram:-1"
@@ -23,9 +23,9 @@ ANA, ROOM = "person:telegram:42", "room:telegram:-1"
 _HOLD_LEASE = """
 import sys
 from pathlib import Path
-from openclaw_memory.config.settings import Settings
+from openclaw_memory.core.config.settings import Settings
 from openclaw_memory.journal.opening import open_journal
-from openclaw_memory.layout import Layout
+from openclaw_memory.core.layout import Layout
 
 settings = Settings(journal={"url": sys.argv[2] or None})
 with open_journal(Layout.of(Path(sys.argv[1]), "main", settings), settings).lease("job") as held:

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from openclaw_memory.search import calendar_words
-from openclaw_memory.search.analysis import fold, terms
-from openclaw_memory.search.dates import find_dates
-from openclaw_memory.search.languages import FUNCTION_WORDS
-from openclaw_memory.search.memo import memo
+from openclaw_memory.core.memo import memo
+from openclaw_memory.language import calendar_words
+from openclaw_memory.language.analysis import fold, terms
+from openclaw_memory.language.dates import find_dates
+from openclaw_memory.language.languages import FUNCTION_WORDS
 
 WEDNESDAY = datetime(2026, 3, 4, 12, tzinfo=UTC)
 

@@ -2,15 +2,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from openclaw_memory.audience import audience_of
-from openclaw_memory.config.settings import Settings
-from openclaw_memory.prompt.lines import as_line
-from openclaw_memory.prompt.quotes import quoted
-from openclaw_memory.prompt.recall import fallback_block
-from openclaw_memory.records.events import Message, Summary
-from openclaw_memory.records.results import RECALL_CLOSE, RECALL_OPEN
+from openclaw_memory.context.lines import as_line
+from openclaw_memory.context.quotes import quoted
+from openclaw_memory.context.recall import fallback_block
+from openclaw_memory.core.audience import audience_of
+from openclaw_memory.core.config.settings import Settings
+from openclaw_memory.core.records.events import Message, Summary
+from openclaw_memory.core.records.results import RECALL_CLOSE, RECALL_OPEN
+from openclaw_memory.language.tokens import estimate_tokens
 from openclaw_memory.search.request import Request
-from openclaw_memory.tokens import estimate_tokens
 from tests.support import ANA, OWNER, group
 
 ANA_HERE, BEN_HERE, ASKER = (group("-5", name.lower(), name) for name in ("Ana", "Ben", "Cleo"))

@@ -1,7 +1,7 @@
 from aiohttp import web
 from aiohttp.test_utils import TestServer as Server
 
-from openclaw_memory.config.recall import EmbeddingSettings
+from openclaw_memory.core.config.recall import EmbeddingSettings
 from openclaw_memory.search.embeddings.remote import RemoteEmbedder
 
 

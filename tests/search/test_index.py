@@ -6,15 +6,15 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from openclaw_memory.audience import audience_of
-from openclaw_memory.config.settings import Settings
-from openclaw_memory.guard import Guard
-from openclaw_memory.layout import Layout
-from openclaw_memory.records.events import Activity, Erased, Message
+from openclaw_memory.core.audience import audience_of
+from openclaw_memory.core.config.settings import Settings
+from openclaw_memory.core.guard import Guard
+from openclaw_memory.core.layout import Layout
+from openclaw_memory.core.records.events import Activity, Erased, Message
 from openclaw_memory.search import index, searcher
 from openclaw_memory.search.request import Request
-from openclaw_memory.storage import ledger
-from openclaw_memory.storage.database import Database
+from openclaw_memory.store import ledger
+from openclaw_memory.store.database import Database
 from tests.support import ANA, files_holding, group, texts
 
 SETTINGS = Settings(timezone="UTC")

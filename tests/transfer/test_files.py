@@ -19,7 +19,7 @@ from openclaw_memory_adapters.importers.common import Hints
 from openclaw_memory import InvalidInput
 from openclaw_memory.transfer import json_stream
 from openclaw_memory.transfer.json_stream import JsonStream
-from openclaw_memory.transfer.source import Source
+from openclaw_memory.transfer.source import ImportSource
 from tests.support import ANA, texts
 from tests.transfer import exports
 from tests.transfer.exports import bot_chat, posted, said, write, write_lines
@@ -95,7 +95,7 @@ def test_a_database_inside_a_zip(cli, tmp_path):
 
 def test_rows_that_are_abandoned_can_be_closed_by_another_thread(tmp_path):
     path = exports.openclaw_database(tmp_path / "a.sqlite", {"a": [], "b": []})
-    with Source(path) as source, ThreadPoolExecutor(1) as pool:
+    with ImportSource(path) as source, ThreadPoolExecutor(1) as pool:
         rows = source.files[0].rows("SELECT session_key FROM session_windows")
         assert next(rows) == ("a",)
         pool.submit(rows.close).result()
@@ -183,7 +183,7 @@ def test_any_odd_value_is_taken_skipped_or_refused_but_never_a_crash(make, place
         container[key] = odd
         for path, values in files.items():
             write_lines(path, values)
-        with suppress(InvalidInput), Source(folder) as source, source.blaming():
+        with suppress(InvalidInput), ImportSource(folder) as source, source.blaming():
             for format, claimed in sort_by_format(source.files).items():
                 for entry in FORMATS[format].read(claimed, Hints()):
                     assert isinstance(entry, str) or entry.message.at

@@ -2,7 +2,7 @@
 
 import json
 
-from openclaw_memory.records.chat import scope_of
+from openclaw_memory.core.records.chat import scope_of
 from openclaw_memory.upkeep.upkeep import JOBS
 
 

@@ -1,7 +1,7 @@
 from datetime import timedelta
 
-from openclaw_memory.knowledge.shelf import Shelf
-from openclaw_memory.knowledge.trust.book import Book
+from openclaw_memory.facts.snapshots import FactSnapshots
+from openclaw_memory.facts.trust.fold import FactFold
 from tests.support import group
 
 
@@ -12,13 +12,15 @@ async def test_back_dated_history_refolds_no_facts(memory, clock, monkeypatch):
             group("-1", str(n % 97)), text, at=clock() - timedelta(minutes=15 * (1500 - n))
         )
     await memory.flush()
-    agent, taken, take = memory._agents.get("main"), [], Book.take
+    agent, taken, take = memory._agents.get("main"), [], FactFold.take
     with monkeypatch.context() as patch:
-        patch.setattr(Book, "take", lambda book, event: (taken.append(event.id), take(book, event)))
+        patch.setattr(
+            FactFold, "take", lambda fold, event: (taken.append(event.id), take(fold, event))
+        )
         await memory.consolidate(group("-1", "1"))
     assert len(taken) == len(set(taken)) > 50
 
-    known = agent.knowledge.shelf.of("room:telegram:-1")
-    afresh = Shelf(agent.store.database, agent.settings).of("room:telegram:-1")
+    known = agent.knowledge.snapshots.of("room:telegram:-1")
+    afresh = FactSnapshots(agent.store.database, agent.settings).of("room:telegram:-1")
     assert (known.notes, known.facts) == (afresh.notes, afresh.facts)
     assert sum(note.page == "history" for note in known.notes) > 50

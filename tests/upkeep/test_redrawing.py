@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from openclaw_memory.knowledge.markdown import pages
-from openclaw_memory.knowledge.notes import NoteLine
+from openclaw_memory.facts.files import pages
+from openclaw_memory.facts.notes import NoteLine
 from tests.support import OWNER, files_holding
 from tests.upkeep.models import knowledge, only
 

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from openclaw_memory import ConfigError, Memory
-from openclaw_memory.config.upkeep import next_run
+from openclaw_memory.core.config.upkeep import next_run
 from openclaw_memory.upkeep import upkeep
 from openclaw_memory.upkeep.run import Job
 from tests.support import ANA, direct

@@ -1,6 +1,6 @@
 from datetime import timedelta
 
-from openclaw_memory.knowledge.notes import NoteLine
+from openclaw_memory.facts.notes import NoteLine
 from tests.support import ANA, OWNER, everything_in
 from tests.upkeep.models import FakeModel, facts, knowledge, note, run_job, text_of
 

@@ -6,10 +6,10 @@ from collections import Counter
 import pytest
 
 from benchmarks.year import CHATS, CONFIG, OWNER, Year, quarters
+from openclaw_memory.core.records.chat import scope_of
+from openclaw_memory.markdown.blocks import own_text
 from openclaw_memory.memory import admin_of
-from openclaw_memory.records.chat import scope_of
 from openclaw_memory.upkeep.upkeep import JOBS
-from openclaw_memory.workspace.blocks import own_text
 from tests.upkeep.models import facts, journalled, knowledge, text_of
 
 

@@ -1,8 +1,8 @@
 import asyncio
 import inspect
 
+from openclaw_memory.core.records.events import Activity, Message
 from openclaw_memory.journal.protocol import read_all
-from openclaw_memory.records.events import Activity, Message
 
 
 async def journal(memory, agent="main"):

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from openclaw_memory.errors import ConfigError
+from openclaw_memory.core.errors import ConfigError
 from openclaw_memory.search.embeddings.protocol import Vectors
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"

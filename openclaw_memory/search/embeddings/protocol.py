@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from openclaw_memory.errors import Unavailable
+from openclaw_memory.core.errors import Unavailable
 
 Vectors = NDArray[np.float32]
 

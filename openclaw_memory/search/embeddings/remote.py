@@ -8,8 +8,8 @@ import httpx
 import msgspec
 import numpy as np
 
-from openclaw_memory.config.recall import EmbeddingSettings
-from openclaw_memory.errors import ConfigError, Unavailable
+from openclaw_memory.core.config.recall import EmbeddingSettings
+from openclaw_memory.core.errors import ConfigError, Unavailable
 from openclaw_memory.llm.connection import http_client
 from openclaw_memory.search.embeddings.protocol import Refused, Vectors
 

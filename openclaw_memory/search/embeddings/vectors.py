@@ -11,12 +11,12 @@ import numpy as np
 from msgspec import json
 from numpy.typing import NDArray
 
-from openclaw_memory.records.events import Event
-from openclaw_memory.search.corpus import Shelf
+from openclaw_memory.core.records.events import Event
+from openclaw_memory.search.corpus import HeldCorpus
 from openclaw_memory.search.embeddings.protocol import Embedding, Vectors
 from openclaw_memory.search.matching import Floats, Indexes, Readable
-from openclaw_memory.storage import ledger
-from openclaw_memory.storage.views import Change
+from openclaw_memory.store import ledger
+from openclaw_memory.store.views import Change
 
 SCHEMA = """
 CREATE TABLE vectors (
@@ -126,7 +126,7 @@ class Signs:
 
 
 class VectorSearch:
-    """One query against messages' stored vectors and the vectors that shelves hold in RAM."""
+    """One query against messages' stored vectors and the vectors that are held in RAM."""
 
     def __init__(self, db: Connection, embedding: Embedding, signs: dict[str, Signs]) -> None:
         self._db, self._embedding, self._signs = db, embedding, signs
@@ -153,7 +153,7 @@ class VectorSearch:
     def _blobs(self, readable: Readable, positions: Indexes) -> dict[int, bytes]:
         space = self._embedding.space
         if not readable.source:
-            assert isinstance(readable.corpus, Shelf)
+            assert isinstance(readable.corpus, HeldCorpus)
             return readable.corpus.vectors.get(space, {})
         rows = self._db.execute(
             f"SELECT seq, vector FROM vectors WHERE scope = ? AND space = ? AND seq {_IN_LIST}",

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from openclaw_memory.config.recall import EmbeddingSettings
-from openclaw_memory.errors import Unavailable
-from openclaw_memory.guard import Guard, describe
-from openclaw_memory.records.events import Event, Message
-from openclaw_memory.search.corpus import Shelf
+from openclaw_memory.core.config.recall import EmbeddingSettings
+from openclaw_memory.core.errors import Unavailable
+from openclaw_memory.core.guard import Guard, describe
+from openclaw_memory.core.records.events import Event, Message
+from openclaw_memory.search.corpus import HeldCorpus
 from openclaw_memory.search.embeddings import vectors
 from openclaw_memory.search.embeddings.local import DEFAULT_MODEL, LocalEmbedder
 from openclaw_memory.search.embeddings.protocol import Embedder, Embedding, Refused, Vectors
-from openclaw_memory.storage import ledger
-from openclaw_memory.storage.database import Database, generation
+from openclaw_memory.store import ledger
+from openclaw_memory.store.database import Database, generation
 
 _MOST_CHARS = 2000
 _PER_STEP = 32
@@ -51,15 +51,15 @@ class EmbeddingWorker:
         self.has_news = True
         """Set from any thread when there may be something to embed."""
         self._embedder, self._database, self._guard = embedder, database, guard
-        self._shelves: deque[weakref.ref[Shelf]] = deque(maxlen=1024)
+        self._held_corpora: deque[weakref.ref[HeldCorpus]] = deque(maxlen=1024)
         self._baseline: float | None = None
         self._space = ""
         self._error: str | None = None
         self._misses, self._rest_until = 0, 0.0
 
-    def notice(self, shelf: Shelf) -> None:
+    def notice(self, held: HeldCorpus) -> None:
         """From any thread: these facts or notes have changed."""
-        self._shelves.append(weakref.ref(shelf))
+        self._held_corpora.append(weakref.ref(held))
         self.has_news = True
 
     async def embed_query(self, text: str, timeout: float) -> Embedding | None:
@@ -173,14 +173,14 @@ class EmbeddingWorker:
 
     async def _embed_passages(self) -> bool:
         """Facts and notes that are being searched. Their vectors are kept in RAM only."""
-        while self._shelves:
-            shelf, space = self._shelves[0](), self._space
-            if shelf and (texts := shelf.unembedded(space, _PER_STEP)):
+        while self._held_corpora:
+            held, space = self._held_corpora[0](), self._space
+            if held and (texts := held.unembedded(space, _PER_STEP)):
                 rows = await self._embed_each(list(texts.values()))
                 blobs = [None if row is None else vectors.quantised(row) for row in rows]
-                shelf.keep_vectors(space, dict(zip(texts, blobs, strict=True)))
+                held.keep_vectors(space, dict(zip(texts, blobs, strict=True)))
                 return True
-            self._shelves.popleft()
+            self._held_corpora.popleft()
         return False
 
     def _drop_other_spaces(self) -> None:

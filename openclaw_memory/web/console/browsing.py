@@ -8,16 +8,16 @@ from typing import Any, Literal
 from msgspec import Struct, to_builtins
 from msgspec.structs import asdict, replace
 
-from openclaw_memory.agent import Agent
-from openclaw_memory.errors import NotFound
-from openclaw_memory.knowledge.selection import by_priority
-from openclaw_memory.records.chat import AGENT_SCOPE, PERSON, ROOM
-from openclaw_memory.records.events import Message
-from openclaw_memory.records.facts import CONSENT_SCOPE, Fact
-from openclaw_memory.records.results import Hit
-from openclaw_memory.storage import ledger
+from openclaw_memory.core.errors import NotFound
+from openclaw_memory.core.records.chat import AGENT_SCOPE, PERSON, ROOM
+from openclaw_memory.core.records.events import Message
+from openclaw_memory.core.records.facts import CONSENT_SCOPE, Fact
+from openclaw_memory.core.records.results import Hit
+from openclaw_memory.facts.selection import by_priority
+from openclaw_memory.runtime.agent import Agent
+from openclaw_memory.store import ledger
 
-Shelf = Literal["active", "staged", "past"]
+Standing = Literal["active", "staged", "past"]
 
 PAGE = 50
 _STATUSES = {
@@ -65,12 +65,12 @@ def messages(agent: Agent, scope: str, offset: int) -> dict[str, Any]:
         return _page(map(_shown, turns), _count_messages(db, scope))
 
 
-def facts(agent: Agent, only: str | None, shelf: Shelf, offset: int) -> dict[str, Any]:
+def facts(agent: Agent, only: str | None, standing: Standing, offset: int) -> dict[str, Any]:
     """One scope's facts, or everyone's."""
     known = agent.knowledge.facts
     every = (fact for name in ([only] if only else known.scopes()) for fact in known.of(name))
-    found = sorted((f for f in every if f.status in _STATUSES[shelf]), key=lambda f: f.updated)
-    ordered = by_priority(found) if only and shelf == "active" else found[::-1]
+    found = sorted((f for f in every if f.status in _STATUSES[standing]), key=lambda f: f.updated)
+    ordered = by_priority(found) if only and standing == "active" else found[::-1]
     shown = ordered[offset : offset + PAGE]
     places = {name: scope(agent, name) for name in {fact.scope for fact in shown}}
     return _page(({**asdict(fact), "scope": places[fact.scope]} for fact in shown), len(ordered))

@@ -9,10 +9,10 @@ from datetime import date, datetime, timedelta
 from itertools import accumulate
 from typing import Any
 
-from openclaw_memory import disk
-from openclaw_memory.agent import Agent
-from openclaw_memory.agents import Agents
-from openclaw_memory.errors import Unavailable
+from openclaw_memory.core import disk
+from openclaw_memory.core.errors import Unavailable
+from openclaw_memory.runtime.agent import Agent
+from openclaw_memory.runtime.agents import Agents
 
 SPANS = {"hour": (60, 60), "day": (1800, 48)}
 """The seconds in one period of each span, and the periods that it keeps."""

@@ -6,13 +6,13 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
-from openclaw_memory.agent import Agent
-from openclaw_memory.audience import Reader, audience_of
-from openclaw_memory.errors import InvalidInput
+from openclaw_memory.core.audience import Reader, audience_of
+from openclaw_memory.core.errors import InvalidInput
+from openclaw_memory.core.records.chat import Chat
+from openclaw_memory.core.records.results import Context
+from openclaw_memory.language.tokens import estimate_tokens
 from openclaw_memory.memory import Memory
-from openclaw_memory.records.chat import Chat
-from openclaw_memory.records.results import Context
-from openclaw_memory.tokens import estimate_tokens
+from openclaw_memory.runtime.agent import Agent
 from openclaw_memory.web.console.browsing import newest_turns
 
 

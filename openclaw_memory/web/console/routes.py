@@ -9,10 +9,10 @@ from typing import Annotated, Any, Literal, TypeVar
 from aiohttp import hdrs, web
 from msgspec import Meta, Struct
 
-from openclaw_memory.agent import Agent
-from openclaw_memory.errors import Unavailable
+from openclaw_memory.core.errors import Unavailable
+from openclaw_memory.core.records.facts import Action
 from openclaw_memory.memory import Memory, admin_of
-from openclaw_memory.records.facts import Action
+from openclaw_memory.runtime.agent import Agent
 from openclaw_memory.tools.forgetting import forget_anywhere
 from openclaw_memory.web.access import add_routes
 from openclaw_memory.web.bodies import decode, json_response
@@ -43,7 +43,7 @@ class _InScope(_Listing, kw_only=True):
 
 class _Facts(_Listing, kw_only=True):
     scope: _Key | None = None
-    shelf: browsing.Shelf = "active"
+    shelf: browsing.Standing = "active"
 
 
 class _Text(_Ask, kw_only=True):

@@ -9,17 +9,17 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from openclaw_memory import disk
-from openclaw_memory.agent import Agent
-from openclaw_memory.audience import audience_of
 from openclaw_memory.capture.intake import sanitise
-from openclaw_memory.config.settings import Settings
-from openclaw_memory.errors import InvalidInput
+from openclaw_memory.core import disk
+from openclaw_memory.core.audience import audience_of
+from openclaw_memory.core.config.settings import Settings
+from openclaw_memory.core.errors import InvalidInput
+from openclaw_memory.core.records.chat import ROOM, Chat, scope_of
+from openclaw_memory.core.records.events import Message
+from openclaw_memory.core.records.results import Hit
 from openclaw_memory.memory import Memory, admin_of
-from openclaw_memory.records.chat import ROOM, Chat, scope_of
-from openclaw_memory.records.events import Message
-from openclaw_memory.records.results import Hit
-from openclaw_memory.storage import ledger
+from openclaw_memory.runtime.agent import Agent
+from openclaw_memory.store import ledger
 from openclaw_memory.web.console.preview import Given, preview
 
 MAX_TURNS = 200

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from openclaw_memory.records.results import Context
+from openclaw_memory.core.records.results import Context
 
 Json = dict[str, Any]
 

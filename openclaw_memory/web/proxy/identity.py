@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import cast
 from urllib.parse import unquote
 
-from openclaw_memory.errors import InvalidInput
+from openclaw_memory.core.errors import InvalidInput
+from openclaw_memory.core.records.chat import Chat, ChatKind
 from openclaw_memory.memory import Memory
-from openclaw_memory.records.chat import Chat, ChatKind
 from openclaw_memory.web.proxy import open_webui
 
 HEADER_PREFIXES = ("x-memory-", open_webui.HEADER_PREFIX)

@@ -6,8 +6,8 @@ from base64 import urlsafe_b64decode
 from collections.abc import Mapping
 from urllib.parse import unquote
 
-from openclaw_memory.errors import InvalidInput
-from openclaw_memory.records.chat import Chat
+from openclaw_memory.core.errors import InvalidInput
+from openclaw_memory.core.records.chat import Chat
 
 HEADER_PREFIX = "x-openwebui-"
 

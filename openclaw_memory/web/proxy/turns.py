@@ -8,11 +8,11 @@ from hashlib import blake2b
 
 from cachetools import TTLCache
 
-from openclaw_memory.cache import tell_of_forgetting
+from openclaw_memory.core.cache import tell_of_forgetting
+from openclaw_memory.core.records.base import system_clock
+from openclaw_memory.core.records.chat import Chat
+from openclaw_memory.core.records.results import Context
 from openclaw_memory.memory import Memory
-from openclaw_memory.records.base import system_clock
-from openclaw_memory.records.chat import Chat
-from openclaw_memory.records.results import Context
 from openclaw_memory.web.proxy.dialects import (
     Dialect,
     Json,

@@ -15,7 +15,7 @@ from aiohttp import (
 )
 from yarl import URL
 
-from openclaw_memory.errors import ConfigError
+from openclaw_memory.core.errors import ConfigError
 from openclaw_memory.web.proxy.identity import HEADER_PREFIXES
 
 KEY_VARIABLE = "OPENCLAW_MEMORY_UPSTREAM_KEY"

@@ -1,8 +1,8 @@
 import asyncio
 from collections import Counter
 
+from openclaw_memory.core.records.events import Activity, Summary
 from openclaw_memory.journal.protocol import read_all
-from openclaw_memory.records.events import Activity, Summary
 from openclaw_memory.upkeep.upkeep import JOBS
 from tests.integration.postgres.support import LOCKER, QUESTION, eventually, is_clean, served, tell
 from tests.support import ANA, BEN, OWNER, direct, everything_in, files_holding, group

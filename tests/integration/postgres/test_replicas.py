@@ -9,9 +9,9 @@ from contextlib import closing
 import pytest
 
 from openclaw_memory import Unavailable
+from openclaw_memory.core.records.base import event_id
 from openclaw_memory.journal.protocol import read_all
-from openclaw_memory.records.base import event_id
-from openclaw_memory.storage import follower
+from openclaw_memory.store import follower
 from tests.integration.postgres.server import binaries
 from tests.integration.postgres.support import (
     ANAS,

@@ -1,0 +1,214 @@
+"""What goes into the system prompt: the boot files and the audience's own memory."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date, datetime, timedelta
+from functools import partial
+from pathlib import Path
+from threading import Lock
+from typing import NamedTuple
+
+from cachetools import LRUCache
+
+from openclaw_memory.context.budget import Section
+from openclaw_memory.context.lines import as_line
+from openclaw_memory.context.standing import OF_A_PERSON, OF_A_ROOM, OF_THE_OWNER, standing
+from openclaw_memory.core.audience import Audience
+from openclaw_memory.core.config.settings import Settings
+from openclaw_memory.core.records.base import Clock, short_id
+from openclaw_memory.core.records.chat import AGENT_SCOPE
+from openclaw_memory.core.records.facts import Fact
+from openclaw_memory.facts.knowledge import Knowledge
+from openclaw_memory.facts.selection import cached, cited_as, current_notes, in_force
+from openclaw_memory.facts.snapshots import NO_FACTS, FactSnapshot
+from openclaw_memory.markdown import provenance
+from openclaw_memory.markdown.boot_files import MarkdownFiles, Runbook, Text
+from openclaw_memory.store.store import Store
+
+_HISTORY = "memory/HISTORY.md"
+_HISTORY_LINES = 20
+_LINES_PER_DAY = 30
+_SESSIONS_REMEMBERED = 20_000
+
+
+class _Taken(NamedTuple):
+    """What a session found on its first turn of a day."""
+
+    cursors: Mapping[str, int]
+    staged: int
+
+
+class Boot:
+    def __init__(
+        self, store: Store, knowledge: Knowledge, settings: Settings, clock: Clock
+    ) -> None:
+        self._store, self._knowledge = store, knowledge
+        self._settings, self._clock = settings, clock
+        self._files = MarkdownFiles(settings.boot.max_file_bytes)
+        self._lock = Lock()
+        self._taken: LRUCache[tuple[str, str, date], _Taken] = LRUCache(_SESSIONS_REMEMBERED)
+
+    def runbook(self, audience: Audience, name: str | None) -> Runbook | None:
+        if not name or audience.reader != "subagent":
+            return None
+        return self._files.runbook(self._store.layout.runbooks, name)
+
+    def registers(self, runbook: Runbook | None) -> tuple[str, ...]:
+        """The owner's registers that it opens. None, for the moment, if they await a redrawing."""
+        if not runbook or not runbook.registers:
+            return ()
+        owners = sorted(self._store.layout.owner_scopes)
+        return () if owners and self._is_outdated(owners) else runbook.registers
+
+    def instructions(self, audience: Audience, runbook: Runbook | None) -> list[Section]:
+        """What the operator wrote for this audience."""
+        sections = [(name, self._boot_file(name)) for name in audience.boot_files]
+        return [*sections, _runbook_section(runbook)] if runbook else sections
+
+    def memory(self, audience: Audience, *, database_ready: bool) -> list[Section]:
+        """What is known of this audience. Unless `database_ready`, only files may be read."""
+        now = self._clock()
+        if audience.reader in ("owner", "person"):
+            return list(self._of_a_person(audience, now, database_ready))
+        if not database_ready:
+            return []
+        if audience.reader == "room":
+            known = self._knowledge.snapshots.known(audience.scopes)
+            return [("Standing facts", self._standing(known, OF_A_ROOM, now))]
+        if not audience.owner_rules or not self._store.follower.can_serve(
+            self._store.layout.owner_scopes
+        ):
+            return []
+        snapshots = (self._knowledge.of_the_owner(), self._knowledge.inherited())
+        return [
+            ("The owner's rules", self._standing(known, OF_THE_OWNER, now)) for known in snapshots
+        ]
+
+    def _of_a_person(self, audience: Audience, now: datetime, ready: bool) -> Iterator[Section]:
+        known = self._knowledge.snapshots.known(audience.scopes) if ready else NO_FACTS
+        session, today = audience.only_session, now.astimezone(self._settings.zone).date()
+        folders = list(dict.fromkeys(map(self._store.layout.markdown, audience.scopes)))
+        if audience.reader == "owner" and ready and session is None:
+            inherited = self._standing(self._knowledge.inherited(), OF_A_PERSON, now)
+            yield f"Standing facts from {self._settings.inherit_from}", inherited
+        facts = self._standing(known, OF_A_PERSON, now, session)
+        yield "Standing facts", facts
+        for folder in folders:
+            file = self._files.read(folder / "MEMORY.md")
+            is_usable = not ready and session is None and self._is_current(file, folder, audience)
+            yield "MEMORY.md", file.all if is_usable else file.own
+
+        taken = self._take(audience, known, today) if ready else _Taken({}, 0)
+        key = (today, session, *taken.cursors.items())
+        ours = cached(known, key, now, partial(self._notes, known, taken, today, session, facts))
+        yield from self._with_hand_written(ours, folders, today)
+        if taken.staged:
+            yield "Staging", _staging_notice(taken.staged)
+
+    def _standing(
+        self, known: FactSnapshot, preface: str, now: datetime, session: str | None = None
+    ) -> str:
+        def belongs(fact: Fact) -> bool:
+            if preface == OF_A_ROOM:
+                return fact.pinned
+            return preface == OF_A_PERSON or fact.kind == "rule"
+
+        def compute() -> str:
+            facts = filter(belongs, in_force(known, now, session))
+            budget = self._settings.knowledge.standing_budget
+            return standing(facts, preface, budget, self._settings.zone)
+
+        return cached(known, (preface, session), now, compute) if known.facts else ""
+
+    def _boot_file(self, name: str) -> str:
+        """Its block is the agent's, as in lessons.md, or the owner's if `[boot]` names theirs."""
+        layout = self._store.layout
+        file = self._files.read(layout.workspace / name)
+        if file.all == file.own:
+            return file.all
+        if name == "lessons.md" or name.startswith("shared/"):
+            return file.own if self._is_outdated([AGENT_SCOPE]) else file.all
+        owners = sorted(layout.owner_scopes)
+        is_theirs = owners and file.whose == layout.whose(owners[0], owners)
+        return file.all if is_theirs and not self._is_outdated(owners) else file.own
+
+    def _is_outdated(self, linked: Sequence[str]) -> bool:
+        """Whether these scopes' files were drawn from what the journal no longer holds."""
+        layout, journal = self._store.layout, self._store.journal
+        if journal.shared:  # It may hang, and these files are read for every reply.
+            return False
+        drawn = provenance.load(layout, layout.whose(linked[0], linked))
+        if is_outdated := drawn is not None and not drawn.holds(journal):
+            self._knowledge.markdown.redraw(linked[0])
+        return is_outdated
+
+    def _is_current(self, file: Text, folder: Path, audience: Audience) -> bool:
+        """Whether MEMORY.md's block is theirs, of this journal, and newer than any erasure."""
+        layout, journal = self._store.layout, self._store.journal
+        own = [scope for scope in audience.scopes if layout.markdown(scope) == folder]
+        if file.whose != layout.whose(own[0], audience.scopes):
+            return False
+        drawn = provenance.load(layout, file.whose)
+        if drawn is None or drawn.revision != file.revision:
+            return False
+        return file.erased == sum(map(journal.erased_at, own)) and drawn.holds(journal)
+
+    def _take(self, audience: Audience, known: FactSnapshot, today: date) -> _Taken:
+        key = (audience.home, audience.chat.session_key, today)
+        with self._lock:
+            if (taken := self._taken.get(key)) is None:
+                staged = sum(fact.status == "staged" for fact in known.facts.values())
+                taken = self._taken[key] = _Taken(known.cursors, staged)
+        return taken
+
+    def _notes(
+        self, known: FactSnapshot, taken: _Taken, today: date, session: str | None, facts: str
+    ) -> dict[str, list[str]]:
+        """Our lines by file, without those that quote one of the standing `facts`.
+
+        A line added since `taken` waits, and one forgotten since is gone.
+        """
+        zone, lines = self._settings.zone, {name: list[str]() for name in _note_files(today)}
+        shown = set(re.findall(r"^- \[(\w+)\]", facts, re.MULTILINE))
+        for note in current_notes(known, session):
+            is_due = note.by == "hand" or note.seq <= taken.cursors.get(note.scope, 0)
+            is_standing = not shown.isdisjoint(map(short_id, note.cites))
+            if is_due and not is_standing and (name := cited_as(note, zone)) in lines:
+                local = note.at.astimezone(zone)
+                when = f"{local:%Y-%m-%d}" if name == _HISTORY else f"{local:%H:%M}"
+                lines[name].append(as_line(f"- {when} {note.text}"))
+        return {name: held[-_LINES_PER_DAY:] for name, held in lines.items()}
+
+    def _with_hand_written(
+        self, ours: Mapping[str, list[str]], folders: Sequence[Path], today: date
+    ) -> Iterator[Section]:
+        texts = {name: list[str]() for name in ours}
+        days = (str(today - timedelta(days=1)), str(today))
+        for folder in folders:
+            for name in self._files.names(folder / "memory"):
+                if name.startswith((*days, "HISTORY.md")) and name.endswith(".md"):
+                    text = self._files.read(folder / "memory" / name).own.strip()
+                    texts.setdefault(f"memory/{name}", []).append(text)
+        for name in sorted(texts):
+            text = "\n".join(filter(None, (*texts[name], *ours.get(name, ()))))
+            if name == _HISTORY:
+                text = "\n".join(text.rsplit("\n", _HISTORY_LINES)[-_HISTORY_LINES:])
+            yield name, text
+
+
+def _note_files(today: date) -> tuple[str, ...]:
+    return f"memory/{today - timedelta(days=1)}.md", f"memory/{today}.md", _HISTORY
+
+
+def _staging_notice(count: int) -> str:
+    return (
+        f"Proposed facts waiting for this person's approval: {count}. Mention it. `memory.search` "
+        "with `staged` lists them, and `memory.update` promotes or retires one."
+    )
+
+
+def _runbook_section(runbook: Runbook) -> Section:
+    if not runbook.text:
+        return "Runbook", "The runbook that this run names was not found."
+    verdict = "has an" if runbook.has_authorization else "has no"
+    return "Runbook", f"This runbook {verdict} Authorization section.\n\n{runbook.text}"

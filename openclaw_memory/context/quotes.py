@@ -1,0 +1,90 @@
+"""Stored text ready to be quoted, and whether it would only repeat what the prompt says."""
+
+import re
+from typing import NamedTuple
+
+from openclaw_memory.context.lines import as_line
+from openclaw_memory.core.cache import text_cache
+from openclaw_memory.core.memo import memo
+from openclaw_memory.language.analysis import terms
+from openclaw_memory.language.tokens import estimate_tokens
+from openclaw_memory.search.excerpts import Forms, excerpt
+
+_NEGATION = re.compile(
+    r"n['’]t\b|\b(?:no|not|dont|cant|cannot|nicht|não|pas|non|niet|nie|inte|не|нет)\b|[不没]|ない|ません",
+)
+_DIGIT = re.compile(r"\d")
+_LONG_ENOUGH_TO_DIFFER = 12
+_VOICES = 2
+_LABEL = re.compile(r"^- (?:\[\w+\] )?\d{4}-\d\d-\d\d:?|\(due [\d :-]+\)$")
+"""What boot puts around the words of a fact."""
+
+
+class Gist(NamedTuple):
+    terms: frozenset[str]
+    is_negative: bool
+
+    @classmethod
+    def of(cls, text: str) -> "Gist":
+        return cls(frozenset(terms(text) or [text]), bool(_NEGATION.search(text.lower())))
+
+    def repeats(self, earlier: "Gist") -> bool:
+        """A denial, or another number, is news."""
+        if len(self.terms) < _LONG_ENOUGH_TO_DIFFER:
+            if not self.terms <= earlier.terms:
+                return False
+        elif len(new := self.terms - earlier.terms) * 10 > len(self.terms) or any(
+            map(_DIGIT.search, new)
+        ):
+            return False
+        is_most_of_it = len(self.terms) * 5 >= len(earlier.terms) * 2
+        return is_most_of_it and self.is_negative == earlier.is_negative
+
+
+class Quote(NamedTuple):
+    text: str
+    """Safe as one line."""
+    tokens: int
+    gist: Gist
+
+
+def quoted(text: str, forms: Forms, budget: int) -> Quote:
+    """All of `text` if it is within the budget, or else the passage that matches best."""
+    if len(text) <= budget * 4 and (whole := quoted_whole(text)).tokens <= budget:
+        return whole
+    return quoted_whole(excerpt(text, forms, budget))
+
+
+@memo(longest=2000, chars=500_000)
+def quoted_whole(text: str) -> Quote:
+    line = as_line(text)
+    return Quote(line, estimate_tokens(line), Gist.of(line))
+
+
+class Said:
+    def __init__(self) -> None:
+        self._gists: list[tuple[Gist, str | None]] = []
+        self._terms: set[str] = set()
+
+    def add(self, gist: Gist, speaker: str | None = None) -> None:
+        self._gists.append((gist, speaker))
+        self._terms |= gist.terms
+
+    def covers(self, gist: Gist, speaker: str | None = None) -> bool:
+        """A second person who says the same does not repeat the first, but a third does."""
+        if len(gist.terms - self._terms) * 10 > len(gist.terms):
+            return False
+        voices = [
+            who
+            for earlier, who in self._gists
+            if not earlier.terms.isdisjoint(gist.terms) and gist.repeats(earlier)
+        ]
+        return len(voices) >= _VOICES or any(None in (w, speaker) or w == speaker for w in voices)
+
+
+@text_cache(maxsize=32)
+def said_in(boot: str) -> Said:
+    said = Said()
+    for line in boot.splitlines():
+        said.add(Gist.of(_LABEL.sub("", line)))
+    return said

@@ -1,0 +1,27 @@
+"""A dry run in RAM, so that the first real reply does not spend its deadline compiling patterns."""
+
+from functools import cache
+
+from openclaw_memory.capture.intake import sanitise
+from openclaw_memory.context.recall import fallback_block
+from openclaw_memory.core.audience import audience_of
+from openclaw_memory.core.config.settings import Settings
+from openclaw_memory.core.records.base import random_id, system_clock
+from openclaw_memory.core.records.chat import Chat
+from openclaw_memory.core.records.events import Message
+from openclaw_memory.facts.gate.reading import findings
+from openclaw_memory.search.request import Request
+
+_SAID = "I moved to Porto on 3 May. I will pay the rent by Friday. My password is hunter22."
+_ASKED = "Where did I move in May?"
+
+
+@cache
+def rehearse() -> None:
+    settings, now = Settings(timezone="UTC"), system_clock()
+    audience = audience_of(Chat("rehearsal"), settings)
+    text = sanitise(_SAID, settings)
+    findings(text, now, settings.zone)
+    said = Message(id=random_id(), scope=audience.home, at=now, role="user", text=text)
+    request = Request(audience=audience, text=_ASKED, now=now)
+    fallback_block([said], request, settings.recall.budget, settings)

@@ -1,0 +1,128 @@
+"""The rule that a memory appears only where everyone reading could have read its source."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Literal
+
+from msgspec import Struct
+
+from openclaw_memory.core.config.settings import Settings
+from openclaw_memory.core.records.chat import PERSON, ROOM, Chat, room_of, scope_of, sender_of
+
+Reader = Literal["owner", "person", "room", "subagent"]
+
+
+class Source(Struct, frozen=True):
+    """A scope that may be read, wholly or in part."""
+
+    scope: str
+    senders: frozenset[str] | None = None
+    """If set, only these people's own messages: no neighbour, reply or summary."""
+    session: str | None = None
+    """If set, only this session."""
+
+    def admits(self, session: str, author: str | None) -> bool:
+        """`author` is the person who wrote it: None for replies, tools and summaries."""
+        return self.session in (None, session) and (self.senders is None or author in self.senders)
+
+
+class Audience(Struct, frozen=True, kw_only=True):
+    """What the readers of one reply may be shown. `shared/` is open to all, so it is not listed."""
+
+    chat: Chat
+    reader: Reader
+    home: str
+    """The scope that this chat writes to."""
+    sender_ids: frozenset[str]
+    """Every address of the person speaking."""
+    is_owner: bool
+    """Whether the owner is speaking. It grants powers; only `reader` says who is listening."""
+    is_moderator: bool
+    scopes: tuple[str, ...] = ()
+    """The audience's own scopes, with their facts and Markdown."""
+    own_words: frozenset[str] = frozenset()
+    """The people whose own messages in rooms may be recalled."""
+    shared_rooms: tuple[str, ...] = ()
+    """Patterns for the rooms that the operator has opened to this audience."""
+    only_session: str | None = None
+    boot_files: tuple[str, ...] = ()
+    owner_rules: bool = False
+    """Whether a sub-agent is given the owner's behavioural rules."""
+
+    def sources(self, spoken_in: Iterable[str], rooms: Iterable[str]) -> list[Source]:
+        """What to read, given the scopes where `own_words` wrote and all rooms' scopes."""
+        if self.only_session is not None:
+            return [Source(scope, session=self.only_session) for scope in self.scopes]
+        opened = (room for room in rooms if matches(room.removeprefix(ROOM), self.shared_rooms))
+        whole = dict.fromkeys((*self.scopes, *opened))
+        partly = (scope for scope in spoken_in if scope not in whole and _is_room(scope))
+        return [*map(Source, whole), *(Source(scope, self.own_words) for scope in partly)]
+
+
+def audience_of(chat: Chat, settings: Settings) -> Audience:
+    sender, home = sender_of(chat), scope_of(chat)
+    sender_ids = same_person(sender, settings) if sender else frozenset()
+    is_owner = not sender_ids.isdisjoint(settings.owners)
+    reader = _reader(chat, is_owner)
+
+    if reader == "subagent":
+        scopes, listeners = [], frozenset[str]()
+    elif reader == "room":
+        scopes, listeners = [home], frozenset(filter(None, [room_of(chat)]))
+    else:
+        scopes, listeners = [PERSON + id for id in sorted(sender_ids)] or [home], sender_ids
+
+    boot_files: tuple[str, ...] = getattr(settings.boot, reader)
+    return Audience(
+        chat=chat,
+        reader=reader,
+        home=home,
+        sender_ids=sender_ids,
+        is_owner=is_owner,
+        is_moderator=is_owner or not sender_ids.isdisjoint(settings.moderators),
+        scopes=tuple(scopes),
+        own_words=sender_ids if reader in ("owner", "person") else frozenset(),
+        shared_rooms=tuple(
+            room
+            for share in settings.share
+            if any(matches(listener, share.with_) for listener in listeners)
+            for room in share.rooms
+        ),
+        only_session=chat.session_key if settings.isolation == "session" else None,
+        boot_files=boot_files + (settings.boot.heartbeat if chat.kind == "heartbeat" else ()),
+        owner_rules=reader == "subagent" and (is_owner or settings.boot.owner_rules_for_subagents),
+    )
+
+
+def same_person(address: str, settings: Settings) -> frozenset[str]:
+    """Every address that the config joins to this one. Owners share everything."""
+    ids = next((set(ids) for ids in settings.identities.values() if address in ids), {address})
+    return frozenset(ids) if ids.isdisjoint(settings.owners) else owner_ids(settings)
+
+
+def owner_ids(settings: Settings) -> frozenset[str]:
+    owners = frozenset(settings.owners)
+    return owners.union(*(ids for ids in settings.identities.values() if owners.intersection(ids)))
+
+
+def matches(address: str, patterns: tuple[str, ...]) -> bool:
+    return bool(patterns) and _compiled(patterns).fullmatch(address) is not None
+
+
+@lru_cache(maxsize=256)
+def _compiled(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    # Not fnmatch: ids may hold brackets and question marks, which must stay plain text.
+    return re.compile("|".join(re.escape(p).replace(r"\*", ".*") for p in patterns), re.DOTALL)
+
+
+def _reader(chat: Chat, is_owner: bool) -> Reader:
+    if chat.kind == "group":
+        return "room"
+    if chat.kind == "direct":
+        return "owner" if is_owner else "person"
+    return "owner" if chat.kind == "heartbeat" and is_owner else "subagent"
+
+
+def _is_room(scope: str) -> bool:
+    return scope.startswith((ROOM, "session:group:"))

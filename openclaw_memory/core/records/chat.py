@@ -1,0 +1,90 @@
+"""Who is talking, and the scope that owns what they say."""
+
+from typing import Literal, get_args
+from urllib.parse import quote
+
+from msgspec import Struct
+from msgspec.structs import force_setattr
+
+from openclaw_memory.core.errors import InvalidInput
+
+ChatKind = Literal["direct", "group", "subagent", "cron", "heartbeat"]
+
+MAX_KEY_LENGTH = 4096
+PERSON, ROOM = "person:", "room:"
+AGENT_SCOPE = "agent"
+"""Owns what belongs to no chat: job runs, and what sub-agents and cron runs write."""
+
+_KINDS = get_args(ChatKind)
+_OPTIONAL_FIELDS = ("platform", "chat_id", "sender_id", "sender_name")
+
+
+class Chat(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """One sender in one conversation. It decides where a message is kept and what may be recalled.
+
+    The default kind is `group`, the one that is shown the least.
+    """
+
+    session_key: str
+    kind: ChatKind = "group"
+    agent: str = "main"
+    platform: str | None = None
+    chat_id: str | None = None
+    sender_id: str | None = None
+    sender_name: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.kind not in _KINDS:
+            raise InvalidInput(f"kind must be one of {', '.join(_KINDS)}, not {self.kind!r}")
+        force_setattr(self, "session_key", checked_key("session_key", self.session_key))
+        force_setattr(self, "agent", checked_key("agent", self.agent))
+        for name in _OPTIONAL_FIELDS:
+            if (value := getattr(self, name)) is not None:
+                force_setattr(self, name, None if value == "" else checked_key(name, value))
+
+
+def checked_key(name: str, value: object) -> str:
+    """`value` as a storable id. Numbers are welcome, since platforms hand out numeric ids."""
+    if type(value) is int:
+        return str(value)
+    if not isinstance(value, str) or not value:
+        raise InvalidInput(f"{name} must be a non-empty string")
+    if len(value) > MAX_KEY_LENGTH:
+        raise InvalidInput(f"{name} is longer than {MAX_KEY_LENGTH} characters")
+    if value.isprintable():
+        return value
+    # Escaped rather than replaced, so that ids which differ only in these characters stay apart.
+    return value.encode(errors="backslashreplace").decode().replace("\0", "\\x00")
+
+
+def sender_of(chat: Chat) -> str | None:
+    """The sender's address, as the config writes it: `telegram:42`."""
+    return _address(chat.platform, chat.sender_id) if chat.sender_id else None
+
+
+def room_of(chat: Chat) -> str | None:
+    """The address of the room, if this is one: `slack:T1:C01`."""
+    return _address(chat.platform, chat.chat_id) if chat.kind == "group" and chat.chat_id else None
+
+
+def scope_of(chat: Chat) -> str:
+    """The scope that owns this chat's memories."""
+    if not is_conversation(chat):
+        return AGENT_SCOPE
+    if chat.kind == "direct" and (sender := sender_of(chat)):
+        return PERSON + sender
+    if room := room_of(chat):
+        return ROOM + room
+    # A session key alone identifies nobody, so such a chat shares with no other.
+    parts = (chat.kind, chat.platform, chat.chat_id, chat.session_key, chat.sender_id)
+    return "session:" + ":".join(quote(part or "", safe="") for part in parts)
+
+
+def is_conversation(chat: Chat) -> bool:
+    return chat.kind in ("direct", "group")
+
+
+def _address(platform: str | None, id: str) -> str:
+    # Ids may hold colons, so the platform may not.
+    platform = platform or "local"
+    return f"{platform if platform.isalnum() else quote(platform, safe='')}:{id}"

@@ -1,0 +1,82 @@
+"""The journal's events. Their JSON form is a stored format: add optional fields, never rename."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+import msgspec
+
+from openclaw_memory.core.records.base import BaseEvent, event_id
+from openclaw_memory.core.records.facts import FactEvent
+
+Role = Literal["user", "assistant", "tool"]
+
+
+class Message(BaseEvent, kw_only=True, tag="message"):
+    """A turn of conversation. An edit is the same id again, with a later `edited_at`."""
+
+    role: Role
+    text: str
+    kind: str | None = None
+    """A reply is `final` (None), `block`, `tool` or `aborted`; a tool's is `call` or `result`."""
+    sender: str | None = None
+    """The address of who wrote it or, for the bot and its tools, of who was being answered."""
+    name: str | None = None
+    message_id: str | None = None
+    reply_to: str | None = None
+    """The event id of the message that it answers."""
+    edited_at: datetime | None = None
+    quoted: bool = False
+
+    @property
+    def speaker(self) -> str:
+        return (self.name or self.sender or "user") if self.role == "user" else self.role
+
+
+class Summary(BaseEvent, kw_only=True, tag="summary"):
+    """One line of Warm. It is an event of its own so that it goes when a message it cites goes."""
+
+    week: str
+    """The ISO week in the configured time zone: `2026-W07`."""
+    text: str
+    speaker: str
+    by: str
+    """The model that wrote it, or `rules`."""
+    weight: float = 0
+    """When a week is over its cap, the lightest lines leave Warm first."""
+
+
+class Activity(BaseEvent, kw_only=True, tag="activity"):
+    """Something that happened beside the conversation.
+
+    Its kind is `error`, `decision`, `checkpoint`, `maintenance`, `run`, or a job's own marker.
+    """
+
+    kind: str
+    text: str = ""
+    sender: str | None = None
+    data: dict[str, Any] = {}  # noqa: RUF012 (msgspec copies the default)
+
+
+class Erased(BaseEvent, kw_only=True, tag="erased"):
+    """A tombstone: these ids were forgotten, and may never be stored again."""
+
+    ids: tuple[str, ...]
+    sessions: tuple[str, ...] = ()
+    """The sessions whose files held them."""
+
+
+MOVED = "moved"
+"""The kind of the activity that says a room continues the scope named in its text."""
+
+Event = Message | Summary | Activity | Erased | FactEvent
+
+
+def moment_id(message: Message) -> str:
+    """Who said it and when, hashed: an export may number a forgotten message differently."""
+    second = str(int(message.at.timestamp()))
+    return event_id(message.scope, "moment", message.role, message.sender or "", second)
+
+
+encode_event = msgspec.json.Encoder().encode
+_decoder = msgspec.json.Decoder[Event](Event)
+decode_event, decode_events = _decoder.decode, _decoder.decode_lines

@@ -1,0 +1,138 @@
+"""Facts, and the journal's events from which they and our Markdown are derived."""
+
+from datetime import date, datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from openclaw_memory.core.records.base import BaseEvent
+
+CONSENT_SCOPE = "consent"
+"""Holds opt-outs and blocks. They belong to no person's scope, so they outlast forgetting."""
+
+Kind = Literal["preference", "rule", "fact", "decision", "commitment", "open_loop"]
+"""A `rule` says how the bot should behave. Every other kind is about the person."""
+Remark = Literal["request", "one_off", "done"]
+"""Not facts: a request that may recur, a correction for this once, and a task reported done."""
+Status = Literal["active", "historical", "archived", "staged", "hypothesis"]
+"""A forgotten fact has no status, since nothing is left of it but ids in a tombstone."""
+Action = Literal[
+    "pin", "unpin", "verify", "promote", "demote", "archive", "expire", "retire", "done",
+    "restore", "merge",
+]  # fmt: skip
+
+OPEN_KINDS = ("commitment", "open_loop")
+_TITLE_CHARS = 60
+
+
+class Claim(BaseEvent, kw_only=True, tag="claim"):
+    """Something that was stated once. Claims that say the same thing make one fact."""
+
+    text: str
+    kind: Kind | Remark = "fact"
+    sender: str | None = None
+    name: str | None = None
+    by: str = "rules"
+    """`rules`, `tool`, `command`, `operator`, `hand`, or the name of a model."""
+    status: Status = "active"
+    importance: int = 3
+    confidence: float = 0.8
+    slot: str | None = None
+    """What it gives the value of, where a person has only one: `home`, `employer`."""
+    verbatim: bool = False
+    """It is a slice of the message that it cites, and counts only while that holds."""
+    correction: bool = False
+    replaces: str | None = None
+    """A claim of the fact that it supersedes."""
+    topic: str | None = None
+    due: datetime | None = None
+    expires: datetime | None = None
+
+
+class Mark(BaseEvent, kw_only=True, tag="mark"):
+    """A change to the standing of a fact or a note. It holds no text."""
+
+    action: Action
+    targets: tuple[str, ...]
+    """The note, or some of the fact's claims: it applies as long as any of them is left."""
+    by: str
+    into: str | None = None
+    """For a merge: a claim of the fact that takes its place."""
+
+
+class Note(BaseEvent, kw_only=True, tag="note"):
+    """One line of a generated page, such as a daily note or HISTORY.md."""
+
+    page: str
+    text: str
+    by: str
+    section: str = ""
+    sender: str | None = None
+    replaces: str | None = None
+
+
+class Filed(BaseEvent, kw_only=True, tag="filed"):
+    """The daily notes from before this day now belong in the archive."""
+
+    before: date
+
+
+class Consent(BaseEvent, kw_only=True, tag="consent"):
+    """A person opted out or back in, or a moderator blocked or unblocked them in a room."""
+
+    who: str
+    """A hash of their address and, for a block, of the room."""
+    allowed: bool
+
+
+FactEvent = Claim | Mark | Note | Filed | Consent
+
+
+class Fact(Struct, frozen=True, kw_only=True):
+    """What is known, as it stands after every claim and change so far."""
+
+    id: str
+    scope: str
+    kind: Kind
+    content: str
+    subject: str | None
+    speaker: str | None
+    topic: str
+    importance: int
+    confidence: float
+    status: Status
+    by: str
+    created: datetime
+    updated: datetime
+    last_verified: datetime
+    evidence: tuple[str, ...]
+    """The ids of the messages that it came from."""
+    claims: tuple[str, ...]
+    sessions: tuple[str, ...]
+    seq: int = 0
+    """Its first claim's place in the journal."""
+    reason: str | None = None
+    """Why it is not active: superseded, done, expired, retired, merged, cap or stale."""
+    pinned: bool = False
+    working: bool = True
+    """False once it is demoted from MEMORY.md and boot. Its register and recall still have it."""
+    correction: bool = False
+    due: datetime | None = None
+    expires: datetime | None = None
+    supersedes: bool = False
+    superseded_by: str | None = None
+
+    @property
+    def title(self) -> str:
+        if len(self.content) <= _TITLE_CHARS:
+            return self.content
+        return self.content[:_TITLE_CHARS].rsplit(" ", 1)[0] + "…"
+
+
+class Step(Struct, frozen=True):
+    """One moment in a fact's history."""
+
+    at: datetime
+    action: str
+    by: str
+    text: str = ""

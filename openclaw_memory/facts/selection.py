@@ -1,0 +1,156 @@
+"""Which facts an audience is shown: standing in boot, or offered to recall."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime, tzinfo
+from threading import Lock
+from typing import TypeVar, cast
+
+from openclaw_memory.core.audience import Source
+from openclaw_memory.core.records.facts import Fact, Note
+from openclaw_memory.facts.snapshots import FactSnapshot
+from openclaw_memory.facts.trust.fold import ONE_OFF, REQUESTS
+from openclaw_memory.language.deadlines import describe
+from openclaw_memory.search.request import Passage
+
+T = TypeVar("T")
+
+_SPEAKER_PREFERENCES = 6
+_ACTIVE_PASSAGES, _PAST_PASSAGES, _NOTE_PASSAGES = 1000, 300, 3000
+_UNSEARCHED = ("lessons", "history", "reports/", "checkpoints/")
+"""Boot has the first. The others only quote what search finds anyway."""
+HISTORICAL = "[historical]"
+_WEIGHTS = {"active": 1.0, "archived": 0.8, "historical": 0.6}
+_NOTE_WEIGHT = 0.8
+_caching = Lock()
+
+
+def cached(known: FactSnapshot, key: object, now: datetime, compute: Callable[[], T]) -> T:
+    """`compute()`, kept until the facts change or one of them expires."""
+    key = (key, bisect_right(known.expiries, now))
+    with _caching:
+        value = known.derived.get(key)
+    if value is None:
+        value = compute()
+        with _caching:
+            known.derived[key] = value
+    return cast(T, value)
+
+
+def in_force(known: FactSnapshot, now: datetime, session: str | None = None) -> list[Fact]:
+    """The active facts. With a `session`, only those said in it or set from outside any."""
+    return [fact for fact in known.active if _holds(fact, now) and in_session(fact, session)]
+
+
+def by_priority(facts: Iterable[Fact]) -> list[Fact]:
+    """Most important first. Saying a fact again does not move it, so boot stays the same."""
+    newest_first = list(facts)[::-1]
+    return sorted(newest_first, key=lambda f: (not f.pinned, f.kind != "rule", -f.importance))
+
+
+def wording(fact: Fact, zone: tzinfo) -> str:
+    """The fact as a reader needs it: in its own words, with whatever qualifies them."""
+    text = fact.content
+    if fact.topic == REQUESTS:
+        text = f"[often asked] {text}"
+    if fact.status == "historical":
+        ending = "done" if fact.reason == "done" else "until"
+        return f"{HISTORICAL} {text} ({ending} {fact.updated.astimezone(zone):%Y-%m-%d})"
+    return f"{text} (due {describe(fact.due, zone)})" if fact.due else text
+
+
+def passages(
+    known: FactSnapshot, source: Source, now: datetime, zone: tzinfo
+) -> tuple[Passage, ...]:
+    """What recall may rank."""
+    facts = [fact for fact in known.facts.values() if _is_open_to(fact, source)]
+    active = [fact for fact in facts if fact.status == "active" and _holds(fact, now)]
+    past = [f for f in facts if f.status == "historical" or f.reason in ("cap", "stale")]
+    notes = current_notes(known, source.session) if source.senders is None else []
+    offered = (*_newest(past, _PAST_PASSAGES), *_newest(active, _ACTIVE_PASSAGES))
+    return note_passages(notes, zone) + tuple(_passage(fact, zone) for fact in offered)
+
+
+def retracted(known: FactSnapshot) -> frozenset[str]:
+    """The messages that stated a fact which someone has since retired."""
+    retired = (f for f in known.facts.values() if f.reason == "retired" and f.by == "rules")
+    return frozenset(id for fact in retired for id in fact.evidence)
+
+
+def preferences(
+    facts: Iterable[Fact], speaker: frozenset[str], zone: tzinfo
+) -> tuple[Passage, ...]:
+    """What a room's recall shows of the person speaking, whatever they ask."""
+    own = (fact for fact in facts if fact.subject in speaker and not fact.pinned)
+    lasting = (f for f in own if f.kind in ("preference", "rule", "fact") and f.importance >= 4)
+    return tuple(
+        _passage(f, zone, always=True) for f in by_priority(lasting)[:_SPEAKER_PREFERENCES]
+    )
+
+
+def current_notes(known: FactSnapshot, session: str | None) -> list[Note]:
+    """Without one-off corrections, or lines that restate a fact since corrected or retired."""
+
+    def is_current(note: Note) -> bool:
+        facts = (known.fact(id) for id in note.cites)
+        return not any(fact and fact.reason in ("superseded", "retired") for fact in facts)
+
+    own = (note for note in known.notes if note.by != ONE_OFF and session in (None, note.session))
+    return list(filter(is_current, own))
+
+
+def note_passages(notes: Iterable[Note], zone: tzinfo) -> tuple[Passage, ...]:
+    searched = [note for note in notes if not note.page.startswith(_UNSEARCHED)]
+    return tuple(
+        Passage(
+            id=note.id,
+            kind="note",
+            text=note.text,
+            source=cited_as(note, zone),
+            at=note.at,
+            weight=_NOTE_WEIGHT,
+            cites=note.cites,
+        )
+        for note in searched[-_NOTE_PASSAGES:]
+    )
+
+
+def cited_as(note: Note, zone: tzinfo) -> str:
+    if note.page.startswith("shared/"):
+        return f"{note.page}.md"
+    names = {"daily": str(note.at.astimezone(zone).date()), "history": "HISTORY"}
+    return f"memory/{names.get(note.page, note.page)}.md"
+
+
+def _newest(facts: Sequence[Fact], count: int) -> Sequence[Fact]:
+    """An older fact is still found through its message, if it has one."""
+    return [*(fact for fact in facts[:-count] if not fact.evidence), *facts[-count:]]
+
+
+def _passage(fact: Fact, zone: tzinfo, *, always: bool = False) -> Passage:
+    return Passage(
+        id=fact.id,
+        kind="fact",
+        text=wording(fact, zone),
+        source=f"memory/registers/{fact.topic}.md",
+        at=fact.created,
+        speaker=fact.speaker or fact.subject,
+        weight=_WEIGHTS[fact.status],
+        cites=fact.evidence,
+        always=always,
+    )
+
+
+def _holds(fact: Fact, now: datetime) -> bool:
+    return fact.expires is None or now < fact.expires
+
+
+def in_session(fact: Fact, session: str | None) -> bool:
+    return session is None or fact.pinned or not {session, ""}.isdisjoint(fact.sessions)
+
+
+def _is_open_to(fact: Fact, source: Source) -> bool:
+    if source.senders is None:
+        return in_session(fact, source.session)
+    # Only a person's own words leave a room. What a tool or model wrote may draw on others'.
+    return fact.subject in source.senders and fact.by in ("rules", "command")

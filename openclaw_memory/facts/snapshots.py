@@ -1,0 +1,255 @@
+"""Indexes fact events in memory.db, and keeps the facts that are folded from them."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from functools import cached_property, partial
+from sqlite3 import Connection
+from threading import Lock
+from typing import cast
+
+from cachetools import LRUCache
+
+from openclaw_memory.core.audience import same_person
+from openclaw_memory.core.cache import MB, SizedCache
+from openclaw_memory.core.config.settings import Settings
+from openclaw_memory.core.records.chat import PERSON, ROOM
+from openclaw_memory.core.records.events import Event, Message
+from openclaw_memory.core.records.facts import Claim, Fact, FactEvent, Filed, Mark, Note
+from openclaw_memory.facts.trust.fold import FactFold
+from openclaw_memory.store import ledger
+from openclaw_memory.store.database import Database, generation, insert_rows
+from openclaw_memory.store.redraw_queue import stale_index
+from openclaw_memory.store.views import Change
+
+# Each number is a cursor of the scope: when its knowledge last changed, last lost an event, had
+# its last tombstone, and had its Markdown drawn. `active` was counted at that drawing.
+SCHEMA = f"""
+CREATE TABLE knowledge (
+    scope TEXT PRIMARY KEY, changed INTEGER NOT NULL, revised INTEGER NOT NULL,
+    erased INTEGER NOT NULL, drawn INTEGER NOT NULL DEFAULT -1, active INTEGER NOT NULL DEFAULT 0
+) WITHOUT ROWID;
+{stale_index("knowledge")}
+CREATE TABLE fact_events (
+    scope TEXT, seq INTEGER, at REAL NOT NULL, PRIMARY KEY (scope, seq)
+) WITHOUT ROWID;
+"""
+
+LinkedScopes = tuple[str, ...]
+"""The scopes whose facts are folded together: a person's joined ids, or one room."""
+
+_FOLDED = (Claim, Mark, Note, Filed)
+_SMALL_FOLDS, _LARGE_FOLDS = 8 * MB, 120 * MB
+_BYTES_PER_FOLD, _BYTES_PER_FACT, _BYTES_PER_EVENT = 4000, 1500, 500
+_READ_AT_ONCE = 2000
+
+_Place = tuple[float, int, str]
+"""An event's time, number and scope, which is the order in which a fold takes them."""
+
+
+@dataclass(frozen=True, eq=False)
+class FactSnapshot:
+    """The facts at one moment. What is worked out from them can be kept, as they never change."""
+
+    facts: Mapping[str, Fact] = field(default_factory=dict)
+    fact_of: Mapping[str, str] = field(default_factory=dict)
+    notes: Sequence[Note] = ()
+    archived_notes: Sequence[Note] = ()
+    filed_before: date = date.min
+    events: int = 0
+    cursors: Mapping[str, int] = field(default_factory=dict)
+    derived: LRUCache[object, object] = field(default_factory=partial(LRUCache, 64))
+
+    @classmethod
+    def of(cls, fold: FactFold, cursors: Mapping[str, int]) -> "FactSnapshot":
+        return cls(
+            facts=fold.facts.copy(),
+            fact_of=fold.fact_of.copy(),
+            notes=[note for id, note in fold.notes.items() if id not in fold.archived_notes],
+            archived_notes=[note for id, note in fold.notes.items() if id in fold.archived_notes],
+            filed_before=fold.filed_before,
+            events=fold.events,
+            cursors=cursors,
+        )
+
+    @cached_property
+    def active(self) -> list[Fact]:
+        return [fact for fact in self.facts.values() if fact.status == "active"]
+
+    @cached_property
+    def expiries(self) -> list[datetime]:
+        return sorted(fact.expires for fact in self.active if fact.expires)
+
+    def size(self) -> int:
+        """Roughly the bytes that this and its fold take."""
+        return _BYTES_PER_FOLD + _BYTES_PER_FACT * len(self.facts) + _BYTES_PER_EVENT * self.events
+
+    def fact(self, claim: str) -> Fact | None:
+        return self.facts.get(self.fact_of.get(claim, ""))
+
+
+NO_FACTS = FactSnapshot()
+
+
+class _Entry:
+    def __init__(self) -> None:
+        self.lock = Lock()
+        self.fold: FactFold | None = None
+        self.known = NO_FACTS
+        self.last: _Place | None = None
+        self.named: set[str] = set()
+        """The ids that a mark or an edit in the fold refers to."""
+
+
+class FactSnapshots:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database, self._settings = database, settings
+        self._lock = Lock()
+        self._entries: SizedCache[tuple[str, LinkedScopes], _Entry] = SizedCache(
+            lambda entry: entry.known.size(),
+            small=_SMALL_FOLDS,
+            large=_LARGE_FOLDS,
+            scopes_of=lambda key, _: key[1],
+        )
+
+    def apply(self, db: Connection, change: Change) -> None:
+        added = _grounded(db, [event for event in change.added if isinstance(event, _FOLDED)])
+        removed = [event for event in change.removed if isinstance(event, _FOLDED)]
+        if not (added or removed or change.tombstones):
+            return
+        scope, now = change.scope, change.cursor
+        db.executemany(
+            "DELETE FROM fact_events WHERE scope = ? AND seq = ?", [(scope, e.seq) for e in removed]
+        )
+        insert_rows(
+            db, "INSERT INTO fact_events", [(scope, e.seq, e.at.timestamp()) for e in added]
+        )
+        erased = max((stone.seq for stone in change.tombstones), default=0)
+        db.execute(
+            "INSERT INTO knowledge (scope, changed, revised, erased) VALUES (?, ?, ?, ?) "
+            "ON CONFLICT DO UPDATE SET changed = excluded.changed, "
+            "revised = max(revised, excluded.revised), erased = max(erased, excluded.erased)",
+            (scope, now, now * bool(removed), erased),
+        )
+
+    def linked(self, scope: str) -> LinkedScopes:
+        if scope.startswith(PERSON):
+            addresses = same_person(scope.removeprefix(PERSON), self._settings)
+            return tuple(PERSON + address for address in sorted(addresses))
+        if not scope.startswith(ROOM):
+            return (scope,)
+        with self._database.read() as db:
+            return tuple(sorted(ledger.room_and_earlier(db, scope)))
+
+    def of(self, scope: str) -> FactSnapshot:
+        return self.known(self.linked(scope))
+
+    def known(self, scopes: Iterable[str]) -> FactSnapshot:
+        """The facts of these scopes, at least as new as this thread's view of memory.db."""
+        linked = tuple(sorted(scopes))
+        with self._database.read() as db:
+            rows = [row for scope in linked for row in db.execute(_VERSION, (scope,))]
+            if not rows:
+                return NO_FACTS
+            key = (generation(db), linked)
+            with self._lock:
+                entry = self._entries.get(key) or self._entries.put(key, _Entry())
+            if _is_behind(entry.known, rows):
+                with entry.lock:
+                    if _is_behind(entry.known, rows):
+                        self._fold(db, entry, linked, rows)
+                with self._lock:
+                    self._entries.put(key, entry)
+            return entry.known
+
+    def events(self, scopes: Iterable[str]) -> list[FactEvent]:
+        with self._database.read() as db:
+            return list(_events_at(db, _places_after(db, dict.fromkeys(scopes, 0))))
+
+    def preview(self, scope: str, claims: Sequence[Claim]) -> FactSnapshot:
+        """The facts as they would be if these claims were stored."""
+        linked = self.linked(scope)
+        fold = self._new_fold(linked)
+        for event in (*self.events(linked), *claims):
+            fold.take(event)
+        return FactSnapshot.of(fold, {})
+
+    def _new_fold(self, linked: LinkedScopes) -> FactFold:
+        return FactFold(partial(self._person, linked), self._settings.max_working_items)
+
+    def _fold(
+        self, db: Connection, entry: _Entry, linked: LinkedScopes, rows: list[tuple[str, int, int]]
+    ) -> None:
+        fold, seen, entry.fold = entry.fold, entry.known.cursors, None
+        places = None
+        if fold and all(revised <= seen.get(scope, 0) for scope, _, revised in rows):
+            places = _places_after(db, {scope: seen.get(scope, 0) for scope, _, _ in rows})
+        late = [place for place in places or () if entry.last and place < entry.last]
+        if not fold or places is None or not _stand_alone(_events_at(db, late), entry.named):
+            fold = self._new_fold(linked)
+            places = _places_after(db, dict.fromkeys(linked, 0))
+            entry.last, entry.named, late = None, set(), []
+        for event in _events_at(db, places):
+            fold.take(event)
+            if isinstance(event, Mark):
+                entry.named.update(event.targets)
+            elif isinstance(event, Note) and event.replaces:
+                entry.named.add(event.replaces)
+        if late:
+            fold.notes = {note.id: note for note in sorted(fold.notes.values(), key=_place_of)}
+        entry.fold, entry.last = fold, places[-1] if len(places) > len(late) else entry.last
+        entry.known = FactSnapshot.of(fold, {scope: changed for scope, changed, _ in rows})
+
+    def _person(self, linked: LinkedScopes, sender: str | None) -> object:
+        if linked[0].startswith(PERSON) or sender is None:
+            return None
+        return same_person(sender, self._settings)
+
+
+_VERSION = "SELECT scope, changed, revised FROM knowledge WHERE scope = ?"
+
+
+def _is_behind(known: FactSnapshot, rows: Iterable[tuple[str, int, int]]) -> bool:
+    return any(changed > known.cursors.get(scope, 0) for scope, changed, _ in rows)
+
+
+def _stand_alone(events: Iterable[FactEvent], named: set[str]) -> bool:
+    """Whether they are notes that bear on nothing else, so that a fold may take them late."""
+    return all(isinstance(e, Note) and not e.replaces and e.id not in named for e in events)
+
+
+def _place_of(note: Note) -> _Place:
+    return note.at.timestamp(), note.seq, note.scope
+
+
+def _places_after(db: Connection, cursors: Mapping[str, int]) -> list[_Place]:
+    query = "SELECT at, seq FROM fact_events WHERE scope = ? AND seq > ?"
+    return sorted(
+        (at, seq, scope)
+        for scope, cursor in cursors.items()
+        for at, seq in db.execute(query, (scope, cursor))
+    )
+
+
+def _events_at(db: Connection, places: Sequence[_Place]) -> Iterator[FactEvent]:
+    """A few at a time, because a long history would not fit in memory all at once."""
+    for start in range(0, len(places), _READ_AT_ONCE):
+        some = places[start : start + _READ_AT_ONCE]
+        found = {
+            scope: ledger.by_seq(db, scope, (seq for _, seq, its in some if its == scope))
+            for scope in {scope for _, _, scope in some}
+        }
+        yield from (cast(FactEvent, found[scope][seq]) for _, seq, scope in some)
+
+
+def _grounded(db: Connection, events: Sequence[Event]) -> list[Event]:
+    """Without the claims of a version of a message that the journal refused as stale."""
+    found = [event for event in events if isinstance(event, Claim) and event.verbatim]
+    sources = ledger.by_id(db, (id for claim in found for id in claim.cites)) if found else {}
+
+    def is_said(claim: Claim) -> bool:
+        cited = (sources.get(id) for id in claim.cites)
+        return all(isinstance(source, Message) and claim.text in source.text for source in cited)
+
+    unsaid = {claim.id for claim in found if not is_said(claim)}
+    return [event for event in events if event.id not in unsaid]

@@ -1,0 +1,172 @@
+"""Tells a text that repeats what is being forgotten from one that only resembles it.
+
+A shared word proves nothing. A repetition has a code, or a value in its setting: "58" with
+"locker". Whether the value could have come from elsewhere is for `tracing` to say.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, Protocol, TypeVar
+
+from openclaw_memory.forgetting.everyday import EVERYDAY, LISTENER, SPEAKER
+from openclaw_memory.language import analysis
+
+Words = frozenset[str]
+
+_SENTENCES = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
+_CLAUSES = re.compile(r"[,;:]\s|\s[-–]\s|[，、；—()]")
+_UNSPACED = re.compile(f"[{analysis.UNSPACED}]")
+_CODE = re.compile(r"(?=\D*\d)(?:[a-z\d]{5,}|\d{4})")
+_NO_CODE = re.compile(r"[a-z]+\d\d?|\d{1,4}[a-z]{1,4}|\d{1,3}00+|(?:19|20)\d\d(?:[01]\d[0-3]\d)?")
+"""Versions, measures, round numbers and dates come up anywhere: python3, 500mg, 10000."""
+_STEM_LETTERS = 6
+"""Words are compared by their start, so that "allergy" echoes "allergic"."""
+_EVERYDAY = frozenset(term[:_STEM_LETTERS] for term in EVERYDAY)
+_GRAM = 0.25
+"""What a term of an unspaced script weighs, since a word gives about four."""
+_VALUE_AND_SETTING = 1.5
+"""More than any one word or name weighs."""
+_PER_WORD = 16
+"""The sentences tried for each word, shortest first, so that a pasted log costs linear time."""
+
+
+class Source(Protocol):
+    @property
+    def people(self) -> frozenset[str]:
+        """Every address of whoever said it."""
+
+    @property
+    def name(self) -> Words: ...
+
+
+T = TypeVar("T", bound=Source)
+
+
+@dataclass(frozen=True, eq=False)
+class Secret(Generic[T]):
+    """One sentence that is being forgotten."""
+
+    source: T
+    words: Words
+    weights: dict[str, float]
+    """Its telling words. "San Francisco" weighs 1 in all, and "Monday" nothing."""
+    weight: float
+    codes: Words
+    is_of_oneself: bool
+
+    def weigh(self, words: Iterable[str]) -> float:
+        return sum(self.weights.get(word, 0) for word in words)
+
+
+class Match(NamedTuple, Generic[T]):
+    secret: Secret[T]
+    shared: Words
+    told: Words
+    """Those of the shared words that the question has not."""
+    is_in_setting: bool
+    """They come with a code or with more of the sentence."""
+    is_repeat: bool
+    is_exact: bool
+    """It has the whole sentence, or only answers a question about it. Common words will do."""
+
+
+class Echoes(Generic[T]):
+    def __init__(self, texts: Iterable[tuple[T, str]]) -> None:
+        secrets = (_secret(source, sentence) for source, sentence in texts)
+        self._by_word: defaultdict[str, list[Secret[T]]] = defaultdict(list)
+        for secret in sorted((s for s in secrets if s.weight), key=lambda s: len(s.words)):
+            for word in secret.words:
+                if len(self._by_word[word]) < _PER_WORD:
+                    self._by_word[word].append(secret)
+        self.words = frozenset(self._by_word)
+
+    def quoted_in(self, text: str) -> bool:
+        return any(match.is_repeat for match in self.matches(text))
+
+    def matches(
+        self, text: str, asked: Words = frozenset(), to: str | None = None
+    ) -> Iterator[Match[T]]:
+        """Each place where the text shares words with a secret. It answers `asked`, of `to`."""
+        topic = asked - _EVERYDAY
+        for sentence in sentences(text):
+            for part in {sentence, *_CLAUSES.split(sentence)}:
+                words = words_of(part)
+                new = (words & self.words) - asked
+                if secrets := {secret for word in new for secret in self._by_word[word]}:
+                    you = None if LISTENER.isdisjoint(analysis.words(part)) else to
+                    place = _Place(words, words - _EVERYDAY - asked, asked, topic, you)
+                    yield from filter(None, (_match(secret, place) for secret in secrets))
+
+
+class _Place(NamedTuple):
+    """A sentence or clause, and the question that it answers."""
+
+    words: Words
+    news: Words
+    """Its telling words that the question has not."""
+    asked: Words
+    topic: Words
+    """The question's telling words."""
+    you: str | None
+    """Whom it calls "you", if anyone."""
+
+
+def _match(secret: Secret[T], place: _Place) -> Match[T] | None:
+    said = secret.words & place.words
+    told, shared = said - place.asked, said | (secret.words & place.asked)
+    if codes := told & secret.codes:
+        return Match(secret, shared, codes, is_in_setting=True, is_repeat=True, is_exact=False)
+    weight, is_whole = secret.weigh(shared), shared == secret.words and len(shared) > 1
+    is_in_setting = weight >= _VALUE_AND_SETTING
+    if not is_whole and not (told := frozenset(word for word in told if word in secret.weights)):
+        return None
+    name = secret.source.name
+    other_news = len(place.news - told - name)
+    other_topics = len(place.topic) - len(place.topic & (shared | name))
+    if is_in_setting:  # It has most of the secret, or is mostly made of it.
+        is_repeat = weight > secret.weight / 2 or len(shared) > 2 * (other_news + other_topics)
+    else:  # A lone value counts if nothing else explains it, or if it is said of its speaker.
+        is_of_them = place.you in secret.source.people or not name.isdisjoint(place.words)
+        is_theirs = is_of_them and secret.is_of_oneself and weight >= secret.weight / 2
+        is_repeat = weight > 0 and not other_news and (is_theirs or not other_topics)
+    is_answer = is_in_setting and bool(place.topic) and not (other_news or other_topics)
+    return Match(
+        secret, shared, told, is_in_setting, is_repeat, is_repeat and (is_whole or is_answer)
+    )
+
+
+def sentences(text: str) -> list[str]:
+    return list(dict.fromkeys(_SENTENCES.split(text)))
+
+
+def words_of(text: str) -> Words:
+    terms = analysis.terms(text)
+    return frozenset(t[:_STEM_LETTERS] if t.isalpha() and len(t) < 10 else t for t in terms)
+
+
+def _secret(source: T, sentence: str) -> Secret[T]:
+    words = words_of(sentence)
+    capitalised = " ".join(chunk for chunk in sentence.split()[1:] if chunk.istitle())
+    weights = dict.fromkeys(words_of(capitalised), 0.0)
+    for unit in _units(sentence):
+        grams = set(filter(_UNSPACED.match, unit))
+        spaced = unit - grams - _EVERYDAY
+        weights |= dict.fromkeys(grams, _GRAM) | {word: 1 / len(spaced) for word in spaced}
+    # Sent alone, it may be a password however plain it looks.
+    codes = (w for w in words if _CODE.fullmatch(w) and not (words - {w} and _NO_CODE.fullmatch(w)))
+    is_of_oneself = not (sentence.endswith("?") or SPEAKER.isdisjoint(analysis.words(sentence)))
+    return Secret(source, words, weights, sum(weights.values()), frozenset(codes), is_of_oneself)
+
+
+def _units(sentence: str) -> list[set[str]]:
+    """Its words, with those of a name such as "Python 3" or "San Francisco" together."""
+    units: list[set[str]] = []
+    is_in_name = False
+    for index, chunk in enumerate(sentence.split()):
+        if not (is_in_name and (chunk[0].isupper() or chunk[0].isdigit())):
+            units.append(set())
+        units[-1] |= words_of(chunk)
+        is_in_name = index > 0 and chunk.istitle() and chunk[-1].isalpha()
+    return units

@@ -1,0 +1,338 @@
+"""Follows what is being forgotten to the places where the bot could have repeated it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+from datetime import datetime, timedelta
+from sqlite3 import Connection
+from typing import NamedTuple
+
+from openclaw_memory.core.audience import matches, same_person
+from openclaw_memory.core.config.settings import Settings, Share
+from openclaw_memory.core.records.chat import AGENT_SCOPE, PERSON, ROOM
+from openclaw_memory.core.records.events import MOVED, Activity, Message, Summary, decode_event
+from openclaw_memory.core.records.facts import CONSENT_SCOPE, Claim, Note
+from openclaw_memory.facts.notes import is_read_by_all
+from openclaw_memory.facts.snapshots import FactSnapshots
+from openclaw_memory.forgetting.echoes import Echoes, Match, Secret, Words, sentences, words_of
+from openclaw_memory.store import ledger
+from openclaw_memory.store.store import Store
+
+Text = Message | Summary | Activity | Claim | Note
+
+MAIL = "mail"
+"""In place of a scope: it was said to another agent, which may have written to this one."""
+
+_CLOCKS_DIFFER = timedelta(minutes=1)
+"""A message has its platform's time, and what the bot makes of it has ours."""
+_EARLIER_EVENTS = 5000
+_RARE_MESSAGES, _RARE_SHARE = 3, 0.01
+"""A word is rare in a scope if no more of its messages than either of these have it otherwise."""
+_IN_PASSING = 4
+"""No passing mention takes a reply to its speaker once the closer echoes number this many."""
+_FEW_WORDS = 16
+_LONG_CODE = 7
+"""A shorter one may be common knowledge, as sha256 is."""
+_BY_A_PERSON = ("rules", "command", "hand", "operator")
+
+
+class Origin(NamedTuple):
+    """A text that is being forgotten, and where and when the bot came to know it."""
+
+    id: str
+    """That of its message, if it is a fact that was found in one."""
+    text: str
+    size: int
+    """How many different words it has."""
+    scope: str
+    at: datetime
+    seq: int
+    """0 where it was passed on, since a number says nothing in another journal."""
+    people: frozenset[str]
+    """Every address of whoever said it."""
+    name: Words
+    is_a_persons: bool
+    """False for the bot's own reply. Its stock phrases recur, so repeats are only reported."""
+
+    @classmethod
+    def of(cls, event: Message | Claim | Note, settings: Settings) -> "Origin":
+        people = same_person(event.sender, settings) if event.sender else frozenset()
+        is_a_persons = not isinstance(event, Message) or event.role == "user"
+        name = words_of(event.name or "") if isinstance(event, Message) else Words()
+        size = len(words_of(event.text))
+        id = event.cites[0] if isinstance(event, Claim) and event.cites else event.id
+        return cls(
+            id, event.text, size, event.scope, event.at, event.seq, people, name, is_a_persons
+        )
+
+
+class Likeness(NamedTuple):
+    is_quote: bool
+    closeness: float
+    event: Text
+
+
+_Reach = dict[tuple[str, frozenset[str]], bool]
+"""By an origin's scope and people: whether it reaches all of a scope, or only what is theirs."""
+
+
+class Trace:
+    """`going` are the ids, by scope, that are erased anyway. Every method blocks."""
+
+    def __init__(
+        self,
+        store: Store,
+        snapshots: FactSnapshots,
+        settings: Settings,
+        going: defaultdict[str, set[str]],
+    ) -> None:
+        self._store, self._snapshots, self._settings, self._going = (
+            store,
+            snapshots,
+            settings,
+            going,
+        )
+        self.sought = Echoes[Origin](())
+        self.searched: set[str] = set()
+        self.alike: dict[str, Likeness] = {}
+        """What has the text too, or resembles it, but is not known to be taken from it."""
+        self.in_shared: set[Origin] = set()
+        """What was copied into shared/, as from when it was."""
+
+    def follow(self, origins: Collection[Origin]) -> None:
+        """Add their echoes to `going`."""
+        sought = Echoes(_first_said(origins))
+        if not sought.words:
+            return
+        self._take_in(origins)
+        since = min(origin.at for origin in origins) - _CLOCKS_DIFFER
+        passed_on: set[Origin] = set()
+        with self._store.database.read() as db:
+            for scope, reach in self._reach(db, origins).items():
+                self.searched.add(scope)
+                reading = _Reading(sought, reach)
+                for event in _texts(db, scope, since, self._going.get(scope, ())):
+                    reading.take(db, event)
+                for likeness, echoed in reading.verdicts():
+                    if echoed:
+                        self._going[scope].add(likeness.event.id)
+                        passed_on.update(self._passed_on(likeness.event, echoed))
+                    elif _stands_alone(likeness.event):
+                        self.alike.setdefault(likeness.event.id, likeness)
+        self.follow(passed_on)
+        self.sought = sought
+
+    def _passed_on(self, echo: Text, echoed: set[Origin]) -> set[Origin]:
+        """A copy in shared/, the lessons or an inbox has readers of its own."""
+        if is_read_by_all(echo):
+            readers = AGENT_SCOPE
+        elif _is_mail(echo) and self._store.layout.owner_scopes:
+            readers = min(self._store.layout.owner_scopes)
+        else:
+            return set()
+        copies = {origin._replace(scope=readers, at=echo.at, seq=0) for origin in echoed}
+        if isinstance(echo, Note) and echo.page.startswith("shared/"):
+            self.in_shared |= copies
+        return copies
+
+    def _take_in(self, origins: Collection[Origin]) -> None:
+        """A replica may not yet serve every scope that these could have reached."""
+        store, homes = self._store, {origin.scope for origin in origins} - {MAIL}
+        if not store.journal.shared or AGENT_SCOPE in homes or self._shares(homes):
+            store.follower.catch_up()
+            return
+        people = frozenset[str]().union(*(origin.people for origin in origins))
+        scopes = {*self._going, *(PERSON + who for who in people)}
+        scopes.update(*map(self._snapshots.linked, homes), *map(store.journal.scopes_of, people))
+        store.follower.catch_up(scopes | {AGENT_SCOPE})
+
+    def _reach(self, db: Connection, origins: Collection[Origin]) -> dict[str, _Reach]:
+        """The scopes where the bot could have repeated these."""
+        reach: defaultdict[str, _Reach] = defaultdict(dict)
+        readers = {home: self._readers(db, home) for home in {origin.scope for origin in origins}}
+        for key in {(origin.scope, origin.people) for origin in origins}:
+            home, people = key
+            # Anyone in a room can have the bot copy its words. A direct chat has only its person.
+            reach[AGENT_SCOPE][key] = not home.startswith(PERSON)
+            if home == MAIL:
+                continue
+            for who in people:
+                for (scope,) in db.execute("SELECT scope FROM speakers WHERE sender = ?", (who,)):
+                    reach[scope][key] = False
+            for scope in (*readers[home], *(PERSON + who for who in people)):
+                reach[scope][key] = True
+        return reach
+
+    def _readers(self, db: Connection, home: str) -> set[str]:
+        """The scopes whose chats may read all of this one."""
+        if home == AGENT_SCOPE:
+            return set(ledger.scopes(db)) - {CONSENT_SCOPE}
+        readers = set(self._snapshots.linked(home))
+        if not home.startswith(ROOM):
+            return readers
+        where = "scope IN (SELECT scope FROM scopes) AND type = ?"
+        moved = {move.scope for move in ledger.select(db, where, f"activity:{MOVED}")}
+        readers.update(room for room in moved if home in self._snapshots.linked(room))
+        opened_to = tuple(whom for share in self._shares(readers) for whom in share.with_)
+        for scope in ledger.scopes(db) if opened_to else ():
+            if any(matches(s.partition(":")[2], opened_to) for s in self._snapshots.linked(scope)):
+                readers.add(scope)
+        return readers
+
+    def _shares(self, scopes: Collection[str]) -> list[Share]:
+        rooms = [scope.removeprefix(ROOM) for scope in scopes if scope.startswith(ROOM)]
+        return [s for s in self._settings.share if any(matches(r, s.rooms) for r in rooms)]
+
+
+class _Suspect(NamedTuple):
+    event: Text
+    matches: list[Match[Origin]]
+    """What it has of a secret that neither its question nor another text supplied."""
+    plain: list[Match[Origin]]
+    is_quote: bool
+
+
+class _Reading:
+    """One scope's history, read in order to learn where each repetition could have come from."""
+
+    def __init__(self, sought: Echoes[Origin], reach: _Reach) -> None:
+        self._sought, self._reach = sought, reach
+        self._messages = 0
+        self._elsewhere = Counter[str]()
+        """In how many messages a word stands without plainly repeating anything."""
+        self._supplied: defaultdict[Secret[Origin], set[str]] = defaultdict(set)
+        """The words of a secret that the bot also had from a text that stays."""
+        self._suspects: list[_Suspect] = []
+
+    def take(self, db: Connection, event: Text) -> None:
+        self._messages += isinstance(event, Message)
+        if (words := words_of(event.text)).isdisjoint(self._sought.words):
+            return
+        quotes = [m for m in self._matches(event) if m.is_in_setting or m.is_repeat]
+        for match in quotes:
+            origin = match.secret.source
+            is_said_again = _is_a_persons(event) and _sender(event) in origin.people
+            if is_said_again or _precedes(event, origin):
+                self._supplied[match.secret] |= match.told
+        found = [] if _is_a_persons(event) else list(self._unexplained(db, event))
+        plain = _plain([match for match in found if match.is_repeat], len(words))
+        if isinstance(event, Message):
+            self._elsewhere.update(
+                (words & self._sought.words).difference(*(m.told for m in plain))
+            )
+        is_quote = any(m.is_exact or (m.is_repeat and m.is_in_setting) for m in quotes)
+        if is_quote or found:
+            self._suspects.append(_Suspect(event, found, plain, is_quote))
+
+    def verdicts(self) -> Iterator[tuple[Likeness, set[Origin]]]:
+        """Each text that is like a secret, and the origins that it was taken from, if any."""
+        most, judged = max(_RARE_MESSAGES, _RARE_SHARE * self._messages), []
+        for event, found, plain, is_quote in self._suspects:
+            rare = [m for m in found if any(self._elsewhere[word] <= most for word in m.told)]
+            if (alike := rare + [match for match in found if match.is_repeat]) or is_quote:
+                closeness = max((m.secret.weigh(m.shared) for m in alike), default=0)
+                repeats = [m for m in rare if m.is_repeat] + [m for m in plain if m.is_exact]
+                origins = {m.secret.source for m in repeats if m.secret.source.is_a_persons}
+                sure = origins & {match.secret.source for match in plain}
+                judged.append((Likeness(is_quote, closeness, event), origins, sure))
+        taken = Counter[str]()
+        for likeness, origins, sure in sorted(judged, key=lambda it: (not it[2], -it[0].closeness)):
+            to = _sender(likeness.event) if isinstance(likeness.event, Message) else None
+            echoed = sure | {o for o in origins if to not in o.people or taken[o.id] < _IN_PASSING}
+            taken.update({origin.id for origin in echoed} if to else ())
+            yield likeness, echoed
+
+    def _unexplained(self, db: Connection, event: Text) -> Iterator[Match[Origin]]:
+        cited = ledger.by_id(db, event.cites).values()
+        asked = words_of(" ".join(it.text for it in cited if isinstance(it, Text)))
+        for match in self._matches(event, asked):
+            told = match.told.difference(self._supplied.get(match.secret, ()))
+            if told and not _precedes(event, match.secret.source):
+                yield match._replace(told=told)
+
+    def _matches(self, event: Text, asked: Words = frozenset()) -> list[Match[Origin]]:
+        found = self._sought.matches(event.text, asked, _sender(event))
+        return [match for match in found if _reaches(match.secret.source, event, self._reach)]
+
+
+def _plain(repeats: list[Match[Origin]], size: int) -> list[Match[Origin]]:
+    """Those repetitions, in a text of `size` words, that all go however many there are.
+
+    The rest are made in passing: long texts on one subject have lines in common by chance.
+    """
+    shared = Counter(
+        origin for origin, _ in {(m.secret.source, w) for m in repeats for w in m.shared}
+    )
+
+    def is_plain(match: Match[Origin]) -> bool:
+        origin, code = (
+            match.secret.source,
+            max(map(len, match.told & match.secret.codes), default=0),
+        )
+        is_the_gist = origin.size <= _FEW_WORDS and match.secret.weigh(match.told) > 0
+        return (
+            size <= _FEW_WORDS
+            or shared[origin] >= min(size / 2, max(origin.size / 2, _FEW_WORDS))
+            or code >= _LONG_CODE
+            or (is_the_gist and (code > 0 or match.is_exact))
+        )
+
+    return list(filter(is_plain, repeats))
+
+
+def _first_said(origins: Collection[Origin]) -> Iterator[tuple[Origin, str]]:
+    """Each sentence, with the first time that each person said it in each place."""
+    seen = set()
+    for origin in sorted(origins, key=lambda it: (it.at, it.seq, it.text)):
+        for sentence in sentences(origin.text):
+            if (key := (sentence, origin.scope, origin.people, origin.is_a_persons)) not in seen:
+                seen.add(key)
+                yield origin, sentence
+
+
+def _texts(db: Connection, scope: str, since: datetime, going: Collection[str]) -> Iterator[Text]:
+    """What stays of all that was said from `since` on, and of what was said shortly before."""
+    where = "FROM events WHERE scope = ?1 AND at"
+    query = (
+        f"SELECT body FROM (SELECT * {where} >= ?2 UNION ALL SELECT * FROM "
+        f"(SELECT * {where} < ?2 ORDER BY seq DESC LIMIT ?3)) ORDER BY at, seq"
+    )
+    gone = set(going)
+    for (body,) in db.execute(query, (scope, since.timestamp(), _EARLIER_EVENTS)):
+        event = decode_event(body)
+        if event.id in gone or not gone.isdisjoint(event.cites):
+            gone.add(event.id)
+        elif isinstance(event, Text):
+            yield event
+
+
+def _reaches(origin: Origin, event: Text, reach: _Reach) -> bool:
+    is_whole, sender = reach.get((origin.scope, origin.people)), _sender(event)
+    if is_whole is None or (origin.scope == MAIL and not _is_mail(event)):
+        return False
+    return is_whole or sender in origin.people or (event.scope == AGENT_SCOPE and sender is None)
+
+
+def _precedes(event: Text, origin: Origin) -> bool:
+    if event.scope == origin.scope and event.seq < origin.seq:
+        return event.at <= origin.at
+    return event.at < origin.at - _CLOCKS_DIFFER
+
+
+def _is_a_persons(event: Text) -> bool:
+    """If so, they said it again, which is theirs to forget."""
+    if isinstance(event, Message):
+        return event.role == "user"
+    return isinstance(event, Claim | Note) and event.by in _BY_A_PERSON
+
+
+def _stands_alone(event: Text) -> bool:
+    """The rest are reported as the message that they came from."""
+    return isinstance(event, Message) or (isinstance(event, Claim | Note) and not event.cites)
+
+
+def _is_mail(event: Text) -> bool:
+    return isinstance(event, Activity) and event.kind == "mail"
+
+
+def _sender(event: Text) -> str | None:
+    return None if isinstance(event, Summary) else event.sender

@@ -1,0 +1,160 @@
+"""The days that a query names, outright ("7 May") or from today ("last Tuesday")."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta, tzinfo
+from functools import cache
+from typing import NamedTuple
+
+from openclaw_memory.language import calendar_words as known
+from openclaw_memory.language.analysis import UNSPACED, fold
+from openclaw_memory.language.languages import likely_languages
+
+Days = tuple[date, date]
+"""From the first day up to, but not including, the second."""
+Reader = Callable[[re.Match[str], date], Iterator[Days]]
+
+_DAY = timedelta(days=1)
+_YEARS_BACK = 3
+
+
+class Dates(NamedTuple):
+    periods: list[tuple[float, float]]
+    """Each from one epoch time up to another."""
+    phrases: list[str]
+    """The words that named them."""
+
+
+def find_dates(text: str, now: datetime, zone: tzinfo) -> Dates:
+    """A date with no year, or one that can be read two ways, gives each likely reading."""
+    text, today = fold(text), now.astimezone(zone).date()
+    found = Dates([], [])
+    words = _PLAIN_WORD.findall(text)
+    if known.HINTS.isdisjoint(words) and not _OTHER_HINT.search(text):
+        return found
+    if "hier" in words and "french" not in likely_languages(words):
+        text = text.replace("hier", "|")  # In German and Dutch it means "here".
+    for pattern, read in _rules():
+        for match in list(pattern.finditer(text)):
+            with suppress(ValueError, OverflowError):  # There is no such day.
+                for days in read(match, today):
+                    start, end = (datetime.combine(day, time(), zone).timestamp() for day in days)
+                    found.periods.append((start, end))
+            found.phrases.append(match[0])
+            text = text[: match.start()] + "|" * len(match[0]) + text[match.end() :]
+    return found
+
+
+def _calendar_day(match: re.Match[str], today: date) -> Iterator[Days]:
+    fields = match.groupdict()
+    month = known.MONTHS.get(fields["month"]) or int(fields["month"])
+    day, year = int(fields.get("day") or 0), fields.get("year")
+    latest = today.year - ((month, day) > (today.month, today.day))
+    for number in [int(year)] if year else range(latest, latest - _YEARS_BACK, -1):
+        with suppress(ValueError):  # 29 February comes only in some years.
+            first = date(number, month, day or 1)
+            yield first, first + _DAY if day else _add_months(first, 1)
+
+
+def _numeric_day(match: re.Match[str], today: date) -> Iterator[Days]:
+    a, b, year = int(match["a"]), int(match["b"]), int(match["year"])
+    for day, month in [(a, b), (b, a)] if "/" in match[0] or b > 12 else [(a, b)]:
+        with suppress(ValueError):
+            first = date(year + 2000 * (year < 100), month, day)
+            yield first, first + _DAY
+
+
+def _season(match: re.Match[str], today: date) -> Iterator[Days]:
+    first = date(int(match["year"] or today.year), known.SEASONS[match["season"]], 1)
+    if not match["year"] and (_add_months(first, 3) if match["last"] else first) > today:
+        first = _add_months(first, -12)
+    yield first, _add_months(first, 3)
+    if match["year"] and first.month == 12:
+        yield _add_months(first, -12), _add_months(first, -9)
+
+
+def _year(match: re.Match[str], today: date) -> Iterator[Days]:
+    yield _unit_back("year", today.year - int(match["year"]), today)
+
+
+def _ago(match: re.Match[str], today: date) -> Iterator[Days]:
+    count = known.NUMBERS.get(match["count"]) or int(match["count"])
+    unit = known.UNITS[match["unit"]]
+    if unit == "week":
+        middle = today - timedelta(weeks=count)
+        yield middle - 3 * _DAY, middle + 4 * _DAY
+    else:
+        yield _unit_back(unit, count, today)
+
+
+def _past(match: re.Match[str], today: date) -> Iterator[Days]:
+    count = known.NUMBERS.get(match["count"]) or int(match["count"] or 1)
+    days = {"day": 1, "week": 7, "month": 31, "year": 366}[known.UNITS[match["unit"]]]
+    yield today - count * days * _DAY, today + _DAY
+
+
+def _relative(match: re.Match[str], today: date) -> Iterator[Days]:
+    yield _unit_back(*known.RELATIVE[match[0]], today)
+
+
+def _weekday(match: re.Match[str], today: date) -> Iterator[Days]:
+    day = today - ((today.weekday() - known.WEEKDAYS[match[0]] - 1) % 7 + 1) * _DAY
+    yield day, day + _DAY
+
+
+def _unit_back(unit: str, count: int, today: date) -> Days:
+    if unit == "day":
+        return today - count * _DAY, today - (count - 1) * _DAY
+    if unit in ("week", "weekend"):
+        monday = today - (today.weekday() + 7 * count) * _DAY
+        return monday + 5 * _DAY * (unit == "weekend"), monday + 7 * _DAY
+    if unit == "month":
+        return _add_months(today, -count), _add_months(today, 1 - count)
+    return date(today.year - count, 1, 1), date(today.year - count + 1, 1, 1)
+
+
+def _add_months(day: date, months: int) -> date:
+    year, month = divmod(day.year * 12 + day.month - 1 + months, 12)
+    return date(year, month + 1, 1)
+
+
+_PLAIN_WORD = re.compile(r"\w+")
+_OTHER_HINT = re.compile(rf"[\d{UNSPACED}]")
+
+
+@cache
+def _rules() -> list[tuple[re.Pattern[str], Reader]]:
+    """Most exact first. What one rule reads is hidden from the rest."""
+
+    def one_of(name: str, words: Iterable[str]) -> str:
+        return f"(?P<{name}>{'|'.join(sorted(words, key=lambda word: (-len(word), word)))})"
+
+    # Word boundaries that let a digit or a word touch text without spaces.
+    start = rf"(?:(?<![^\W{UNSPACED}])|(?=[{UNSPACED}]))"
+    end = rf"(?:(?![^\W{UNSPACED}])|(?<=[{UNSPACED}]))"
+    year, day = r"(?P<year>(?:19|20)\d\d)", r"(?P<day>[0-3]?\d)(?:st|nd|rd|th|er|\.)?"
+    month, of = one_of("month", known.MONTHS), r"(?: of| de| del)?"
+    plain_month = one_of("month", known.MONTHS.keys() - known.MONTHS_THAT_ARE_WORDS)
+    then_year = rf"(?:(?:, ?|{of} ){year})"
+    count = one_of("count", {*known.NUMBERS, r"\d{1,3}"})
+    unit = one_of("unit", known.UNITS)
+    rules: list[tuple[str, Reader]] = [
+        (rf"{year}[-/.](?P<month>[01]?\d)[-/.](?P<day>[0-3]?\d)", _calendar_day),
+        (r"(?P<a>[0-3]?\d)[-/.](?P<b>[0-3]?\d)[-/.](?P<year>20\d\d|(?<=/)\d\d)", _numeric_day),
+        (rf"(?:{year}[年년] ?)?(?P<month>[01]?\d)[月월](?: ?{day}[日号일])?", _calendar_day),
+        (rf"{day}{of} {month}{then_year}?", _calendar_day),
+        (rf"{month}\.? (?:the )?{day}{then_year}?", _calendar_day),
+        (rf"{month}{then_year}", _calendar_day),
+        (rf"(?:{known.BEFORE_A_MONTH})[ -]{month}", _calendar_day),
+        (plain_month, _calendar_day),
+        (rf"(?:(?P<last>last)|this|the|in|during) {one_of('season', known.SEASONS)}{then_year}?",
+         _season),
+        (rf"{count} ?(?:of )?{unit} ?(?:{known.AGO_AFTER})", _ago),
+        (rf"(?:{known.AGO_BEFORE}) {count} {unit}", _ago),
+        (rf"(?:past|the last|last(?= \d| few)) (?:{count} )?{unit}(?! of)", _past),
+        (rf"{one_of('phrase', known.RELATIVE)}(?! of)", _relative),
+        (rf"(?<!next )(?<!every ){one_of('weekday', known.WEEKDAYS)}(?! before| after)", _weekday),
+        (rf"(?:(?:{known.BEFORE_A_MONTH}) |(?=\d{{4}}[年년])){year}", _year),
+    ]  # fmt: skip
+    return [(re.compile(f"{start}(?:{pattern}){end}"), read) for pattern, read in rules]

@@ -1,0 +1,1 @@
+"""The agents of a workspace, each with its parts wired together."""

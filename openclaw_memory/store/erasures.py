@@ -1,0 +1,60 @@
+"""Has this process's caches emptied after an erasure, whichever process applied it."""
+
+import math
+import time
+from sqlite3 import Connection
+from threading import Lock
+
+from openclaw_memory.core.cache import forget_texts
+from openclaw_memory.store.database import Database, generation
+from openclaw_memory.store.views import Change
+
+_AGAIN_AFTER = 3.0
+"""Work that began before the erasure may put the text into a cache once more."""
+
+
+class Erasures:
+    schema = "CREATE TABLE erasures (number INTEGER PRIMARY KEY, scope TEXT NOT NULL UNIQUE);"
+
+    def __init__(self, database: Database) -> None:
+        self._database, self._lock = database, Lock()
+        self.noticed = 0
+        """Grows with each one that this process hears of."""
+        self._seen: tuple[str | None, int] = None, 0
+        self._lately: set[str] = set()
+        self._again_at = math.inf
+
+    def apply(self, db: Connection, change: Change) -> None:
+        if change.tombstones:
+            db.execute(
+                "REPLACE INTO erasures SELECT ifnull(max(number), 0) + 1, ? FROM erasures",
+                (change.scope,),
+            )
+            self._notice({change.scope})
+
+    def look(self) -> None:
+        """Call it often. It finds what other processes have applied to memory.db."""
+        query = "SELECT number, scope FROM erasures WHERE number > ?"
+        with self._database.read() as db:
+            build, (seen_build, seen) = generation(db), self._seen
+            seen = seen if build == seen_build else 0
+            rows = db.execute(query, (seen,)).fetchall()
+        self._seen = build, max((number for number, _ in rows), default=seen)
+        if rows and seen_build is not None:  # Those from before we started left nothing here.
+            self._notice({scope for _, scope in rows})
+            forget_texts({scope for _, scope in rows})
+        elif time.monotonic() > self._again_at:
+            with self._lock:
+                scopes, self._lately, self._again_at = self._lately, set(), math.inf
+            forget_texts(scopes)
+
+    def empty_caches(self) -> None:
+        with self._lock:
+            scopes = self._lately.copy()
+        forget_texts(scopes)
+
+    def _notice(self, scopes: set[str]) -> None:
+        with self._lock:
+            self.noticed += 1
+            self._lately |= scopes
+            self._again_at = time.monotonic() + _AGAIN_AFTER

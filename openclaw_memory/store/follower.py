@@ -1,0 +1,292 @@
+"""Brings memory.db up to the journal, a slice at a time, and knows what may be served meanwhile."""
+
+import math
+import sqlite3
+import time
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from threading import Lock, RLock
+
+from cachetools import LRUCache
+
+from openclaw_memory.core.audience import Audience, matches
+from openclaw_memory.core.layout import Layout
+from openclaw_memory.core.records.base import random_id
+from openclaw_memory.core.records.chat import AGENT_SCOPE, ROOM
+from openclaw_memory.journal.protocol import Journal, Replaced
+from openclaw_memory.store import ledger, seals
+from openclaw_memory.store.database import (
+    WAIT_SECONDS,
+    Busy,
+    Database,
+    as_busy,
+    generation,
+    read_meta,
+    write_meta,
+)
+from openclaw_memory.store.serving import EVERYTHING, Serving
+from openclaw_memory.store.views import View
+
+SLICE = 2000
+"""The most events taken in one transaction, so that nobody waits long behind a rebuild."""
+_COST_OF_A_SCOPE = 10
+_SCOPES_PER_LOOK, _SCOPES_PER_FLUSH = 100, 1000
+
+
+class Follower:
+    def __init__(self, layout: Layout, journal: Journal, database: Database) -> None:
+        self.views: list[View] = []
+        self._journal, self._database = journal, database
+        self._serving = Serving(layout, journal)
+        self._following = RLock()
+        self._generation: str | None = None
+        self._point: str | None = None
+        """How far the journal's changes have been read."""
+        self._built = False
+        self._written: set[str] = set()
+        """Scopes that this process has written to since then."""
+        self._behind: dict[str, None] = {}
+        """Scopes that have events to apply, in the order of their turns."""
+        self._cold: set[str] = set()
+        """Those of them that must not be served until that is done."""
+        self._floors: LRUCache[str, int] = LRUCache(20_000)
+        """The cursor that a snapshot must have reached, since a reader may hold an older one."""
+        self._flooring = Lock()
+        self._looked_to = ""
+        self._has_looked_at_all = False
+
+    def follow(self, first: Collection[str] = (), wait: float = WAIT_SECONDS) -> bool:
+        """Apply one slice of what is new, starting with `first`. True if more remains."""
+        with self._turn(wait):
+            try:
+                self._advance(first, wait)
+            except Replaced:
+                self._generation = None
+                self._database.discard()
+                self._advance(first, wait)
+            return bool(self._behind)
+
+    def catch_up(self, scopes: Collection[str] | None = None, until: float = math.inf) -> None:
+        """Apply what the journal holds now, for these scopes or for all.
+
+        A replica goes on serving whatever it was asked for, so ask for all only if you need all.
+        """
+        if scopes is None:
+            self._widen((EVERYTHING,))
+            self._look(_SCOPES_PER_LOOK if self._has_looked_at_all else -1)
+        self.drain(scopes, until)
+
+    def catch_up_for(self, audience: Audience, until: float = math.inf) -> bool:
+        """The same, for what an audience may read. False if time ran out first."""
+        if not self._journal.shared:
+            with self._database.read() as db:
+                scopes = set(self._changed(db, [AGENT_SCOPE, *ledger.readable(db, audience)]))
+            self._written |= scopes
+            self.drain(None, until)
+            return not self._behind
+        shared_rooms = tuple(ROOM + pattern for pattern in audience.shared_rooms)
+        self._widen(shared_rooms)
+        self.drain(scopes := self._serving.readable(audience), until)
+        with self._database.read() as db:
+            further = set(ledger.with_earlier_rooms(db, audience).scopes) - scopes
+        if shared_rooms:
+            further.update(scope for scope in self._behind.copy() if matches(scope, shared_rooms))
+        if further:
+            self.drain(further, until)
+        return not self.is_behind(scopes | further)
+
+    def expect(self, scope: str) -> None:
+        """Note that this process has just written to a scope's journal."""
+        self._written.add(scope)
+
+    def is_behind(self, scopes: Iterable[str]) -> bool:
+        return any(scope in self._behind or scope in self._written for scope in scopes)
+
+    def note_erasure(self, scope: str) -> None:
+        """From now on, serve no snapshot that is behind this scope's last tombstone."""
+        self._raise_floor(scope, self._journal.erased_at(scope))
+        self.expect(scope)
+
+    def can_serve(self, scopes: Collection[str]) -> bool:
+        """Whether this thread's snapshot of memory.db may be shown. Ask inside the read.
+
+        Not if it lacks a scope's history, holds what is forgotten, or is of another journal.
+        """
+        with self._database.read() as db:
+            if generation(db) != self._generation or not self._cold.isdisjoint(scopes):
+                return False
+            with self._flooring:
+                floors = {scope: self._floors[scope] for scope in scopes if scope in self._floors}
+            if any(ledger.cursor(db, scope) < floor for scope, floor in floors.items()):
+                return False
+            # A shared journal may hang, so it is only asked by threads that can wait.
+            unfit = [s for s in scopes if not self._journal.shared and self._is_unfit(db, s)]
+        self._written.update(unfit)
+        return not unfit
+
+    def look(self) -> None:
+        """Have scopes followed whose files were changed behind our back, a few each time."""
+        self._look(_SCOPES_PER_LOOK)
+
+    def look_closely(self) -> None:
+        """At many more. At all, the first time, and when those show that files were replaced."""
+        if not self._has_looked_at_all or self._look(_SCOPES_PER_FLUSH):
+            self._look(-1)
+
+    def _look(self, limit: int) -> bool:
+        """At the next scopes in turn, or with -1 at all. True if any changed unannounced."""
+        if self._journal.shared:
+            return False
+        announced = {*self._written.copy(), *self._behind.copy()}
+        with self._database.read() as db:
+            if not is_built(db):
+                return False
+            fits = limit < 0 or len(seals.after(db, "", limit)) < limit
+            rows = seals.after(db, "" if fits else self._looked_to, limit)
+            is_last = len(rows) != limit
+            known = [scope for scope, _ in seals.after(db, "", -1)] if is_last else []
+        changed = {scope for scope, seal in rows if self._journal.reseal(scope, seal) != seal}
+        if is_last:
+            changed |= self._journal.scopes_besides(known)
+        self._written |= changed
+        self._looked_to = "" if is_last else rows[-1][0]
+        self._has_looked_at_all |= is_last
+        return not fits and not changed <= announced
+
+    def rescan(self) -> None:
+        """Compare every scope with its views, on a shared journal too."""
+        with self._database.read() as db:
+            scopes = ledger.scopes(db)
+        self._written.update({*scopes, *self._journal.scopes_besides(scopes)})
+        self.catch_up()
+
+    def drain(self, scopes: Collection[str] | None, until: float) -> None:
+        """Follow until these scopes, or all that are served, are up to date."""
+        self.follow(scopes or ())
+        began, wanted = None, set[str]()
+        while time.monotonic() < until:
+            if began != self._generation:  # A rebuild puts everything behind again.
+                began = self._generation
+                wanted = set(self._behind.copy() if scopes is None else scopes)
+            if not (wanted := wanted & self._behind.keys()):
+                return
+            self.follow(wanted)
+
+    @contextmanager
+    def _turn(self, wait: float) -> Iterator[None]:
+        if not self._following.acquire(timeout=wait):
+            raise Busy("the views are being brought up to date; try again")
+        try:
+            with as_busy():
+                yield
+        finally:
+            self._following.release()
+
+    def _widen(self, patterns: tuple[str, ...]) -> None:
+        if not self._serving.covers(patterns):
+            with self._turn(WAIT_SECONDS), self._database.read() as db:
+                scopes = self._serving.widen(db, patterns)
+                self._cold.update(scopes)
+                self._behind.update(dict.fromkeys(scopes))
+
+    def _advance(self, first: Collection[str], wait: float) -> None:
+        self._poll(first)
+        if self._behind or not self._built:
+            self._apply_slice(first, wait)
+
+    def _poll(self, asked: Iterable[str]) -> None:
+        if self._generation is None:
+            self._journal.check_format()
+        with self._database.read() as db:
+            followed, current = read_meta(db, "followed"), generation(db)
+            if current != self._generation:
+                self._generation, self._point = None, followed
+                with self._flooring:
+                    self._floors.clear()
+            written = self._written.copy()
+            changed, point = self._journal.changes(self._point)
+            scopes = written | self._serving.among(db, changed)
+            asked = [scope for scope in asked if scope not in self._behind and scope not in scopes]
+            scopes.update(self._serving.lacking(db, asked), self._changed(db, asked))
+            if self._generation is None:
+                scopes |= self._serving.unfinished(db)
+            if self._point is None:
+                scopes |= self._serving.before_rebuild(changed)
+            for scope in scopes:
+                self._behind[scope] = None
+                if followed is None or self._is_unfit(db, scope):
+                    self._cold.add(scope)
+            self._written -= written
+            self._generation, self._point, self._built = current, point, followed is not None
+
+    def _changed(self, db: sqlite3.Connection, scopes: Iterable[str]) -> Iterator[str]:
+        """Those whose files differ from what was taken, though no write was noted."""
+        for scope in () if self._journal.shared else scopes:
+            if self._journal.reseal(scope, seal := seals.of(db, scope)) != seal:
+                yield scope
+
+    def _is_unfit(self, db: sqlite3.Connection, scope: str) -> bool:
+        if self._serving.is_incomplete(db, scope):
+            return True
+        journal, cursor = self._journal, ledger.cursor(db, scope)
+        if journal.erased_at(scope) > cursor and journal.head(scope) > cursor:
+            return True
+        return not journal.shared and journal.reseal(scope, seals.of(db, scope)) is None
+
+    def _raise_floor(self, scope: str, cursor: int) -> None:
+        with self._flooring:
+            self._floors[scope] = max(cursor, self._floors.get(scope, 0))
+
+    def _apply_slice(self, first: Iterable[str], wait: float) -> None:
+        room, finished = SLICE, []
+        failed: dict[str, Exception] = {}
+        with self._database.write(wait) as db:
+            if generation(db) != self._generation:
+                return
+            urgent = (scope for scope in first if scope in self._behind)
+            for scope in dict.fromkeys(chain(urgent, self._behind)):
+                db.execute("SAVEPOINT scope")
+                try:
+                    taken = self._apply(db, scope, room)
+                except (sqlite3.Error, Replaced):
+                    raise
+                except Exception as error:  # noqa: BLE001 (raised below, once the rest is safe)
+                    db.execute("ROLLBACK TO scope")
+                    failed[scope], taken = error, 0
+                db.execute("RELEASE scope")
+                if taken < room and scope not in failed:
+                    finished.append(scope)
+                if (room := room - max(taken, _COST_OF_A_SCOPE)) <= 0:
+                    break
+            if len(finished) == len(self._behind) and self._point is not None:
+                write_meta(db, "followed", self._point)
+            reached = {scope: ledger.cursor(db, scope) for scope in finished if scope in self._cold}
+        for scope, cursor in reached.items():
+            self._raise_floor(scope, cursor)
+        self._cold.difference_update(finished)
+        for scope in (*finished, *failed):
+            del self._behind[scope]
+        self._behind.update(dict.fromkeys(failed))
+        for failure in failed.values():
+            raise failure
+
+    def _apply(self, db: sqlite3.Connection, scope: str, limit: int) -> int:
+        events = self._journal.read(scope, cursor := ledger.cursor(db, scope), limit)
+        seals.renew(db, self._journal, scope)
+        if events and not cursor:
+            self._serving.begin(db, scope)
+        if len(events) < limit:
+            self._serving.finish(db, scope)
+        if events:
+            change = ledger.apply(db, scope, events)
+            for view in self.views:
+                view.apply(db, change)
+            if change.tombstones:
+                write_meta(db, "scrub", random_id())
+        return len(events)
+
+
+def is_built(db: sqlite3.Connection) -> bool:
+    """Whether this database has ever caught up with the whole journal."""
+    return read_meta(db, "followed") is not None

@@ -1,0 +1,205 @@
+"""The current events as rows: edits applied, erased ones gone. Other views build on it."""
+
+from collections.abc import Iterable, Sequence
+from sqlite3 import Connection
+
+from msgspec import json
+from msgspec.structs import replace
+
+from openclaw_memory.core.audience import Audience, Source
+from openclaw_memory.core.records.chat import ROOM
+from openclaw_memory.core.records.events import (
+    MOVED,
+    Activity,
+    Erased,
+    Event,
+    Message,
+    decode_event,
+    decode_events,
+    encode_event,
+)
+from openclaw_memory.store.database import insert_rows
+from openclaw_memory.store.views import Change
+
+SCHEMA = """
+CREATE TABLE scopes (
+    scope TEXT PRIMARY KEY, cursor INTEGER NOT NULL, messages INTEGER NOT NULL
+) WITHOUT ROWID;
+CREATE TABLE events (
+    scope TEXT NOT NULL, seq INTEGER NOT NULL, id TEXT NOT NULL, type TEXT NOT NULL,
+    session TEXT NOT NULL, at REAL NOT NULL, body BLOB NOT NULL
+);
+CREATE UNIQUE INDEX events_by_seq ON events (scope, seq);
+CREATE INDEX events_by_id ON events (id);
+CREATE INDEX events_by_session ON events (scope, type, session, at, seq);
+CREATE TABLE citations (cited TEXT, id TEXT, PRIMARY KEY (cited, id)) WITHOUT ROWID;
+CREATE TABLE speakers (sender TEXT, scope TEXT, PRIMARY KEY (sender, scope)) WITHOUT ROWID;
+"""
+
+_IN_LIST = "IN (SELECT value FROM json_each(?))"
+
+
+def type_of(event: Event) -> str:
+    """The `type` column: `turn` (user or assistant), `tool`, an activity's kind, or the tag."""
+    if isinstance(event, Message):
+        return "tool" if event.role == "tool" else "turn"
+    if isinstance(event, Activity):
+        return f"activity:{event.kind}"
+    return str(event.__struct_config__.tag)
+
+
+def apply(db: Connection, scope: str, events: Sequence[Event]) -> Change:
+    """Take in the next events of a scope, and say what changed."""
+    added: dict[str, Event] = {}
+    removed: list[Event] = []
+    tombstones = []
+
+    def retract(ids: Sequence[str]) -> list[Event]:
+        stored = _delete(db, scope, ids)
+        removed.extend(stored)
+        return stored + [added.pop(id) for id in ids if id in added]
+
+    for event in events:
+        if isinstance(event, Erased):
+            tombstones.append(event)
+            retract(event.ids)
+            continue
+        if isinstance(event, Message) and event.edited_at:
+            for earlier in retract([event.id]):
+                event = replace(event, at=earlier.at, session=earlier.session)
+                retract(_derived_from(db, event.id, added.values()))
+        added[event.id] = event
+
+    change = Change(scope, events[-1].seq, list(added.values()), removed, tombstones)
+    _insert(db, change)
+    return change
+
+
+def cursor(db: Connection, scope: str) -> int:
+    row = db.execute("SELECT cursor FROM scopes WHERE scope = ?", (scope,)).fetchone()
+    return int(row[0]) if row else 0
+
+
+def scopes(db: Connection, prefix: str = "") -> list[str]:
+    rows = db.execute(
+        "SELECT scope FROM scopes WHERE scope >= ?1 AND scope < ?1 || char(1114111)", (prefix,)
+    )
+    return [scope for (scope,) in rows]
+
+
+def count_messages(db: Connection) -> int:
+    return int(db.execute("SELECT total(messages) FROM scopes").fetchone()[0])
+
+
+def with_earlier_rooms(db: Connection, audience: Audience) -> Audience:
+    """The audience, with the scopes that its room had before the platform changed its id."""
+    if audience.reader != "room":
+        return audience
+    return replace(audience, scopes=room_and_earlier(db, audience.home))
+
+
+def room_and_earlier(db: Connection, scope: str) -> tuple[str, ...]:
+    scopes = [scope]
+    for later in scopes:  # It grows as it is read, since a room may have moved more than once.
+        moves = select(db, "scope = ? AND type = ?", later, f"activity:{MOVED}")
+        scopes += (m.text for m in moves if isinstance(m, Activity) and m.text not in scopes)
+    return tuple(scopes)
+
+
+def sources(db: Connection, audience: Audience) -> list[Source]:
+    """What an audience may read, among the scopes that exist."""
+    spoken_in = []
+    if audience.own_words:
+        rows = db.execute(
+            f"SELECT DISTINCT scope FROM speakers WHERE sender {_IN_LIST}",
+            (_as_list(audience.own_words),),
+        )
+        spoken_in = [scope for (scope,) in rows]
+    return audience.sources(spoken_in, scopes(db, ROOM) if audience.shared_rooms else ())
+
+
+def readable(db: Connection, audience: Audience) -> list[str]:
+    """The scopes of those sources, with the ones that the audience's room had before."""
+    return [source.scope for source in sources(db, with_earlier_rooms(db, audience))]
+
+
+def select(db: Connection, where: str, *values: object) -> list[Event]:
+    """The events that match an SQL condition on the `events` table."""
+    return _events(db, f"SELECT body FROM events WHERE {where}", values)
+
+
+def by_seq(db: Connection, scope: str, seqs: Iterable[int]) -> dict[int, Event]:
+    events = select(db, f"scope = ? AND seq {_IN_LIST}", scope, _as_list(seqs))
+    return {event.seq: event for event in events}
+
+
+def by_id(db: Connection, ids: Iterable[str]) -> dict[str, Event]:
+    return {event.id: event for event in select(db, f"id {_IN_LIST}", _as_list(ids))}
+
+
+def by_prefix(db: Connection, prefix: str) -> list[Event]:
+    """The events, in any scope, whose id starts like this."""
+    return select(db, "id >= ?1 AND id < ?1 || 'g' LIMIT 100", prefix)
+
+
+def last_turns(
+    db: Connection, scope: str, session: str, limit: int, after: int = 0
+) -> list[Message]:
+    """A session's newest turns by time, oldest first, among those journalled past `after`."""
+    index = "events_by_seq" if after else "events_by_session"
+    turns = _events(
+        db,
+        f"SELECT body FROM events INDEXED BY {index} WHERE scope = ? AND type = 'turn' "
+        "AND session = ? AND seq > ? ORDER BY at DESC, seq DESC LIMIT ?",
+        (scope, session, after, limit),
+    )
+    return [turn for turn in reversed(turns) if isinstance(turn, Message)]
+
+
+def _events(db: Connection, query: str, values: Sequence[object]) -> list[Event]:
+    # As one row, because sqlite3 hands the GIL over and back for each row that it fetches.
+    joined = f"SELECT CAST(group_concat(body, char(10)) AS BLOB) FROM ({query})"
+    return decode_events(db.execute(joined, values).fetchone()[0] or b"")
+
+
+def _insert(db: Connection, change: Change) -> None:
+    scope, events = change.scope, change.added
+    rows = [
+        (scope, e.seq, e.id, type_of(e), e.session, e.at.timestamp(), encode_event(e))
+        for e in events
+    ]
+    insert_rows(db, "INSERT INTO events", rows)
+    cited = [(id, e.id) for e in events if not isinstance(e, Message) for id in e.cites]
+    insert_rows(db, "INSERT OR IGNORE INTO citations", cited)
+    senders = {e.sender for e in events if isinstance(e, Message) and e.role == "user"}
+    insert_rows(db, "INSERT OR IGNORE INTO speakers", [(who, scope) for who in senders if who])
+    turns = [row[3] for row in rows].count("turn") - [*map(type_of, change.removed)].count("turn")
+    db.execute(
+        "INSERT INTO scopes VALUES (?, ?, ?) ON CONFLICT DO UPDATE "
+        "SET cursor = excluded.cursor, messages = messages + excluded.messages",
+        (scope, change.cursor, turns),
+    )
+
+
+def _delete(db: Connection, scope: str, ids: Sequence[str]) -> list[Event]:
+    rows = db.execute(
+        f"DELETE FROM events INDEXED BY events_by_id WHERE id {_IN_LIST} AND scope = ? "
+        "RETURNING body",
+        (_as_list(ids), scope),
+    )
+    events = [decode_event(body) for (body,) in rows.fetchall()]
+    db.executemany(
+        "DELETE FROM citations WHERE cited = ? AND id = ?",
+        [(cited, event.id) for event in events for cited in event.cites],
+    )
+    return events
+
+
+def _derived_from(db: Connection, id: str, unsaved: Iterable[Event]) -> list[str]:
+    """What an edit outdates. The bot's reply is not among it: it was still said."""
+    stored = [row[0] for row in db.execute("SELECT id FROM citations WHERE cited = ?", (id,))]
+    return stored + [e.id for e in unsaved if id in e.cites and not isinstance(e, Message)]
+
+
+def _as_list(values: Iterable[object]) -> str:
+    return json.encode(list(values)).decode()
