@@ -10,7 +10,7 @@ from typing import Any
 
 from benchmarks.datasets import Conversation, Line, Question
 from openclaw_memory import Chat, Memory
-from openclaw_memory.memory import admin_of
+from openclaw_memory.operator import Operator
 
 TOP = 10
 
@@ -34,7 +34,7 @@ class Bench:
     async def embedded(self) -> None:
         """Wait for the background work, if there is a model."""
         while self.memory.settings().embeddings:
-            health = (await admin_of(self.memory).overview("main"))["embeddings"]
+            health = (await Operator(self.memory).overview("main"))["embeddings"]
             if health["error"]:
                 raise SystemExit(f"embedding failed: {health['error']}")
             if health["coverage"] == 1:

@@ -15,7 +15,7 @@ from openclaw_memory.capture.intake import sanitise
 from openclaw_memory.core.config.settings import Settings
 from openclaw_memory.core.records.chat import scope_of
 from openclaw_memory.facts.gate import findings
-from openclaw_memory.memory import admin_of
+from openclaw_memory.operator import Operator
 
 
 def run(data: Path) -> None:
@@ -98,7 +98,7 @@ def _person(number: int, session: str) -> Chat:
 
 def _sources(bench: Bench, chat: Chat) -> dict[str, list[str]]:
     """The ids of the messages that each fact came from, by the fact's short id."""
-    facts = admin_of(bench.memory).agents.get("main").knowledge.facts
+    facts = Operator(bench.memory).agents.get("main").knowledge.facts
     return {
         fact.id[:8]: [source.message_id for source in facts.evidence(fact) if source.message_id]
         for fact in facts.of(scope_of(chat))

@@ -21,7 +21,6 @@ from openclaw_memory.core.records.events import MOVED, Role
 from openclaw_memory.core.records.incoming import ChatMessage
 from openclaw_memory.core.records.results import Context, Forgotten, HitKind, Hits
 from openclaw_memory.llm.model import Model
-from openclaw_memory.operator import Operator
 from openclaw_memory.runtime.agents import Agents
 from openclaw_memory.search.request import Request
 from openclaw_memory.store.database import Busy
@@ -242,9 +241,10 @@ class Memory:
             await asyncio.sleep(_OVERDUE_CHECK_SECONDS)
 
 
-def admin_of(memory: Memory) -> Operator:
-    """The way in for the command line and the console. It is not public."""
-    return Operator(memory._agents, memory._upkeep)
+def admin_of(memory: Memory) -> Any:
+    from openclaw_memory.operator import Operator
+
+    return Operator(memory)
 
 
 def _check_count(name: str, value: object, least: int, most: int = 1_000_000) -> None:

@@ -1,6 +1,5 @@
 """The operator's view, the only one that reaches across scopes."""
 
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -9,16 +8,14 @@ from openclaw_memory.core.errors import NotFound, Unavailable
 from openclaw_memory.core.guard import describe
 from openclaw_memory.core.records.chat import AGENT_SCOPE, Chat
 from openclaw_memory.core.records.results import Hits
+from openclaw_memory.memory import Memory
 from openclaw_memory.runtime.agent import Agent
-from openclaw_memory.runtime.agents import Agents
 from openclaw_memory.store import ledger
-from openclaw_memory.upkeep.upkeep import Upkeep
 
 
-@dataclass
 class Operator:
-    agents: Agents
-    upkeep: Upkeep
+    def __init__(self, memory: Memory) -> None:
+        self.agents, self.upkeep = memory._agents, memory._upkeep
 
     async def agent(self, name: str) -> Agent:
         """An agent that exists already: looking at one never creates it."""

@@ -3,9 +3,10 @@
 import json
 import socket
 from contextlib import suppress
+from types import SimpleNamespace
 
 from openclaw_memory import Chat
-from openclaw_memory.memory import admin_of
+from openclaw_memory.operator import Operator
 
 
 def direct(sender_id, name=None, session=None, **fields):
@@ -50,8 +51,25 @@ def journalled(workspace, type="message"):
     return [event for event in events if event["type"] == type]
 
 
+def inside(memory):
+    """The private parts, for what no way in can show or cause. No other test code names them."""
+    return SimpleNamespace(agents=memory._agents, upkeep=memory._upkeep)
+
+
+def agent_of(memory, name="main"):
+    return inside(memory).agents.get(name)
+
+
+async def overview(memory, agent="main"):
+    return await Operator(memory).overview(agent)
+
+
 async def health(memory, agent="main"):
-    return (await admin_of(memory).overview(agent))["health"]
+    return (await overview(memory, agent))["health"]
+
+
+async def rebuild(memory, agent="main"):
+    await Operator(memory).rebuild(agent)
 
 
 async def texts(memory, chat, query, limit=50):

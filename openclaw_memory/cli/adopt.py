@@ -10,7 +10,7 @@ from openclaw_memory.cli.display import say
 from openclaw_memory.cli.opening import existing_memory
 from openclaw_memory.core.errors import InvalidInput
 from openclaw_memory.facts.adoption import Adoption
-from openclaw_memory.memory import admin_of
+from openclaw_memory.operator import Operator
 
 _STYLES = {"+": "green", "-": "red"}
 
@@ -29,7 +29,7 @@ async def command(
     It shows a diff first, and keeps a backup beside the file.
     """
     async with existing_memory(workspace, config) as memory:
-        chosen = await admin_of(memory).agent(agent)
+        chosen = await Operator(memory).agent(agent)
         if not chosen.layout.owner_scopes:
             raise InvalidInput("MEMORY.md is the owner's: set `owners` in the config first")
         if chosen.settings.host_markdown or chosen.settings.journal.url:

@@ -9,7 +9,7 @@ import click
 from openclaw_memory.cli.common import json_option, print_json, workspace_options
 from openclaw_memory.cli.display import counted, say, working
 from openclaw_memory.cli.opening import existing_memory
-from openclaw_memory.memory import admin_of
+from openclaw_memory.operator import Operator
 from openclaw_memory.transfer.backup import backup
 
 
@@ -19,7 +19,7 @@ from openclaw_memory.transfer.backup import backup
 @workspace_options
 def command(destination: Path, as_json: bool, workspace: Path, config: Path | None) -> None:
     """Save the journal and the Markdown in a folder, under today's date, or as a named .tar.gz."""
-    agents = admin_of(existing_memory(workspace, config)).agents
+    agents = Operator(existing_memory(workspace, config)).agents
     if destination.is_dir() or destination.suffix not in (".gz", ".tgz"):
         destination /= f"memory-{agents.clock():%Y%m%dT%H%M%SZ}.tar.gz"
     with working("Backing up"):

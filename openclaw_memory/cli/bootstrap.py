@@ -13,7 +13,7 @@ from openclaw_memory.cli.common import (
 )
 from openclaw_memory.cli.display import progress, say
 from openclaw_memory.cli.opening import existing_memory
-from openclaw_memory.memory import admin_of
+from openclaw_memory.operator import Operator
 
 
 @click.command()
@@ -27,10 +27,10 @@ async def command(agent: str, as_json: bool, workspace: Path, config: Path | Non
     It can be stopped and run again, and reads only what is new.
     """
     async with existing_memory(workspace, config) as memory:
-        found = await admin_of(memory).agent(agent)
+        found = await Operator(memory).agent(agent)
         with progress() as bars:
             bar = bars.add_task("Reading history", total=None)
-            counts = await admin_of(memory).upkeep.bootstrap(
+            counts = await Operator(memory).upkeep.bootstrap(
                 found, lambda done, total: bars.update(bar, completed=done, total=total)
             )
     if as_json:

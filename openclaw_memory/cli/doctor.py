@@ -12,7 +12,6 @@ from openclaw_memory import Unavailable
 from openclaw_memory.cli.common import asynchronous, json_option, print_json, workspace_options
 from openclaw_memory.cli.display import print_table, say
 from openclaw_memory.cli.opening import existing_memory
-from openclaw_memory.memory import admin_of
 from openclaw_memory.operator import Operator
 from openclaw_memory.runtime.agent import Agent
 from openclaw_memory.upkeep import teams
@@ -30,7 +29,7 @@ _STYLES = {"note": "dim", "warning": "yellow", "error": "red"}
 async def command(accept: bool, as_json: bool, workspace: Path, config: Path | None) -> None:
     """Check a workspace and say how to mend it. Exits with 1 for an error, but not a warning."""
     async with existing_memory(workspace, config) as memory:
-        admin = admin_of(memory)
+        admin = Operator(memory)
         agents = {a.name: await _report(admin, a, accept) async for a in admin.agents.each()}
         concerns = await asyncio.to_thread(openclaw.check, memory)
     host = [Finding("warning", "openclaw", f"{c.problem} {c.remedy}") for c in concerns]

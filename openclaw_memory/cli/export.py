@@ -8,7 +8,7 @@ import click
 from openclaw_memory.cli.common import ADDRESS, json_option, print_json, workspace_options
 from openclaw_memory.cli.display import counted, say, working
 from openclaw_memory.cli.opening import existing_memory
-from openclaw_memory.memory import admin_of
+from openclaw_memory.operator import Operator
 from openclaw_memory.transfer.exporting import export
 
 
@@ -21,7 +21,7 @@ def command(
     folder: Path, person: str | None, as_json: bool, workspace: Path, config: Path | None
 ) -> None:
     """Write every agent's memory to a new FOLDER, as Markdown to read and JSONL to import."""
-    agents = admin_of(existing_memory(workspace, config)).agents
+    agents = Operator(existing_memory(workspace, config)).agents
     with working("Exporting"):
         counts = export(agents, asyncio.run(agents.names()), folder.absolute(), person)
     if as_json:

@@ -19,7 +19,7 @@ from openclaw_memory.cli.display import counted, say, working
 from openclaw_memory.cli.opening import chat_options, existing_agent, existing_memory
 from openclaw_memory.context.lines import as_line
 from openclaw_memory.core.records.results import Forgotten, Item
-from openclaw_memory.memory import admin_of
+from openclaw_memory.operator import Operator
 from openclaw_memory.tools.forgetting import forget_anywhere
 
 
@@ -62,7 +62,7 @@ async def command(
         await existing_agent(memory, agent, chat)
         erase: Callable[..., Awaitable[Forgotten]]
         if id and not chat:
-            erase = partial(forget_anywhere, admin_of(memory).agents, agent, id)
+            erase = partial(forget_anywhere, Operator(memory).agents, agent, id)
         else:
             erase = partial(
                 memory.forget,

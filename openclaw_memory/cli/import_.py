@@ -23,7 +23,7 @@ from openclaw_memory.cli.display import counted, print_table, progress, say
 from openclaw_memory.cli.opening import BriefMemory
 from openclaw_memory.core.config.loading import DEFAULT_FILE
 from openclaw_memory.core.records.chat import PERSON, ROOM
-from openclaw_memory.memory import admin_of
+from openclaw_memory.operator import Operator
 from openclaw_memory.transfer import own_format
 from openclaw_memory.transfer.importing import Entry, Report, import_entries
 from openclaw_memory.transfer.source import ImportSource
@@ -75,7 +75,7 @@ async def command(
         bars.update(bar, description="Counting" if dry_run else "Importing", total=total)
         async with memory:
             report = await import_entries(
-                admin_of(memory).agents,
+                Operator(memory).agents,
                 export.entries(),
                 agent=agent,
                 dry_run=dry_run,

@@ -13,8 +13,7 @@ from openclaw_memory import Chat, Memory, NotFound
 from openclaw_memory.cli.common import ADDRESS, agent_option
 from openclaw_memory.cli.display import shown
 from openclaw_memory.core.records.chat import scope_of
-from openclaw_memory.memory import admin_of
-from openclaw_memory.operator import everyone
+from openclaw_memory.operator import Operator, everyone
 from openclaw_memory.runtime.agent import Agent
 
 
@@ -33,7 +32,7 @@ def existing_memory(workspace: Path, config: Path | None) -> Memory:
 
 async def existing_agent(memory: Memory, name: str, chat: Chat | None) -> Agent:
     """The agent, up to date. A mistyped chat would look like an empty one, so it gets a note."""
-    agent = await admin_of(memory).agent(name)
+    agent = await Operator(memory).agent(name)
     await agent.settle()
     if chat and (scope := scope_of(chat)) not in (known := (await everyone(agent)).scopes):
         alike = "".join(f" Did you mean {each}?" for each in get_close_matches(scope, known, 1))

@@ -7,7 +7,7 @@ import click
 from openclaw_memory.cli.common import asynchronous, json_option, print_json, workspace_options
 from openclaw_memory.cli.display import say, working
 from openclaw_memory.cli.opening import existing_memory
-from openclaw_memory.memory import admin_of
+from openclaw_memory.operator import Operator
 
 
 @click.command()
@@ -19,7 +19,7 @@ async def command(agent: str | None, as_json: bool, workspace: Path, config: Pat
     """Make the search index, facts and session files again from the journal. No model is needed."""
     messages = {}
     async with existing_memory(workspace, config) as memory:
-        admin = admin_of(memory)
+        admin = Operator(memory)
         enabled = [name for name in await admin.agents.names() if memory.settings(name).enabled]
         for name in [agent] if agent else enabled:
             with working(f"Rebuilding {name}"):

@@ -10,7 +10,7 @@ from openclaw_memory.cli.display import say
 from openclaw_memory.cli.opening import BriefMemory, chat_options, or_owner
 from openclaw_memory.core.records.base import short_id
 from openclaw_memory.core.records.chat import scope_of, sender_of
-from openclaw_memory.memory import admin_of
+from openclaw_memory.operator import Operator
 
 
 @click.command()
@@ -36,7 +36,7 @@ async def command(
     chat = or_owner(chat, memory, agent)
     scope, sender = scope_of(chat), sender_of(chat)
     async with memory:
-        keeper = admin_of(memory).agents.get(agent)
+        keeper = Operator(memory).agents.get(agent)
         await keeper.settle()
         remember = keeper.knowledge.facts.remember
         fact = await keeper.call(

@@ -10,7 +10,8 @@ from openclaw_memory import Chat, Hit
 from openclaw_memory.cli.common import asynchronous, json_option, print_json, workspace_options
 from openclaw_memory.cli.display import day, print_table, say, shortened
 from openclaw_memory.cli.opening import chat_options, existing_agent, existing_memory
-from openclaw_memory.memory import MAX_HITS, admin_of
+from openclaw_memory.memory import MAX_HITS
+from openclaw_memory.operator import Operator
 
 
 @click.command()
@@ -43,7 +44,7 @@ async def command(
             await existing_agent(memory, agent, chat)
             hits = await memory.search(chat, " ".join(query), limit=limit, explain=explain)
         else:
-            hits = await admin_of(memory).search(agent, " ".join(query), limit, explain=explain)
+            hits = await Operator(memory).search(agent, " ".join(query), limit, explain=explain)
     if as_json:
         print_json({"hits": list(hits), "mode": hits.mode})
     elif hits:

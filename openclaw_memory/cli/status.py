@@ -10,7 +10,7 @@ from openclaw_memory.cli.common import asynchronous, json_option, print_json, wo
 from openclaw_memory.cli.display import print_table, say
 from openclaw_memory.cli.opening import existing_memory
 from openclaw_memory.core.disk import folder_size
-from openclaw_memory.memory import admin_of
+from openclaw_memory.operator import Operator
 
 # The rest of an agent's health counts what one process has done, and this one has done nothing.
 _STORED = ("enabled", "messages", "scopes", "active_facts", "problems")
@@ -24,7 +24,7 @@ async def command(as_json: bool, workspace: Path, config: Path | None) -> None:
     """Show what each agent has stored. Exits with 1 if the store has a problem."""
     agents: dict[str, dict[str, Any]] = {}
     async with existing_memory(workspace, config) as memory:
-        admin = admin_of(memory)
+        admin = Operator(memory)
         for name in await admin.agents.names():
             overview = await admin.overview(name)
             agents[name] = {"scopes": 0, "problems": [], "embeddings": overview["embeddings"]}

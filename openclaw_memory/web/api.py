@@ -11,7 +11,8 @@ from openclaw_memory.core.errors import InvalidInput
 from openclaw_memory.core.records.chat import Chat
 from openclaw_memory.core.records.incoming import ChatMessage
 from openclaw_memory.core.records.results import HitKind
-from openclaw_memory.memory import Memory, admin_of
+from openclaw_memory.memory import Memory
+from openclaw_memory.operator import Operator
 from openclaw_memory.web.access import add_routes
 from openclaw_memory.web.bodies import decode, json_response
 
@@ -152,7 +153,7 @@ class _Api:
         return json_response(await self.memory.tools.call(body.chat, name, body.arguments))
 
     async def admin(self, request: web.Request) -> web.Response:
-        return json_response(await admin_of(self.memory).overview(request.match_info["agent"]))
+        return json_response(await Operator(self.memory).overview(request.match_info["agent"]))
 
 
 async def _read(request: web.Request, shape: type[_B]) -> _B:

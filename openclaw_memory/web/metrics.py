@@ -18,7 +18,8 @@ from prometheus_client.utils import floatToGoString
 
 from openclaw_memory.core import disk
 from openclaw_memory.core.errors import Unavailable
-from openclaw_memory.memory import Memory, admin_of
+from openclaw_memory.memory import Memory
+from openclaw_memory.operator import Operator
 from openclaw_memory.runtime.agent import Agent
 from openclaw_memory.runtime.agents import MAX_AGENTS
 from openclaw_memory.store import ledger
@@ -63,7 +64,7 @@ class _Reading:
 
 class _Collector(Collector):
     def __init__(self, memory: Memory) -> None:
-        self._memory, self._admin = memory, admin_of(memory)
+        self._memory, self._admin = memory, Operator(memory)
         self._readings: list[_Reading] = []
         self._sizes: TTLCache[str, int] = TTLCache(MAX_AGENTS, _WEIGH_SECONDS)
 

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 from openclaw_memory import Chat
 from openclaw_memory.web.console.browsing import PAGE
-from tests.support import ANA, BEN, OWNER, direct, files_holding, group
+from tests.support import ANA, BEN, OWNER, agent_of, direct, files_holding, group
 
 ANAS = "person:telegram:42"
 
@@ -95,7 +95,7 @@ async def test_an_edit_reaches_the_bot_without_its_secrets(console, workspace):
 
 
 async def test_a_staged_fact_is_promoted_pinned_and_verified(console, clock):
-    facts = console.memory._agents.get("main").knowledge.facts
+    facts = agent_of(console.memory).knowledge.facts
     id = facts.remember(ANAS, "Works night shifts", status="hypothesis").id
     assert await console.listed("facts", "id", shelf="staged") == [id]
     assert await console.listed("scopes", "scope") == [ANAS]

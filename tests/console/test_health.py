@@ -6,7 +6,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from openclaw_memory.web.console.history import History
-from tests.support import ANA, direct, group
+from tests.support import ANA, agent_of, direct, group
 
 OPERATIONS = Path(__file__).parents[2] / "docs" / "operations.md"
 
@@ -57,7 +57,7 @@ async def test_days_follow_the_agents_time_zone(open_console):
 
 
 async def test_each_period_holds_only_its_own_traffic_and_old_ones_go(memory):
-    agent = memory._agents.get("main")
+    agent = agent_of(memory)
     history = History(agent)
     for millisecond in range(1, 21):
         agent.stats.answered(millisecond / 1000, False)
@@ -90,7 +90,7 @@ async def test_metrics_count_the_traffic_and_name_nobody(open_console):
 
 async def test_the_histogram_loses_nothing_between_scrapes(console):
     for seconds in [0.004] * 10_000 + [0.25, 3]:
-        console.memory._agents.get("main").stats.answered(seconds, False)
+        agent_of(console.memory).stats.answered(seconds, False)
     metrics = await scrape(console)
     bounds = ("0.0025", "0.005", "0.25", "+Inf")
     counts = [metrics["context_seconds_bucket", bound, "main"] for bound in bounds]

@@ -6,7 +6,7 @@ import pytest
 
 from openclaw_memory import Unavailable
 from openclaw_memory.runtime import agents
-from tests.support import direct, files_holding
+from tests.support import agent_of, direct, files_holding, inside
 
 NAMES = [f"a{number}" for number in range(9)]
 
@@ -23,7 +23,7 @@ async def fill(memory, names=NAMES):
 
 
 def open_names(memory):
-    return set(memory._agents._open)
+    return set(inside(memory).agents._open)
 
 
 async def test_a_person_is_forgotten_in_them_all(memory, workspace):
@@ -51,7 +51,7 @@ async def test_one_that_is_in_use_stays_open(memory):
     found, done = asyncio.Event(), asyncio.Event()
 
     async def use():
-        agent = memory._agents.get("busy")
+        agent = agent_of(memory, "busy")
         found.set()
         await done.wait()
         await agent.flush()
@@ -70,9 +70,9 @@ async def test_one_with_queued_messages_stays_open(memory, workspace, monkeypatc
 
     with monkeypatch.context() as patch:
         for name in NAMES[:3]:
-            patch.setattr(memory._agents.get(name).store, "append", fail)
+            patch.setattr(agent_of(memory, name).store, "append", fail)
             assert memory.record(direct("7", agent=name), f"kept by {name}")
         with pytest.raises(Unavailable, match="busy"):
-            memory._agents.get("further")
+            agent_of(memory, "further")
     await memory.close()
     assert all(files_holding(workspace, f"kept by {name}") for name in NAMES[:3])

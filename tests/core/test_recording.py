@@ -13,6 +13,7 @@ from tests.support import (
     files_holding,
     group,
     health,
+    inside,
     journalled,
     texts,
 )
@@ -156,7 +157,7 @@ async def test_odd_keys_stay_apart_and_inside_the_workspace(memory, workspace):
     assert list(workspace.parent.iterdir()) == [workspace]
     paths = [str(path).lower() for path in workspace.rglob("*")]
     assert len(paths) == len(set(paths))
-    assert len(await memory._agents.names()) == len(ODD_KEYS) + 1
+    assert len(await inside(memory).agents.names()) == len(ODD_KEYS) + 1
 
 
 async def test_what_we_create_is_private(memory, workspace):

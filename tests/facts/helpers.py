@@ -1,8 +1,9 @@
 from openclaw_memory.core.records.chat import scope_of
+from tests.support import agent_of
 
 
 def knowledge(memory, agent="main"):
-    return memory._agents.get(agent).knowledge
+    return agent_of(memory, agent).knowledge
 
 
 async def say(memory, chat, *texts, **keywords):

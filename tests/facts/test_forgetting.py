@@ -4,10 +4,9 @@ import pytest
 
 from openclaw_memory import Chat, InvalidInput, NotAllowed, NotFound, Unavailable
 from openclaw_memory.facts.notes import NoteLine
-from openclaw_memory.memory import admin_of
 from openclaw_memory.tools.forgetting import forget_anywhere
 from tests.facts.helpers import boot, contents, facts, knowledge, say
-from tests.support import ANA, BEN, OWNER, direct, files_holding, group
+from tests.support import ANA, BEN, OWNER, agent_of, direct, files_holding, group, inside, rebuild
 
 SECRET = "zq7xk9"
 
@@ -37,7 +36,7 @@ async def test_no_byte_remains_and_nothing_brings_it_back(memory, workspace, clo
     assert (files_holding(workspace, SECRET), done.remaining) == ([], [])
 
     await say(memory, OWNER, f"My locker code is {SECRET}", id="1")
-    await admin_of(memory).rebuild("main")
+    await rebuild(memory)
     assert files_holding(workspace, SECRET) == []
     assert contents(memory, BEN) == ["I love jazz"]
 
@@ -174,7 +173,7 @@ async def test_what_cannot_be_erased_is_reported(memory, workspace):
     id = facts(memory, group("7", "1"))[0].id
     in_the_room = await memory.forget(chat=group("7", "1"), id=id, dry_run=True)
     assert "USER.md" not in str(in_the_room.remaining)
-    quote, by_hand = (await forget_anywhere(memory._agents, "main", id)).remaining
+    quote, by_hand = (await forget_anywhere(inside(memory).agents, "main", id)).remaining
     assert "Ben" in quote
     assert by_hand.startswith("USER.md")
     assert SECRET in (workspace / "USER.md").read_text()
@@ -196,7 +195,7 @@ async def test_a_crash_after_the_journal_is_finished_by_the_next_start(
     def fail(*_, **__):
         raise OSError("the process dies here")
 
-    monkeypatch.setattr(memory._agents.get("main").store, "save", fail)
+    monkeypatch.setattr(agent_of(memory).store, "save", fail)
     with pytest.raises(Unavailable):
         await memory.forget(chat=OWNER, message_id="1")
     await memory.close()

@@ -15,9 +15,8 @@ from openclaw_memory.cli import main
 from openclaw_memory.core.audience import audience_of
 from openclaw_memory.facts.notes import NoteLine
 from openclaw_memory.markdown import blocks, documents
-from openclaw_memory.memory import admin_of
 from tests.facts.helpers import boot, contents, facts, knowledge, markdown, say, without_line
-from tests.support import ANA, OWNER, files_holding
+from tests.support import ANA, OWNER, agent_of, files_holding, rebuild
 
 SCOPE = "person:telegram:1"
 
@@ -95,7 +94,7 @@ async def test_editing_a_line_corrects_the_fact_by_the_next_turn(memory, file):
 async def test_deleting_a_line_retires_the_fact_for_good(memory, workspace, file, name):
     (workspace / name).write_text(without_line((workspace / name).read_text(), "jazz"))
     await memory.flush()
-    await admin_of(memory).rebuild("main")
+    await rebuild(memory)
     assert contents(memory, OWNER) == ["I work at Acme"]
     assert "jazz" not in "".join(markdown(workspace).values())
 
@@ -219,7 +218,7 @@ def test_stored_text_cannot_forge_anything(text):
 async def test_with_no_database_boot_uses_our_block_only_if_nothing_was_forgotten_since(
     memory, file, clock
 ):
-    agent = memory._agents.get("main")
+    agent = agent_of(memory)
     audience = audience_of(OWNER, agent.settings)
     assert "jazz" in str(agent.boot.memory(audience, database_ready=False))
     with agent.store.file_lock():

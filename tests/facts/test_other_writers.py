@@ -13,7 +13,7 @@ from openclaw_memory.facts.adoption import Adoption
 from openclaw_memory.markdown import blocks, displaced, documents
 from openclaw_memory.markdown.displaced import Keeper
 from openclaw_memory.markdown.documents import Document
-from tests.support import OWNER, files_holding
+from tests.support import OWNER, agent_of, files_holding
 
 OLD, NEW = (blocks.render([("", [blocks.line(id * 16, f"fact {id}")])]) for id in "ab")
 MINE, THEIRS = "# Mine\nWritten by hand.\n", "A line of theirs.\n"
@@ -167,7 +167,7 @@ async def test_filing_onto_another_drive_keeps_late_lines(memory, workspace, mon
         rename_new(source, target)
 
     monkeypatch.setattr(disk, "rename_new", across_drives)
-    agent = memory._agents.get("main")
+    agent = agent_of(memory)
     with note.open("a") as file:
         agent.knowledge.notes.file_away("person:telegram:1", date(2026, 1, 1))
         file.write(THEIRS)
@@ -178,7 +178,7 @@ async def test_filing_onto_another_drive_keeps_late_lines(memory, workspace, mon
 
 async def test_a_line_added_during_adoption_stays(memory, workspace, monkeypatch):
     (path := workspace / "MEMORY.md").write_text("- I keep bees\n")
-    facts = memory._agents.get("main").knowledge.facts
+    facts = agent_of(memory).knowledge.facts
     adoption, commit = Adoption.of(facts, "person:telegram:1"), facts.store.commit
     monkeypatch.setattr(facts.store, "commit", lambda *it: (append(path, None), commit(*it)))
     adoption.carry_out()

@@ -4,11 +4,10 @@ import shutil
 
 import pytest
 
-from openclaw_memory.memory import admin_of
 from tests.facts.helpers import say
 from tests.facts.test_forgetting import SECRET, exchange
 from tests.facts.test_tracing import ANA_HERE, BEN_HERE, GATE
-from tests.support import ANA, BEN, OWNER, files_holding
+from tests.support import ANA, BEN, OWNER, files_holding, health
 
 NAMES = [
     "{}.sync-conflict-20260304-101010-AB.{}",
@@ -31,7 +30,7 @@ def segment(workspace, kind):
 async def test_a_copy_of_a_journal_file_is_purged_and_reported(memory, workspace, name):
     await exchange(memory, ANA_HERE, GATE, f"Noted, {SECRET}", id="1")
     await say(memory, BEN_HERE, "I love jazz")
-    assert (await admin_of(memory).overview("main"))["health"]["problems"] == []
+    assert (await health(memory))["problems"] == []
     copy = copy_of(segment(workspace, "room"), name)
     plan = await memory.forget(chat=ANA_HERE, message_id="1", dry_run=True)
     assert SECRET in copy.read_text()
@@ -41,7 +40,7 @@ async def test_a_copy_of_a_journal_file_is_purged_and_reported(memory, workspace
     assert "jazz" in copy.read_text()
     [line], [problem] = (
         plan.remaining,
-        (await admin_of(memory).overview("main"))["health"]["problems"],
+        (await health(memory))["problems"],
     )
     assert line.startswith(str(copy.relative_to(workspace)))
     assert str(copy) in problem

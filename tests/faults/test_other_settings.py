@@ -9,7 +9,7 @@ from openclaw_memory import Chat
 from openclaw_memory.facts.files.sync import MarkdownSync
 from openclaw_memory.store.follower import Follower
 from tests.facts.helpers import contents, knowledge
-from tests.support import ANA, BEN, OWNER, everything_in, files_holding
+from tests.support import ANA, BEN, OWNER, agent_of, everything_in, files_holding
 
 OLGA, ANAS = "person:telegram:1", "person:telegram:42"
 CRON = Chat("cron:1", "cron", platform="telegram", sender_id="42")
@@ -56,7 +56,7 @@ async def lived_in(open_memory, workspace, clock, settings):
     facts.remember(ANAS, "Ana keeps bees")
     await memory.flush()
     await memory.close()
-    return memory._agents.layout("main")
+    return agent_of(memory).layout
 
 
 @pytest.mark.parametrize("kept", ["all", "files", "old"])
@@ -126,7 +126,7 @@ async def test_edits_made_just_before_go_to_the_person_whose_lines_they_were(
     assert page.read_text().startswith("Mine, above\n\n")
     assert page.read_text().endswith("\nMine, below\n")
     assert "Olga" not in page.read_text()
-    assert "a cold" in (memory._agents.layout("main").markdown(OLGA) / "MEMORY.md").read_text()
+    assert "a cold" in (agent_of(memory).layout.markdown(OLGA) / "MEMORY.md").read_text()
 
 
 @pytest.mark.parametrize("new", [ANA_OWNS, {}])

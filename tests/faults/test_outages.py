@@ -13,7 +13,7 @@ import pytest
 
 from openclaw_memory import Unavailable
 from openclaw_memory.core import disk
-from tests.support import ANA, BEN, health, texts
+from tests.support import ANA, BEN, agent_of, health, texts
 
 
 @contextmanager
@@ -54,7 +54,7 @@ async def test_on_a_full_disk_messages_wait_and_the_overflow_is_counted(
 
 
 async def test_what_cannot_be_stored_by_closing_time_is_counted(memory, faults):
-    stats = memory._agents.get("main").stats
+    stats = agent_of(memory).stats
     with full_disk():
         memory.record(ANA, "one")
         memory.record(BEN, "two")

@@ -11,9 +11,8 @@ import pytest
 from aiohttp import web
 from playwright.async_api import async_playwright, expect
 
-from openclaw_memory.memory import admin_of
 from tests.console.support import service
-from tests.support import ANA, BEN, direct, files_holding, group
+from tests.support import ANA, BEN, agent_of, direct, files_holding, group, overview
 
 MARKUP = '<img src=x onerror="document.title=1"><b id=injected>kayak</b>'
 ANAS = "#/browse?scope=person:telegram:42"
@@ -151,7 +150,7 @@ async def test_stored_markup_is_text_on_every_screen(page, visit, memory, worksp
 async def test_a_fact_is_promoted_corrected_and_forgotten_by_keyboard(
     page, visit, memory, workspace
 ):
-    facts = memory._agents.get("main").knowledge.facts
+    facts = agent_of(memory).knowledge.facts
     facts.remember("person:telegram:42", "Works night shifts", status="staged")
     await visit(memory)
     await press_on(page, page.get_by_role("link", name="Staging"))
@@ -237,7 +236,7 @@ async def test_health_draws_what_happened_and_runs_the_jobs(
     memory.record(ANA, "I live in Porto", at=clock() - timedelta(days=1))
     memory.record(ANA, "x" * 51)
     await memory.context(ANA, "where do I live?")
-    while (await admin_of(memory).overview("main"))["embeddings"]["coverage"] < 1:
+    while (await overview(memory))["embeddings"]["coverage"] < 1:
         await asyncio.sleep(0.05)
     await visit(memory, "#/health")
 

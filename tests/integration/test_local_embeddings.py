@@ -6,8 +6,7 @@ from pathlib import Path
 import pytest
 from huggingface_hub import hf_hub_download
 
-from openclaw_memory.memory import admin_of
-from tests.support import ANA
+from tests.support import ANA, overview
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 TOLD = ["The dachshund chewed through the leash", "Quarterly taxes are due", "word " * 5000]
@@ -26,7 +25,7 @@ async def test_meaning_is_found_and_the_unrelated_is_not(open_memory, model):
     for text in TOLD:
         memory.record(ANA, text)
     await memory.flush()
-    while (health := (await admin_of(memory).overview("main"))["embeddings"])["coverage"] < 1:
+    while (health := (await overview(memory))["embeddings"])["coverage"] < 1:
         assert not health["error"]
         await asyncio.sleep(0.05)
     context = await memory.context(ANA, "what did my dog destroy?")

@@ -7,8 +7,7 @@ import pytest
 from aiohttp import web
 
 from openclaw_memory import ConfigError, Memory
-from openclaw_memory.memory import admin_of
-from tests.support import ANA, BEN, OWNER, group, texts
+from tests.support import ANA, BEN, OWNER, group, overview, texts
 
 MEANINGS = [("saxophone", "woodwind"), ("ferry", "vessel")]
 
@@ -50,7 +49,7 @@ async def model(aiohttp_server):
 
 
 async def health(memory):
-    return (await admin_of(memory).overview("main"))["embeddings"]
+    return (await overview(memory))["embeddings"]
 
 
 async def until(check):

@@ -4,7 +4,7 @@ import stat
 import pytest
 
 from tests.cli.running import Cli
-from tests.support import ANA, BEN, direct, files_holding, group, texts
+from tests.support import ANA, BEN, agent_of, direct, files_holding, group, texts
 from tests.transfer.exports import write_lines
 
 ANA_IN_ROOM, BEN_IN_ROOM = group("-5", "42", "Ana"), group("-5", "43", "Ben")
@@ -22,7 +22,7 @@ async def lived_in(memory):
     await memory.forget(chat=ANA, message_id="2")
     await memory.flush()
     (memory.workspace / "MEMORY.md").write_text("- The boiler is in the attic\n")
-    notes = memory._agents.layout("main").markdown("person:telegram:42") / "memory" / "extra.md"
+    notes = agent_of(memory).layout.markdown("person:telegram:42") / "memory" / "extra.md"
     notes.parent.mkdir(parents=True, exist_ok=True)
     notes.write_text("Ana plays the oboe\n")
     return memory

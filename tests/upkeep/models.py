@@ -4,6 +4,7 @@ import json
 
 from openclaw_memory.core.records.chat import scope_of
 from openclaw_memory.upkeep.upkeep import JOBS
+from tests.support import agent_of, inside
 
 
 class FakeModel:
@@ -48,13 +49,13 @@ def journalled(workspace, **fields):
 
 async def run_job(memory, name):
     """The counts of one forced run."""
-    report = await memory._upkeep.run_now(memory._agents.get("main"), name)
+    report = await inside(memory).upkeep.run_now(agent_of(memory), name)
     await memory.flush()
     return report["counts"]
 
 
 def knowledge(memory):
-    return memory._agents.get("main").knowledge
+    return agent_of(memory).knowledge
 
 
 async def facts(memory, chat, status=None):

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 from openclaw_memory.facts.snapshots import FactSnapshots
 from openclaw_memory.facts.trust.fold import FactFold
-from tests.support import group
+from tests.support import agent_of, group
 
 
 async def test_back_dated_history_refolds_no_facts(memory, clock, monkeypatch):
@@ -12,7 +12,7 @@ async def test_back_dated_history_refolds_no_facts(memory, clock, monkeypatch):
             group("-1", str(n % 97)), text, at=clock() - timedelta(minutes=15 * (1500 - n))
         )
     await memory.flush()
-    agent, taken, take = memory._agents.get("main"), [], FactFold.take
+    agent, taken, take = agent_of(memory), [], FactFold.take
     with monkeypatch.context() as patch:
         patch.setattr(
             FactFold, "take", lambda fold, event: (taken.append(event.id), take(fold, event))

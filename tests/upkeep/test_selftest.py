@@ -1,14 +1,14 @@
 import json
 
 from openclaw_memory.upkeep import selftest
-from tests.support import ANA
+from tests.support import ANA, agent_of, inside
 from tests.upkeep.models import FakeModel, run_job
 
 THINGS = "jazz olives chess rowing opera tulips sushi hiking pottery cricket poetry salsa".split()  # noqa: SIM905
 
 
 async def status(memory):
-    return await memory._upkeep.status(memory._agents.get("main"))
+    return await inside(memory).upkeep.status(agent_of(memory))
 
 
 async def test_ten_questions_are_asked_and_the_trend_is_kept(open_memory, clock, monkeypatch):

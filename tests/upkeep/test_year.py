@@ -8,8 +8,8 @@ import pytest
 from benchmarks.year import CHATS, CONFIG, OWNER, Year, quarters
 from openclaw_memory.core.records.chat import scope_of
 from openclaw_memory.markdown.blocks import own_text
-from openclaw_memory.memory import admin_of
 from openclaw_memory.upkeep.upkeep import JOBS
+from tests.support import rebuild
 from tests.upkeep.models import facts, journalled, knowledge, text_of
 
 
@@ -51,7 +51,7 @@ async def test_a_year_untended_leaves_memory_small_current_and_whole(workspace):
 
         # Pages were drawn piece by piece all year, and must be what one drawing of them gives.
         drawn = text_of(workspace, "*.md")
-        await admin_of(memory).rebuild("main")
+        await rebuild(memory)
         assert text_of(workspace, "*.md") == drawn
 
 

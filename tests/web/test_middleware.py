@@ -17,9 +17,8 @@ from openclaw_memory import (
     get_message,
     setup,
 )
-from openclaw_memory.memory import admin_of
 from openclaw_memory.web import traffic
-from tests.support import everything_in, files_holding
+from tests.support import everything_in, files_holding, health
 from tests.web.support import journal, turns, until
 
 AUTH = {"Authorization": "Bearer secret"}
@@ -297,7 +296,7 @@ async def test_context_is_worked_out_only_on_demand_and_once(serve, memory):
         return web.Response()
 
     async def contexts():
-        return (await admin_of(memory).overview("main"))["health"]["contexts"]
+        return (await health(memory))["contexts"]
 
     client = await serve(handler)
     await client.post("/chat", json=ASK)

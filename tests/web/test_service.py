@@ -6,11 +6,10 @@ import pytest
 from aiohttp import web
 
 from openclaw_memory import ConfigError, Unavailable
-from openclaw_memory.memory import admin_of
 from openclaw_memory.web import keys, service
 from openclaw_memory.web.access import add_routes
 from openclaw_memory.web.service import create_service
-from tests.support import files_holding
+from tests.support import files_holding, rebuild
 from tests.web.support import journal
 
 AUTH = {"Authorization": "Bearer token"}
@@ -222,7 +221,7 @@ async def test_secrets_are_made_once_and_kept_private(memory, workspace, monkeyp
     for variable in (keys.TOKEN_VARIABLE, keys.PROXY_KEY_VARIABLE):
         monkeypatch.delenv(variable, raising=False)
     token = keys.load_token(workspace)
-    await admin_of(memory).rebuild("main")
+    await rebuild(memory)
     assert token == keys.load_token(workspace) != keys.load_proxy_key(workspace)
     assert keys.token_file(workspace).stat().st_mode & 0o077 == 0
     with pytest.raises(ConfigError, match="must differ"):

@@ -11,7 +11,8 @@ from msgspec import Meta, Struct
 
 from openclaw_memory.core.errors import Unavailable
 from openclaw_memory.core.records.facts import Action
-from openclaw_memory.memory import Memory, admin_of
+from openclaw_memory.memory import Memory
+from openclaw_memory.operator import Operator
 from openclaw_memory.runtime.agent import Agent
 from openclaw_memory.tools.forgetting import forget_anywhere
 from openclaw_memory.web.access import add_routes
@@ -121,7 +122,7 @@ def _route(name: str, shape: type[_A], answer: Callable[[_A], Awaitable[object]]
 
 class _Console:
     def __init__(self, memory: Memory) -> None:
-        self._memory, self._admin = memory, admin_of(memory)
+        self._memory, self._admin = memory, Operator(memory)
         self._histories = Histories(self._admin.agents)
         self._sandboxes: dict[str, Sandbox] = {}
 

@@ -17,7 +17,8 @@ from openclaw_memory.core.errors import InvalidInput
 from openclaw_memory.core.records.chat import ROOM, Chat, scope_of
 from openclaw_memory.core.records.events import Message
 from openclaw_memory.core.records.results import Hit
-from openclaw_memory.memory import Memory, admin_of
+from openclaw_memory.memory import Memory
+from openclaw_memory.operator import Operator
 from openclaw_memory.runtime.agent import Agent
 from openclaw_memory.store import ledger
 from openclaw_memory.web.console.preview import Given, preview
@@ -109,11 +110,11 @@ class Sandbox:
                     disk.replace(copy, disk.read_text(source, boot.max_file_bytes).encode())
 
     async def _take(self, memory: Memory, line: Line) -> Turn:
-        chat, agent = self._chat(line), admin_of(memory).agents.get("main")
+        chat, agent = self._chat(line), Operator(memory).agents.get("main")
         if (answer := await memory.command(chat, line.text)) is not None:
             return Turn(line=line, answer=answer)
         given = await preview(memory, chat, line.text)
-        matches = await admin_of(memory).search("main", line.text, explain=True)
+        matches = await Operator(memory).search("main", line.text, explain=True)
         withheld = await agent.call(lambda: _withheld(agent, chat, matches))
 
         def facts() -> set[str]:

@@ -5,7 +5,7 @@ from openclaw_memory.core.records.events import Activity, Summary
 from openclaw_memory.journal.protocol import read_all
 from openclaw_memory.upkeep.upkeep import JOBS
 from tests.integration.postgres.support import LOCKER, QUESTION, eventually, is_clean, served, tell
-from tests.support import ANA, BEN, OWNER, direct, everything_in, files_holding, group
+from tests.support import ANA, BEN, OWNER, agent_of, direct, everything_in, files_holding, group
 
 ROWS_HOLDING = "SELECT body FROM openclaw_events WHERE body ILIKE %s"
 
@@ -59,9 +59,7 @@ async def test_a_person_is_forgotten_in_agents_and_rooms_unknown_here(replica, p
 async def test_an_opt_out_holds_on_every_replica(replica, postgres, url):
     a, b = await replica("a"), await replica("b")
     await tell(b, ANA, "hello there")
-    await asyncio.to_thread(
-        a._agents.get("main").knowledge.consents.record, "telegram:42", allowed=False
-    )
+    await asyncio.to_thread(agent_of(a).knowledge.consents.record, "telegram:42", allowed=False)
     await tell(b, group("-1", "42"), LOCKER)
     assert postgres.sql(url, ROWS_HOLDING, ["%zanzibar%"]) == []
 

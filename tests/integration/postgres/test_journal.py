@@ -16,7 +16,7 @@ from openclaw_memory.journal.postgres_server import Session
 from openclaw_memory.journal.protocol import Replaced
 from tests.integration.postgres.server import PASSWORD
 from tests.journal.contract import ANA, AT, ROOM, eventually, id_of, said, summary, texts
-from tests.support import direct
+from tests.support import agent_of, direct
 
 # Holds up the commit of whoever writes "slow", for as long as advisory lock 1 is taken.
 SLOW_COMMITS = """
@@ -107,7 +107,7 @@ async def test_a_commit_whose_answer_was_lost_is_stored_once(
 
     monkeypatch.setattr(Session, "run", lose_the_first_answer)
     memory.record(direct("42"), "a message with no id")
-    eventually(lambda: not memory._agents.get("main").writer.queue)
+    eventually(lambda: not agent_of(memory).writer.queue)
     assert lost and faults
     assert texts(journal_at(url).read(ANA)) == ["a message with no id"]
 

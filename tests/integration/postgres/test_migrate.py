@@ -7,10 +7,9 @@ from openclaw_memory.cli import main
 from openclaw_memory.journal.files import FileJournal
 from openclaw_memory.journal.postgres import PostgresJournal
 from openclaw_memory.journal.protocol import read_all
-from openclaw_memory.memory import admin_of
 from tests.integration.postgres.server import PASSWORD
 from tests.journal.contract import ANA, AT, ROOM, edited, id_of, said, summary
-from tests.support import direct, everything_in
+from tests.support import direct, everything_in, health
 
 EVENTS = ".openclaw/memory/events"
 
@@ -70,7 +69,7 @@ async def test_a_bot_goes_on_in_the_same_workspace(migrate, open_memory, workspa
         memory.record(direct("42"), text)
         await memory.flush()
         shown = everything_in(await memory.context(direct("42"), "hello"))
-        problems = (await admin_of(memory).overview("main"))["health"]["problems"]
+        problems = (await health(memory))["problems"]
         await memory.close()
         return shown, problems
 

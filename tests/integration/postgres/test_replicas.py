@@ -24,7 +24,7 @@ from tests.integration.postgres.support import (
     tell,
 )
 from tests.journal.contract import AT, said, texts
-from tests.support import ANA, BEN, direct, everything_in, files_holding, group
+from tests.support import ANA, BEN, agent_of, direct, everything_in, files_holding, group
 
 
 async def test_what_one_flushed_is_in_the_others_next_context(replica):
@@ -86,7 +86,7 @@ async def test_a_scope_left_half_built_is_finished_after_a_restart(
     journal_at(url).append(ANAS, [said(f"note {n}") for n in range(49)] + [said(LOCKER)])
     monkeypatch.setattr(follower, "SLICE", 20)
     b = await replica("b")
-    agent = b._agents.get("main")
+    agent = agent_of(b)
     await agent.writer.stop(10)
     assert agent.store.follower.follow([ANAS])
     assert "zanzibar" in (await (await replica("b")).search(ANA, QUESTION))[0].text
