@@ -1,20 +1,22 @@
 """The operator's view, the only one that reaches across scopes."""
 
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from openclaw_memory.core.audience import Audience
 from openclaw_memory.core.errors import NotFound, Unavailable
 from openclaw_memory.core.guard import describe
 from openclaw_memory.core.records.chat import AGENT_SCOPE, Chat
 from openclaw_memory.core.records.results import Hits
-from openclaw_memory.memory import Memory
 from openclaw_memory.runtime.agent import Agent
 from openclaw_memory.store import ledger
 
+if TYPE_CHECKING:
+    from openclaw_memory.memory import Memory
+
 
 class Operator:
-    def __init__(self, memory: Memory) -> None:
+    def __init__(self, memory: "Memory") -> None:
         self.agents, self.upkeep = memory._agents, memory._upkeep
 
     async def agent(self, name: str) -> Agent:
