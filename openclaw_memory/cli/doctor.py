@@ -14,8 +14,8 @@ from openclaw_memory.cli.display import print_table, say
 from openclaw_memory.cli.opening import existing_memory
 from openclaw_memory.operator import Operator
 from openclaw_memory.runtime.agent import Agent
-from openclaw_memory.upkeep import teams
-from openclaw_memory.upkeep.doctor import Finding, Patient, boot_costs, examine
+from openclaw_memory.workspace import preparing
+from openclaw_memory.workspace.doctor import Finding, Patient, boot_costs, examine
 
 _AUDIENCES = ("owner", "person", "room", "subagent", "heartbeat")
 _STYLES = {"note": "dim", "warning": "yellow", "error": "red"}
@@ -45,7 +45,7 @@ async def command(accept: bool, as_json: bool, workspace: Path, config: Path | N
 
 async def _report(admin: Operator, agent: Agent, accept: bool) -> dict[str, Any]:
     if accept:
-        await agent.call(partial(teams.accept, agent.layout, agent.settings))
+        await agent.call(partial(preparing.accept, agent.layout, agent.settings))
     try:
         await agent.settle()
         costs = await agent.call(partial(boot_costs, agent))

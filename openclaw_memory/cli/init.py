@@ -10,7 +10,7 @@ from openclaw_memory.cli.display import print_table, say
 from openclaw_memory.core.config.loading import load_config
 from openclaw_memory.core.layout import Layout
 from openclaw_memory.core.records.chat import checked_key
-from openclaw_memory.upkeep.teams import lay_out
+from openclaw_memory.workspace.preparing import lay_out
 
 
 @click.command()

@@ -8,8 +8,8 @@ from msgspec import Meta
 from openclaw_memory.core.errors import NotAllowed
 from openclaw_memory.core.records.base import short_id
 from openclaw_memory.core.records.chat import is_conversation
+from openclaw_memory.tools import mail
 from openclaw_memory.tools.definition import Arguments, Call, Tool
-from openclaw_memory.upkeep import mail
 from openclaw_memory.upkeep.upkeep import Upkeep
 
 

@@ -4,5 +4,4 @@
 - Jobs: `consolidate`, `compress`, `synthesise`, `maintain` (with `retention`), `archive`,
   `selftest` and `bootstrap`.
 - What jobs share: `reading`, `handwritten`, `themes`, and `distil` with its `grounding` check.
-- For hosts and agents: `signals`, `checks` and `mail`. For operators: `teams` and `doctor`.
 """

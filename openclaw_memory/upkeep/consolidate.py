@@ -11,12 +11,12 @@ from openclaw_memory.core.records.chat import PERSON
 from openclaw_memory.core.records.events import Activity, Message
 from openclaw_memory.core.records.facts import Fact
 from openclaw_memory.facts.notes import NoteLine
+from openclaw_memory.host.signals import notify
 from openclaw_memory.upkeep.cursors import Cursor, cursor_of, still_current, with_work
 from openclaw_memory.upkeep.distil import batches, extract, propose
 from openclaw_memory.upkeep.grounding import is_asserted
 from openclaw_memory.upkeep.reading import about, open_items
 from openclaw_memory.upkeep.run import BY, MAX_TURNS_PER_RUN, PIECE, Job, Run
-from openclaw_memory.upkeep.signals import notify
 
 _HISTORY_LINES_PER_DAY = 5
 _WORTH_A_LINE = 3.0

@@ -10,13 +10,13 @@ from openclaw_memory.core.records.facts import OPEN_KINDS, Action, Fact
 from openclaw_memory.facts.gate import classify
 from openclaw_memory.facts.notes import NoteLine
 from openclaw_memory.facts.trust.meaning import Meaning, contradicts, meaning_of
+from openclaw_memory.host.signals import notify
 from openclaw_memory.language.analysis import words
 from openclaw_memory.upkeep.grounding import supports
 from openclaw_memory.upkeep.handwritten import statements
 from openclaw_memory.upkeep.reading import about, demoters
 from openclaw_memory.upkeep.retention import prune
 from openclaw_memory.upkeep.run import BY, Job, Run
-from openclaw_memory.upkeep.signals import notify
 
 _UNVERIFIED, _STALE, _WEEK = timedelta(days=30), timedelta(days=90), timedelta(days=7)
 _TRIVIAL, _UNIMPORTANT = 1, 3

@@ -13,8 +13,8 @@ from openclaw_memory.core.records.events import Message
 from openclaw_memory.core.records.facts import OPEN_KINDS, Fact
 from openclaw_memory.facts.gate import findings
 from openclaw_memory.facts.trust.meaning import meaning_of
+from openclaw_memory.host.checks import HeartbeatState
 from openclaw_memory.language.tokens import estimate_tokens
-from openclaw_memory.upkeep.checks import HeartbeatState
 from openclaw_memory.upkeep.distil import batches, propose
 from openclaw_memory.upkeep.grounding import is_asserted
 from openclaw_memory.upkeep.handwritten import Statement, daily_notes, statements

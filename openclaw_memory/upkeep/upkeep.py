@@ -12,6 +12,8 @@ from typing import Any
 from openclaw_memory.core.errors import InvalidInput, Unavailable
 from openclaw_memory.core.records.chat import Chat, scope_of
 from openclaw_memory.facts.roles import needs_librarian
+from openclaw_memory.host.checks import Checks
+from openclaw_memory.host.signals import Signals
 from openclaw_memory.llm.model import Model
 from openclaw_memory.llm.optional import OptionalModel
 from openclaw_memory.runtime.agent import Agent
@@ -19,14 +21,12 @@ from openclaw_memory.runtime.agents import Agents
 from openclaw_memory.store.database import Busy
 from openclaw_memory.upkeep.archive import ARCHIVE
 from openclaw_memory.upkeep.bootstrap import bootstrap
-from openclaw_memory.upkeep.checks import Checks
 from openclaw_memory.upkeep.compress import COMPRESS
 from openclaw_memory.upkeep.consolidate import CONSOLIDATE, consolidate
 from openclaw_memory.upkeep.maintain import MAINTAIN
 from openclaw_memory.upkeep.run import Run
 from openclaw_memory.upkeep.scheduler import Scheduler
 from openclaw_memory.upkeep.selftest import SELF_TEST, trend
-from openclaw_memory.upkeep.signals import Signals
 from openclaw_memory.upkeep.state import Report
 from openclaw_memory.upkeep.synthesise import SYNTHESISE
 from openclaw_memory.upkeep.window import WindowWatch

@@ -1,7 +1,7 @@
 import pytest
 
 from openclaw_memory import Chat, NotAllowed, Unavailable
-from openclaw_memory.upkeep import mail
+from openclaw_memory.tools import mail
 from tests.support import ANA, OWNER, files_holding, group
 
 SCOUT, MAIN = Chat("run", "cron", agent="scout"), Chat("run", "cron")

@@ -15,14 +15,14 @@ from openclaw_memory.core import disk
 from openclaw_memory.core.audience import audience_of
 from openclaw_memory.core.errors import Unavailable
 from openclaw_memory.core.records.chat import Chat, ChatKind
+from openclaw_memory.host.checks import HeartbeatState
 from openclaw_memory.language.tokens import estimate_tokens
 from openclaw_memory.llm.clients import client_for
 from openclaw_memory.llm.model import ModelError
 from openclaw_memory.runtime.agent import Agent
-from openclaw_memory.upkeep.checks import HeartbeatState
 from openclaw_memory.upkeep.synthesise import MAX_LESSONS
-from openclaw_memory.upkeep.teams import changed_since_accepted
 from openclaw_memory.upkeep.upkeep import Upkeep
+from openclaw_memory.workspace.preparing import changed_since_accepted
 
 _AGENTS_LINES = 50
 _MEMORY_LINES, _MEMORY_WORDS = 100, 1500

@@ -1,0 +1,1 @@
+"""What a host does between chats: it delivers signals, and keeps track of its own checks."""
