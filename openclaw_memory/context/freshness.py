@@ -7,17 +7,14 @@ from openclaw_memory.context.quotes import quoted_whole
 from openclaw_memory.core.memo import memo
 from openclaw_memory.core.records.events import Message
 from openclaw_memory.facts.selection import HISTORICAL
+from openclaw_memory.language.vocabulary import finder
 from openclaw_memory.search.ranking import Ranking, Result
 from openclaw_memory.search.request import Passage
 
 _COMPARED = 8
 _BRIEF, _LONGEST = 200, 2000
 _FIGURE = re.compile(r"\d+(?:[.,:]\d+)*")
-_CHANGE = re.compile(
-    r"\b(?:now|new|actually|instead|recently|moved|changed|updated|bumped|raised|lowered|extended"
-    r"|(?:in|de)creased|reduced|dropped|pushed|postponed|rescheduled?|adjusted|revised|improved"
-    r"|went (?:up|down))\b"
-)
+_CHANGE = finder("tells_of_change")
 _SAME_SUBJECT = 0.5
 
 

@@ -7,12 +7,10 @@ from openclaw_memory.context.lines import as_line
 from openclaw_memory.core.cache import text_cache
 from openclaw_memory.core.memo import memo
 from openclaw_memory.language.analysis import terms
+from openclaw_memory.language.cues import is_negative
 from openclaw_memory.language.tokens import estimate_tokens
 from openclaw_memory.search.excerpts import Forms, excerpt
 
-_NEGATION = re.compile(
-    r"n['’]t\b|\b(?:no|not|dont|cant|cannot|nicht|não|pas|non|niet|nie|inte|не|нет)\b|[不没]|ない|ません",
-)
 _DIGIT = re.compile(r"\d")
 _LONG_ENOUGH_TO_DIFFER = 12
 _VOICES = 2
@@ -26,7 +24,7 @@ class Gist(NamedTuple):
 
     @classmethod
     def of(cls, text: str) -> "Gist":
-        return cls(frozenset(terms(text) or [text]), bool(_NEGATION.search(text.lower())))
+        return cls(frozenset(terms(text) or [text]), is_negative(text))
 
     def repeats(self, earlier: "Gist") -> bool:
         """A denial, or another number, is news."""

@@ -14,6 +14,7 @@ from openclaw_memory.core.records.chat import PERSON
 from openclaw_memory.core.records.events import Message, Summary
 from openclaw_memory.core.records.results import RECALL_CLOSE, RECALL_OPEN, Hit
 from openclaw_memory.language import cues
+from openclaw_memory.language.sentences import rough_sentences
 from openclaw_memory.language.tokens import estimate_tokens
 from openclaw_memory.search.documents import Document, kind_of
 from openclaw_memory.search.excerpts import Forms
@@ -206,5 +207,5 @@ def _attribution(
 
 @memo(longest=2000, chars=200_000)
 def _asking_part(text: str) -> str:
-    sentences = cues.split_sentences(text[-2000:])
+    sentences = rough_sentences(text[-2000:])
     return " ".join(part for part in sentences if cues.cues_in(part) & cues.ASKS) or text

@@ -10,12 +10,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
-from openclaw_memory.forgetting.everyday import EVERYDAY, LISTENER, SPEAKER
 from openclaw_memory.language import analysis
+from openclaw_memory.language.sentences import sentence_spans
+from openclaw_memory.language.vocabulary import words_for
 
 Words = frozenset[str]
 
-_SENTENCES = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
 _CLAUSES = re.compile(r"[,;:]\s|\s[-–]\s|[，、；—()]")
 _UNSPACED = re.compile(f"[{analysis.UNSPACED}]")
 _CODE = re.compile(r"(?=\D*\d)(?:[a-z\d]{5,}|\d{4})")
@@ -23,7 +23,8 @@ _NO_CODE = re.compile(r"[a-z]+\d\d?|\d{1,4}[a-z]{1,4}|\d{1,3}00+|(?:19|20)\d\d(?
 """Versions, measures, round numbers and dates come up anywhere: python3, 500mg, 10000."""
 _STEM_LETTERS = 6
 """Words are compared by their start, so that "allergy" echoes "allergic"."""
-_EVERYDAY = frozenset(term[:_STEM_LETTERS] for term in EVERYDAY)
+_EVERYDAY = frozenset(term[:_STEM_LETTERS] for term in analysis.terms_for("everyday"))
+_SPEAKER, _LISTENER = words_for("speaker"), words_for("listener")
 _GRAM = 0.25
 """What a term of an unspaced script weighs, since a word gives about four."""
 _VALUE_AND_SETTING = 1.5
@@ -95,7 +96,7 @@ class Echoes(Generic[T]):
                 words = words_of(part)
                 new = (words & self.words) - asked
                 if secrets := {secret for word in new for secret in self._by_word[word]}:
-                    you = None if LISTENER.isdisjoint(analysis.words(part)) else to
+                    you = None if _LISTENER.isdisjoint(analysis.words(part)) else to
                     place = _Place(words, words - _EVERYDAY - asked, asked, topic, you)
                     yield from filter(None, (_match(secret, place) for secret in secrets))
 
@@ -138,7 +139,7 @@ def _match(secret: Secret[T], place: _Place) -> Match[T] | None:
 
 
 def sentences(text: str) -> list[str]:
-    return list(dict.fromkeys(_SENTENCES.split(text)))
+    return list(dict.fromkeys(text[start:end] for start, end in sentence_spans(text)))
 
 
 def words_of(text: str) -> Words:
@@ -156,7 +157,7 @@ def _secret(source: T, sentence: str) -> Secret[T]:
         weights |= dict.fromkeys(grams, _GRAM) | {word: 1 / len(spaced) for word in spaced}
     # Sent alone, it may be a password however plain it looks.
     codes = (w for w in words if _CODE.fullmatch(w) and not (words - {w} and _NO_CODE.fullmatch(w)))
-    is_of_oneself = not (sentence.endswith("?") or SPEAKER.isdisjoint(analysis.words(sentence)))
+    is_of_oneself = not (sentence.endswith("?") or _SPEAKER.isdisjoint(analysis.words(sentence)))
     return Secret(source, words, weights, sum(weights.values()), frozenset(codes), is_of_oneself)
 
 

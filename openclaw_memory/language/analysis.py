@@ -15,12 +15,8 @@ from operator import add
 import Stemmer
 
 from openclaw_memory.core.memo import memo
-from openclaw_memory.language.languages import (
-    BASE_FORMS,
-    HAN_FUNCTION_CHARACTERS,
-    KANA_GRAMMAR,
-    STOP_WORDS,
-)
+from openclaw_memory.language.languages import BASE_FORMS, STOP_WORDS
+from openclaw_memory.language.vocabulary import any_of, words_for
 
 _HAN = "\u3005\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0003134f"
 _KANA = "\u3041-\u3096\u30a1-\u30fa\u30fc"
@@ -33,7 +29,7 @@ _LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])"
 _RUN = re.compile(rf"([{UNSPACED}]+)|({_LETTER}++(?:(?:[-_./:@']|(?<=\d),(?=\d)){_LETTER}++)*+)")
 _WORD = re.compile(rf"[{UNSPACED}]+|{_LETTER}+")
 _JOINER = re.compile(r"[-_./:@',]")
-_CLITIC = re.compile(r"'(?:s|m|d|re|ve|ll)$|^(?:[cdjlmnst]|qu|dell|nell|all|un)'")
+_CLITIC = re.compile(f"'{any_of('clitic_endings')}$|^{any_of('elisions')}'")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
 _NUMBER = re.compile(r"\d[\d.,:]*")
 _NUMBER_WITH_UNIT = re.compile(r"(\d+)([a-z]{1,4})")
@@ -55,6 +51,7 @@ _STEMMER_BY_SCRIPT = (
     ("\u0b80", "\u0bff", "tamil"),
 )
 _LONGEST_WORD = 64
+_FUNCTION_CHARACTERS, _GRAMMAR_PAIRS = words_for("function_characters"), words_for("grammar_pairs")
 
 _stemmers = threading.local()
 
@@ -62,6 +59,11 @@ _stemmers = threading.local()
 def terms(text: str) -> list[str]:
     """The folded, stemmed content words of `text`, in order."""
     return list(chain.from_iterable(map(terms_of_chunk, text.split())))
+
+
+def terms_for(key: str) -> frozenset[str]:
+    """The terms of a list of the vocabulary."""
+    return frozenset(terms(" ".join(words_for(key))))
 
 
 def words(text: str) -> list[str]:
@@ -132,10 +134,10 @@ def _character_grams(run: str) -> Iterator[str]:
     for index, character in enumerate(run):
         # A Han character is often a word, and so is a Korean syllable before its particle.
         stands_alone = character > "\u30ff" and (index == 0 or not _is_hangul(character))
-        if stands_alone and character not in HAN_FUNCTION_CHARACTERS:
+        if stands_alone and character not in _FUNCTION_CHARACTERS:
             yield character
         pair = run[index : index + 2]
-        if len(pair) == 2 and not (pair in KANA_GRAMMAR or set(pair) <= HAN_FUNCTION_CHARACTERS):
+        if len(pair) == 2 and not (pair in _GRAMMAR_PAIRS or set(pair) <= _FUNCTION_CHARACTERS):
             yield pair
 
 

@@ -7,70 +7,41 @@ from operator import or_
 
 from openclaw_memory.core.memo import memo
 from openclaw_memory.language.analysis import UNSPACED, fold, words
-from openclaw_memory.language.languages import word_set
+from openclaw_memory.language.sentences import rough_sentences
+from openclaw_memory.language.vocabulary import any_of, words_for
 
 # Plain ints, because enum flags are too slow to combine once per word.
 ASKS, SELF, YOU, TIME, NUMBER, NAME, STANDING = (1 << bit for bit in range(7))
 
 _WORDS = {
-    SELF: word_set("""
-        i im ive me my mine myself we our us  yo mi mis estoy soy tengo nuestro nuestra
-        eu meu meus minha minhas estou sou tenho  je j mon ma mes moi nous notre
-        io mio mia miei ho  ich mein meine meinen meinem meiner mir mich wir unser unsere
-        ik mijn mij wij  jag jeg  moj moja moje mam jestem mnie  olen minun minulla  benim
-        я меня мне мой моя мое мои мою моего моей моем мы нас наш наша
-    """),
-    YOU: word_set("""
-        you your yours u ur  tu tus usted  voce  vous votre toi  tuo tua  du dein deine dir dich
-        jij jouw  ты тебя тебе твой твоя вы вас ваш
-    """),
-    TIME: word_set("""
-        yesterday today tonight tomorrow ago last next recently since weekend week weeks month
-        months year years monday tuesday wednesday thursday friday saturday sunday january february
-        march april june july august september october november december
-        ayer hoy manana hace semana mes ano anos pasado pasada  ontem hoje amanha passado passada
-        hier aujourd demain semaine mois dernier derniere  ieri oggi domani settimana mese scorso
-        scorsa  gestern heute morgen woche monat jahr jahren letzte letzten nachste  gisteren
-        vandaag  wczoraj dzisiaj jutro  вчера сегодня завтра назад неделе неделю месяц месяце году
-        недавно
-    """),
-    STANDING: word_set("""
-        always never prefer prefers favorite favourite usually hate dislike avoid allergic
-        siempre nunca prefiero favorito favorita odio  sempre prefiro odeio  toujours jamais prefere
-        deteste  preferisco  immer nie lieber hasse  altijd nooit  zawsze nigdy
-        всегда никогда предпочитаю любимый любимая ненавижу
-    """),
-    NUMBER: word_set("two three four five six seven eight nine ten twelve twenty hundred twice"),
-}  # fmt: skip
+    SELF: words_for("first_person"),
+    YOU: words_for("second_person"),
+    TIME: words_for("time_words"),
+    STANDING: words_for("standing_words"),
+    NUMBER: words_for("quantity_words"),
+}
 _WITHOUT_SPACES = {
-    ASKS: re.compile("[吗嗎]|什么|什麼|哪|(?:す|た|の)か$|ไหม|อะไร"),
-    SELF: re.compile("[我私僕俺]|^(?:나는|내가|저는|제가|내|제|우리)$|ฉัน|ผม"),
-    YOU: re.compile("[你您]|あなた|คุณ"),
-    TIME: re.compile(
-        "[昨今明去来先][天日年週]|[上下][周週]|[\\d个先来]月|어제|오늘|내일|지난|เมื่อวาน"
-    ),
-    STANDING: re.compile("总是|从不|喜欢|讨厌|いつも|好き|嫌い|항상|좋아|ชอบ"),
+    ASKS: re.compile(any_of("question_marks")),
+    SELF: re.compile(any_of("first_person_marks")),
+    YOU: re.compile(any_of("second_person_marks")),
+    TIME: re.compile(any_of("time_marks")),
+    STANDING: re.compile(any_of("standing_marks")),
 }
 _HAS_UNSPACED = re.compile(f"[{UNSPACED}]")
 _DIGIT = re.compile(r"\d")
-_OPENS_QUESTION = word_set("""
-    what whats where who which why how did does  donde cual onde qual  quel quelle pourquoi
-    wo wann warum welche  где почему какой какая сколько
-""")
+_OPENS_QUESTION = words_for("question_openers")
+_NEGATIONS, _NEGATION_MARK = words_for("negations"), re.compile(any_of("negation_marks"))
+_PLAIN_WORD = re.compile(r"\w+")
 
 
-def split_sentences(text: str) -> list[str]:
-    # Several times faster than a regular expression, and this runs for every message.
-    text = text.replace(". ", ".\n").replace("! ", "!\n").replace("? ", "?\n")
-    if not text.isascii():
-        for mark in "。！？؟।":
-            text = text.replace(mark, mark + "\n")
-    return text.split("\n")
+def is_negative(text: str) -> bool:
+    text = fold(text)
+    return not _NEGATIONS.isdisjoint(_PLAIN_WORD.findall(text)) or bool(_NEGATION_MARK.search(text))
 
 
 def sentences(text: str) -> Iterator[tuple[list[str], int]]:
     """Each sentence, split at white space, with its cues."""
-    for sentence in split_sentences(text):
+    for sentence in rough_sentences(text):
         if chunks := sentence.split():
             # A capital says nothing about a sentence's first word.
             cues = reduce(or_, map(_cues_of, chunks[1:]), _cues_of(chunks[0]) & ~NAME)

@@ -1,15 +1,21 @@
 """The days that a query names, outright ("7 May") or from today ("last Tuesday")."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta, tzinfo
 from functools import cache
 from typing import NamedTuple
 
-from openclaw_memory.language import calendar_words as known
 from openclaw_memory.language.analysis import UNSPACED, fold
 from openclaw_memory.language.languages import likely_languages
+from openclaw_memory.language.vocabulary import (
+    any_of,
+    meanings_for,
+    named_group,
+    numbers_for,
+    words_for,
+)
 
 Days = tuple[date, date]
 """From the first day up to, but not including, the second."""
@@ -17,6 +23,17 @@ Reader = Callable[[re.Match[str], date], Iterator[Days]]
 
 _DAY = timedelta(days=1)
 _YEARS_BACK = 3
+
+_MONTHS, _WEEKDAYS, _SEASONS = map(numbers_for, ("months", "weekdays", "seasons"))
+_NUMBERS, _UNITS = numbers_for("numbers"), meanings_for("units")
+_PERIODS = meanings_for("periods_back")
+_PLAIN_WORD = re.compile(r"\w+")
+_HINTS = frozenset(
+    _PLAIN_WORD.findall(phrase)[-1]
+    for phrase in (*_MONTHS, *_WEEKDAYS, *_SEASONS, *_UNITS, *_PERIODS)
+) - {"an"}
+"""A date with no digit, in a script with spaces, holds one of these words."""
+_OTHER_HINT = re.compile(rf"[\d{UNSPACED}]")
 
 
 class Dates(NamedTuple):
@@ -31,7 +48,7 @@ def find_dates(text: str, now: datetime, zone: tzinfo) -> Dates:
     text, today = fold(text), now.astimezone(zone).date()
     found = Dates([], [])
     words = _PLAIN_WORD.findall(text)
-    if known.HINTS.isdisjoint(words) and not _OTHER_HINT.search(text):
+    if _HINTS.isdisjoint(words) and not _OTHER_HINT.search(text):
         return found
     if "hier" in words and "french" not in likely_languages(words):
         text = text.replace("hier", "|")  # In German and Dutch it means "here".
@@ -48,7 +65,7 @@ def find_dates(text: str, now: datetime, zone: tzinfo) -> Dates:
 
 def _calendar_day(match: re.Match[str], today: date) -> Iterator[Days]:
     fields = match.groupdict()
-    month = known.MONTHS.get(fields["month"]) or int(fields["month"])
+    month = _MONTHS.get(fields["month"]) or int(fields["month"])
     day, year = int(fields.get("day") or 0), fields.get("year")
     latest = today.year - ((month, day) > (today.month, today.day))
     for number in [int(year)] if year else range(latest, latest - _YEARS_BACK, -1):
@@ -66,7 +83,7 @@ def _numeric_day(match: re.Match[str], today: date) -> Iterator[Days]:
 
 
 def _season(match: re.Match[str], today: date) -> Iterator[Days]:
-    first = date(int(match["year"] or today.year), known.SEASONS[match["season"]], 1)
+    first = date(int(match["year"] or today.year), _SEASONS[match["season"]], 1)
     if not match["year"] and (_add_months(first, 3) if match["last"] else first) > today:
         first = _add_months(first, -12)
     yield first, _add_months(first, 3)
@@ -79,8 +96,8 @@ def _year(match: re.Match[str], today: date) -> Iterator[Days]:
 
 
 def _ago(match: re.Match[str], today: date) -> Iterator[Days]:
-    count = known.NUMBERS.get(match["count"]) or int(match["count"])
-    unit = known.UNITS[match["unit"]]
+    count = _NUMBERS.get(match["count"]) or int(match["count"])
+    unit = _UNITS[match["unit"]]
     if unit == "week":
         middle = today - timedelta(weeks=count)
         yield middle - 3 * _DAY, middle + 4 * _DAY
@@ -89,17 +106,18 @@ def _ago(match: re.Match[str], today: date) -> Iterator[Days]:
 
 
 def _past(match: re.Match[str], today: date) -> Iterator[Days]:
-    count = known.NUMBERS.get(match["count"]) or int(match["count"] or 1)
-    days = {"day": 1, "week": 7, "month": 31, "year": 366}[known.UNITS[match["unit"]]]
+    count = _NUMBERS.get(match["count"]) or int(match["count"] or 1)
+    days = {"day": 1, "week": 7, "month": 31, "year": 366}[_UNITS[match["unit"]]]
     yield today - count * days * _DAY, today + _DAY
 
 
 def _relative(match: re.Match[str], today: date) -> Iterator[Days]:
-    yield _unit_back(*known.RELATIVE[match[0]], today)
+    unit, count = _PERIODS[match[0]].split()
+    yield _unit_back(unit, int(count), today)
 
 
 def _weekday(match: re.Match[str], today: date) -> Iterator[Days]:
-    day = today - ((today.weekday() - known.WEEKDAYS[match[0]] - 1) % 7 + 1) * _DAY
+    day = today - ((today.weekday() - _WEEKDAYS[match[0]] - 1) % 7 + 1) * _DAY
     yield day, day + _DAY
 
 
@@ -119,26 +137,18 @@ def _add_months(day: date, months: int) -> date:
     return date(year, month + 1, 1)
 
 
-_PLAIN_WORD = re.compile(r"\w+")
-_OTHER_HINT = re.compile(rf"[\d{UNSPACED}]")
-
-
 @cache
 def _rules() -> list[tuple[re.Pattern[str], Reader]]:
     """Most exact first. What one rule reads is hidden from the rest."""
-
-    def one_of(name: str, words: Iterable[str]) -> str:
-        return f"(?P<{name}>{'|'.join(sorted(words, key=lambda word: (-len(word), word)))})"
-
     # Word boundaries that let a digit or a word touch text without spaces.
     start = rf"(?:(?<![^\W{UNSPACED}])|(?=[{UNSPACED}]))"
     end = rf"(?:(?![^\W{UNSPACED}])|(?<=[{UNSPACED}]))"
-    year, day = r"(?P<year>(?:19|20)\d\d)", r"(?P<day>[0-3]?\d)(?:st|nd|rd|th|er|\.)?"
-    month, of = one_of("month", known.MONTHS), r"(?: of| de| del)?"
-    plain_month = one_of("month", known.MONTHS.keys() - known.MONTHS_THAT_ARE_WORDS)
+    year, day = r"(?P<year>(?:19|20)\d\d)", rf"(?P<day>[0-3]?\d){any_of('ordinal_endings')}?"
+    month, of = named_group("month", _MONTHS), f"(?: {any_of('date_joiners')})?"
+    plain_month = named_group("month", _MONTHS.keys() - words_for("months_that_are_words"))
     then_year = rf"(?:(?:, ?|{of} ){year})"
-    count = one_of("count", {*known.NUMBERS, r"\d{1,3}"})
-    unit = one_of("unit", known.UNITS)
+    count = named_group("count", {*_NUMBERS, r"\d{1,3}"})
+    unit = named_group("unit", _UNITS)
     rules: list[tuple[str, Reader]] = [
         (rf"{year}[-/.](?P<month>[01]?\d)[-/.](?P<day>[0-3]?\d)", _calendar_day),
         (r"(?P<a>[0-3]?\d)[-/.](?P<b>[0-3]?\d)[-/.](?P<year>20\d\d|(?<=/)\d\d)", _numeric_day),
@@ -146,15 +156,15 @@ def _rules() -> list[tuple[re.Pattern[str], Reader]]:
         (rf"{day}{of} {month}{then_year}?", _calendar_day),
         (rf"{month}\.? (?:the )?{day}{then_year}?", _calendar_day),
         (rf"{month}{then_year}", _calendar_day),
-        (rf"(?:{known.BEFORE_A_MONTH})[ -]{month}", _calendar_day),
+        (rf"{any_of('before_a_month')}[ -]{month}", _calendar_day),
         (plain_month, _calendar_day),
-        (rf"(?:(?P<last>last)|this|the|in|during) {one_of('season', known.SEASONS)}{then_year}?",
+        (rf"(?:(?P<last>last)|this|the|in|during) {named_group('season', _SEASONS)}{then_year}?",
          _season),
-        (rf"{count} ?(?:of )?{unit} ?(?:{known.AGO_AFTER})", _ago),
-        (rf"(?:{known.AGO_BEFORE}) {count} {unit}", _ago),
+        (rf"{count} ?(?:of )?{unit} ?{any_of('ago_after')}", _ago),
+        (rf"{any_of('ago_before')} {count} {unit}", _ago),
         (rf"(?:past|the last|last(?= \d| few)) (?:{count} )?{unit}(?! of)", _past),
-        (rf"{one_of('phrase', known.RELATIVE)}(?! of)", _relative),
-        (rf"(?<!next )(?<!every ){one_of('weekday', known.WEEKDAYS)}(?! before| after)", _weekday),
-        (rf"(?:(?:{known.BEFORE_A_MONTH}) |(?=\d{{4}}[年년])){year}", _year),
+        (rf"{named_group('phrase', _PERIODS)}(?! of)", _relative),
+        (rf"(?<!next )(?<!every ){named_group('weekday', _WEEKDAYS)}(?! before| after)", _weekday),
+        (rf"(?:{any_of('before_a_month')} |(?=\d{{4}}[年년])){year}", _year),
     ]  # fmt: skip
     return [(re.compile(f"{start}(?:{pattern}){end}"), read) for pattern, read in rules]

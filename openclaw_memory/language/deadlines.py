@@ -3,39 +3,39 @@
 import re
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
-from openclaw_memory.language.calendar_words import MONTHS, NUMBERS
+from openclaw_memory.language.vocabulary import any_of, meanings_for, named_group, numbers_for
 
 _END_OF_DAY = time(23, 59)
-_MONTH = r"(?P<month>jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:[a-z]{0,6}(?<=[yhletr]))?\b"
-_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?\b"
+# The grammar below is English, so the words are too.
+_MONTHS, _NUMBERS = numbers_for("months", "en"), numbers_for("numbers", "en")
+_WEEKDAYS, _SHORT_WEEKDAYS = numbers_for("weekdays", "en"), numbers_for("short_weekdays", "en")
+_PERIODS = meanings_for("periods_ahead", "en")
+_MONTH = rf"{named_group('month', _MONTHS)}\b"
+_ORDINAL = any_of("ordinal_endings", "en")
+_DAY = rf"(?P<day>\d\d?){_ORDINAL}?\b"
 _YEAR = r"(?:,? (?P<year>20\d\d))?"
 _CALENDAR = (
     r"\b(?P<year>20\d\d)-(?P<month>\d\d)-(?P<day>\d\d)",
     rf"\b{_DAY} (?:of )?{_MONTH}{_YEAR}",
     rf"\b{_MONTH}\.? (?:the )?{_DAY}{_YEAR}",
-    r"\b(?:by|on|before) the (?P<day>\d\d?)(?:st|nd|rd|th)\b",
+    rf"\b(?:by|on|before) the (?P<day>\d\d?){_ORDINAL}\b",
 )
 _WEEKDAY = re.compile(
-    r"\b(?<!last )(?<!every )((?:mon|tues|wednes|thurs|fri|satur|sun)day"
-    r"|(?:(?<=by )|(?<=on ))(?:mon|tues?|wed|thu(?:rs?)?|fri))\b"
+    rf"\b(?<!last )(?<!every )(?:{named_group('full', _WEEKDAYS)}"
+    rf"|(?:(?<=by )|(?<=on )){named_group('short', _SHORT_WEEKDAYS)})\b"
 )
-_WEEKDAY_NUMBERS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
-_TOMORROW = re.compile(r"\b(?:tmrw?|tomm?orr?ow)\b")
 _IN = re.compile(r"\b(?:in|within) (\d{1,3}|[a-z]{1,5}) (min|hour|day|week|month)(?:ute)?s?\b")
 _MINUTES = {"min": 1, "hour": 60, "day": 1440, "week": 10_080, "month": 43_200}
 _CLOCK = re.compile(r"\b(\d\d?)(?::(\d\d))? ?([ap])\.?m\b|\b(\d\d?):(\d\d)\b|\b(noon)\b")
-_NAMED = re.compile(
-    r"\b(day after tomorrow|tomorrow|today|tonight|this (?:morning|afternoon|evening)|eod"
-    r"|(?:next|this|end of(?: the)?) (?:day|week(?:end)?|month))\b"
-)
+_NAMED = re.compile(rf"\b{named_group('period', _PERIODS)}\b")
 
 
 def deadline(text: str, said_at: datetime, zone: tzinfo) -> datetime | None:
     """The first time after `said_at` that the text names. A day alone means the end of it."""
-    text, now = _TOMORROW.sub("tomorrow", text.lower()), said_at.astimezone(zone)
+    text, now = text.lower(), said_at.astimezone(zone)
     day = _calendar_day(text, now.date()) or _named_day(text, now.date())
     if day is None and (span := _IN.search(text)):
-        count = int(span[1]) if span[1].isdecimal() else NUMBERS.get(span[1], 0)
+        count = int(span[1]) if span[1].isdecimal() else _NUMBERS.get(span[1], 0)
         later = said_at + timedelta(minutes=count * _MINUTES[span[2]])
         if count and span[2] in ("min", "hour"):
             return later
@@ -59,7 +59,7 @@ def _calendar_day(text: str, today: date) -> date | None:
     try:
         if "month" not in fields:
             return (today if day >= today.day else _next_month(today)).replace(day=day)
-        month = MONTHS.get(fields["month"]) or int(fields["month"])
+        month = _MONTHS.get(fields["month"]) or int(fields["month"])
         year = fields["year"] or today.year + ((month, day) < (today.month, today.day))
         return date(int(year), month, day)
     except ValueError:
@@ -68,19 +68,18 @@ def _calendar_day(text: str, today: date) -> date | None:
 
 def _named_day(text: str, today: date) -> date | None:
     if weekday := _WEEKDAY.search(text):
-        number = _WEEKDAY_NUMBERS.index(weekday[1][:3])
+        number = (_WEEKDAYS | _SHORT_WEEKDAYS)[weekday[0]]
         ahead = (number - today.weekday() - 1) % 7 + 1
         if "next week" in text:
             ahead = 7 - today.weekday() + number
         return today + timedelta(days=ahead)
     if not (named := _NAMED.search(text)):
         return None
-    phrase, following = named[1], named[1].startswith("next")
-    if phrase.endswith("tomorrow"):
-        return today + timedelta(days=1 if phrase == "tomorrow" else 2)
-    if "week" in phrase:
+    unit, count = _PERIODS[named[0]].split()
+    following = int(count)
+    if unit == "week":
         return today + timedelta(days=6 - today.weekday() + 7 * following)
-    if "month" in phrase:
+    if unit == "month":
         return _next_month(_next_month(today) if following else today) - timedelta(days=1)
     return today + timedelta(days=following)
 

@@ -1,10 +1,10 @@
 """Related words, so that "where do I live?" finds "I moved to Porto"."""
 
 from functools import cache
-from importlib.resources import files
 from itertools import product
 
 from openclaw_memory.language.analysis import terms
+from openclaw_memory.language.vocabulary import phrases_for
 
 RELATED = 0.6
 """What a related word is worth beside the word itself."""
@@ -21,9 +21,8 @@ def related_terms() -> dict[str, dict[str, float]]:
                 known = related.setdefault(a, {})
                 known[b] = max(strength, known.get(b, 0))
 
-    for line in files(__package__).joinpath("related.txt").read_text("utf-8").splitlines():
-        if not line.startswith("#"):
-            heads, _, examples = map(terms, line.partition(":"))
-            relate(heads, examples or heads, RELATED)
-            relate(examples, heads, RELATED / 2)
+    for line in phrases_for("related"):
+        heads, _, examples = map(terms, line.partition(":"))
+        relate(heads, examples or heads, RELATED)
+        relate(examples, heads, RELATED / 2)
     return related

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from openclaw_memory.core.memo import memo
 from openclaw_memory.language.analysis import terms
-from openclaw_memory.language.cues import split_sentences
+from openclaw_memory.language.sentences import rough_sentences
 from openclaw_memory.language.tokens import cut_to_tokens, estimate_tokens
 from openclaw_memory.search.postings import KEY
 
@@ -19,7 +19,7 @@ GAP = "…"
 
 def pieces(text: str, size: int = _PIECE_CHARS) -> Iterator[str]:
     """Sentences, and runs of `size` characters where a sentence goes on and on."""
-    for sentence in split_sentences(text):
+    for sentence in rough_sentences(text):
         start = 0
         while len(sentence) - start > size:
             space = sentence.rfind(" ", start + size // 2, start + size)

@@ -14,6 +14,7 @@ import Stemmer
 
 from openclaw_memory.core.cache import clear_on_forgetting
 from openclaw_memory.core.records.events import Message, Summary
+from openclaw_memory.language import vocabulary
 from openclaw_memory.search.corpus import Corpus
 from openclaw_memory.search.documents import ROW, Batch, analyse, is_searchable
 from openclaw_memory.search.embeddings.vectors import Signs
@@ -23,7 +24,7 @@ from openclaw_memory.store.views import Change
 
 # The comment is part of the schema. Raise its number when analysis changes, to force a rebuild.
 SCHEMA = f"""
-CREATE TABLE search_scopes ( -- analysis 3, stemmer {Stemmer.version()}
+CREATE TABLE search_scopes ( -- analysis 3, stemmer {Stemmer.version()}, words {vocabulary.VERSION}
     scope TEXT PRIMARY KEY, sealed INTEGER NOT NULL, unsealed_chars INTEGER NOT NULL,
     revision INTEGER NOT NULL
 ) WITHOUT ROWID;

@@ -1,7 +1,6 @@
 """The other forms in which a query's term may have been written."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from openclaw_memory.core.cache import text_cache
 from openclaw_memory.language.analysis import stem, terms_of_chunk
 from openclaw_memory.language.lexicon import RELATED, related_terms
+from openclaw_memory.language.vocabulary import LANGUAGES, phrases_for
 from openclaw_memory.search.postings import KEY, Keys, Postings, as_keys
 from openclaw_memory.search.query import Query, Term
 
@@ -16,10 +16,14 @@ _MOST_PER_STEM = 48
 _LONGEST_ENDING = 4
 _UNMISTAKABLE = 7
 """A word that starts with this many letters of another is about it, however it goes on."""
-_JOINS_WORDS = frozenset({"german", "dutch", "swedish", "danish", "finnish"})
-_KEYBOARD_ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm", "йцукенгшщзх", "фывапролджэ", "ячсмитьбю")
-_SOUND_ALIKE = ("aeiouy", "csk", "sz", "аоеия")
-_ALPHABETS = ("abcdefghijklmnopqrstuvwxyz", "абвгдежзийклмнопрстуфхцчшщъыьэюя")
+_JOINS_WORDS = frozenset(data["stemmer"] for data in LANGUAGES.values() if "joins_words" in data)
+_ALPHABETS = {it["alphabet"]: it["stemmer"] for it in LANGUAGES.values() if "alphabet" in it}
+_CONFUSED = [a + b for row in phrases_for("keyboard_rows") for a, b in pairwise(row)]
+_CONFUSED += phrases_for("sound_alike")
+_MISTAKEN_FOR = {
+    letter: "".join(group for group in _CONFUSED if letter in group).replace(letter, "")
+    for letter in "".join(_ALPHABETS)
+}
 
 Forms = dict[str, float]
 
@@ -58,8 +62,7 @@ def misspellings(word: str) -> Keys:
     own = terms_of_chunk(word)
     if not alphabet or not 4 <= len(word) <= 20 or not own or own[0] in related_terms():
         return as_keys([])
-    language = "english" if word.isascii() else "russian"
-    near = {stem(slip, language) for slip in _slips(word)}
+    near = {stem(slip, _ALPHABETS[alphabet]) for slip in _slips(word)}
     root = own[0]
     if len(word) > 4:
         near.update(root[:at] + new + root[at:] for at in range(1, len(root)) for new in alphabet)
@@ -74,15 +77,7 @@ def _slips(word: str) -> Iterator[str]:
             yield head + tail
         if at and len(word) > 4:
             yield from (head + vowel + letter + tail for vowel in "aeiou" * word.isascii())
-            yield from (head + other + tail for other in _mistaken_for(letter))
-
-
-@lru_cache(maxsize=64)
-def _mistaken_for(letter: str) -> str:
-    pairs = (a + b for row in _KEYBOARD_ROWS for a, b in pairwise(row))
-    return "".join(group for group in (*pairs, *_SOUND_ALIKE) if letter in group).replace(
-        letter, ""
-    )
+            yield from (head + other + tail for other in _MISTAKEN_FOR[letter])
 
 
 def _root(term: Term, languages: tuple[str, ...]) -> str:

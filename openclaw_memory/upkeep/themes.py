@@ -6,8 +6,7 @@ from collections.abc import Collection, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from openclaw_memory.core.records.events import Message
-from openclaw_memory.forgetting.everyday import EVERYDAY
-from openclaw_memory.language.analysis import fold, terms_of_chunk
+from openclaw_memory.language.analysis import fold, terms_for, terms_of_chunk
 from openclaw_memory.language.languages import BASE_FORMS, FUNCTION_WORDS, STOP_WORDS, word_set
 from openclaw_memory.upkeep.grounding import MAX_SOURCE_CHARS
 
@@ -16,6 +15,7 @@ _BEFORE_A_NOUN = word_set("""
     goes going went love like play played do did
 """) | (STOP_WORDS - FUNCTION_WORDS["english"])
 _AFTER_A_NOUN = {*STOP_WORDS, *BASE_FORMS, "", "near", "today", "yesterday", "last", "next"}
+_EVERYDAY = terms_for("everyday")
 _FEWEST_OCCASIONS = 3
 _PUNCTUATION = "\"'“”‘’()[]*_.,;:!?…"
 
@@ -37,7 +37,7 @@ def keywords(text: str) -> dict[str, str]:
             if (
                 len(term) >= (3 if term.isascii() else 2)
                 and term.isalpha()
-                and term not in EVERYDAY
+                and term not in _EVERYDAY
             ):
                 found.setdefault(term, chunk.strip(_PUNCTUATION) if len(of_chunk) == 1 else term)
     return found

@@ -6,10 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from openclaw_memory.core.memo import memo
-from openclaw_memory.language import calendar_words
+from openclaw_memory.language import vocabulary
 from openclaw_memory.language.analysis import fold, terms
+from openclaw_memory.language.cues import is_negative
 from openclaw_memory.language.dates import find_dates
-from openclaw_memory.language.languages import FUNCTION_WORDS
+from openclaw_memory.language.sentences import sentence_spans
 
 WEDNESDAY = datetime(2026, 3, 4, 12, tzinfo=UTC)
 
@@ -48,8 +49,47 @@ def test_identifiers_give_their_parts_and_their_whole():
 
 
 def test_word_lists_are_folded_or_they_would_never_match():
-    lists = [*FUNCTION_WORDS.values(), calendar_words.HINTS, calendar_words.RELATIVE]
-    assert [word for words in lists for word in words if fold(word) != word] == []
+    stemmed = {"related", "framing", "small_talk"}
+    written = [
+        str(value)
+        for data in vocabulary.LANGUAGES.values()
+        for key, value in data.items()
+        if key not in stemmed and not isinstance(value, bool)
+    ]
+    assert [word for text in written for word in text.split() if fold(word) != word] == []
+
+
+def test_a_key_that_no_language_has_is_an_error():
+    assert "nicht" in vocabulary.words_for("negations") - vocabulary.words_for("negations", "en")
+    with pytest.raises(KeyError, match="negatoins"):
+        vocabulary.words_for("negatoins")
+
+
+@pytest.mark.parametrize("text", ["I don’t", "never again", "Não sei", "kein Fisch", "我不吃"])
+def test_a_denial_is_negative(text):
+    assert is_negative(text)
+    assert not is_negative("a note on knots")
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["I see dr. patel on Monday.", "Bring fruit, e.g. pears!", "Why?!", "ok"],
+        ['She said "go."', "It costs 3.50 at example.com...", "Fine."],
+        ["我住在京都。", "你呢？"],
+    ],
+)
+@pytest.mark.parametrize("between", [" ", " \r\n\n  "])
+def test_sentences(sentences, between):
+    text = f" {between.join(sentences)} "
+    assert [text[start:end] for start, end in sentence_spans(text)] == sentences
+
+
+@given(st.text("adr.e!。\n\r ”"))
+def test_sentences_are_stripped_lines_and_lose_nothing(text):
+    found = [text[start:end] for start, end in sentence_spans(text)]
+    assert all(it and it == it.strip() and len(it.splitlines()) == 1 for it in found)
+    assert "".join("".join(found).split()) == "".join(text.split())
 
 
 @given(st.text(), st.text())

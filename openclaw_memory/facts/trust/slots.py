@@ -3,8 +3,8 @@
 import re
 
 from openclaw_memory.language.analysis import terms
-from openclaw_memory.language.calendar_words import NUMBERS
 from openclaw_memory.language.languages import word_set
+from openclaw_memory.language.vocabulary import numbers_for
 
 _OWNED = re.compile(
     r"(?:my|our|the) (?P<thing>(?:[\w'’-]{1,30} ){1,5}?)"
@@ -37,7 +37,7 @@ _DATE_WORDS = word_set("""
     monday tuesday wednesday thursday friday saturday sunday january february march april june july
     august september october november december today tomorrow tonight noon
 """)
-_COUNTS = frozenset(word for word in NUMBERS if word.isascii()) & word_set(
+_COUNTS = frozenset(word for word in numbers_for("numbers") if word.isascii()) & word_set(
     "one two three four five six seven eight nine ten"
 )
 _STYLE = {
