@@ -13,8 +13,9 @@ from openclaw_memory.core.errors import (
 )
 from openclaw_memory.core.records.chat import Chat
 from openclaw_memory.core.records.incoming import ChatMessage
-from openclaw_memory.core.records.results import Context, Hit, Turn
+from openclaw_memory.core.records.results import Context, Forgotten, Hit, Hits, Item, Turn
 from openclaw_memory.core.records.signals import Signal
+from openclaw_memory.llm.model import Model
 
 if TYPE_CHECKING:
     from openclaw_memory.memory import Memory
@@ -26,11 +27,15 @@ __all__ = [
     "ChatMessage",
     "ConfigError",
     "Context",
+    "Forgotten",
     "Hit",
+    "Hits",
     "InvalidInput",
+    "Item",
     "JsonRoute",
     "Memory",
     "MemoryFault",
+    "Model",
     "NotAllowed",
     "NotFound",
     "RouteAdapter",

@@ -12,7 +12,6 @@ from openclaw_memory.context.composer import Draft
 from openclaw_memory.context.rehearsal import rehearse
 from openclaw_memory.core.audience import audience_of
 from openclaw_memory.core.config.loading import ConfigSource, load_config
-from openclaw_memory.core.config.settings import Settings
 from openclaw_memory.core.errors import InvalidInput
 from openclaw_memory.core.guard import Guard
 from openclaw_memory.core.records.base import Clock, system_clock
@@ -20,6 +19,13 @@ from openclaw_memory.core.records.chat import Chat, checked_key, room_of, scope_
 from openclaw_memory.core.records.events import MOVED, Role
 from openclaw_memory.core.records.incoming import ChatMessage
 from openclaw_memory.core.records.results import Context, Forgotten, HitKind, Hits
+from openclaw_memory.facades import (
+    ChecksFacade,
+    GuardFacade,
+    SettingsFacade,
+    SignalsFacade,
+    ToolsFacade,
+)
 from openclaw_memory.llm.model import Model
 from openclaw_memory.runtime.agents import Agents
 from openclaw_memory.search.request import Request
@@ -53,15 +59,17 @@ class Memory:
         model: Model | None = None,
     ) -> None:
         self.workspace = Path(workspace).expanduser().absolute()
-        self.guard = Guard()
+        self._guard = Guard()
+        self.guard = GuardFacade(self._guard)
         """`with memory.guard("where"):` counts and absorbs a fault on an adapter's chat path."""
         self._agents = Agents(
-            self.workspace, load_config(config, self.workspace), clock, self.guard
+            self.workspace, load_config(config, self.workspace), clock, self._guard
         )
         self._upkeep = Upkeep(self._agents, model)
         self._commands = Commands(self._agents)
-        self.tools = Tools(self._agents, self._upkeep)
-        self.signals, self.checks = self._upkeep.signals, self._upkeep.checks
+        self.tools = ToolsFacade(Tools(self._agents, self._upkeep))
+        self.signals = SignalsFacade(self._upkeep.signals)
+        self.checks = ChecksFacade(self._upkeep.checks)
         self._runs_heartbeat = heartbeat
         self._background: asyncio.Task[None] | None = None
         self._opening_or_closing = asyncio.Lock()
@@ -99,16 +107,16 @@ class Memory:
         if main := self._agents.find("main"):
             main.start_tasks()
             # One slice only, so that a small workspace is ready and a large one is not waited for.
-            with self.guard("views"), suppress(Busy):
+            with self._guard("views"), suppress(Busy):
                 await asyncio.to_thread(main.store.follower.follow, wait=1)
         if self._answers_chats:
-            with self.guard("rehearsal"):
+            with self._guard("rehearsal"):
                 await asyncio.to_thread(rehearse)
         upkeep = self._upkeep.run if self._runs_heartbeat else self._watch_upkeep
         self._background = asyncio.create_task(upkeep())
 
-    def settings(self, agent: str = "main") -> Settings:
-        return self._agents.config.for_agent(agent)
+    def settings(self, agent: str = "main") -> SettingsFacade:
+        return SettingsFacade(self._agents.config.for_agent(agent))
 
     def record(
         self,
@@ -161,7 +169,7 @@ class Memory:
         _check_count("have_recent", have_recent, 0)
         _check_count("budget", budget or 0, 0)
         runbook = checked_key("runbook", runbook) if runbook else None
-        with self.guard("context"):
+        with self._guard("context"):
             if (agent := self._agents.find(chat.agent)) is None:
                 return Context()
             agent.start_tasks()
@@ -229,14 +237,14 @@ class Memory:
         return await self._upkeep.consolidate(chat)
 
     def _put(self, message: ChatMessage) -> bool:
-        with self.guard("record"):
+        with self._guard("record"):
             agent = self._agents.find(message.chat.agent)
             return agent is not None and agent.writer.put(message)
         return False
 
     async def _watch_upkeep(self) -> None:
         while True:
-            with self.guard("heartbeat"):
+            with self._guard("heartbeat"):
                 await self._upkeep.warn_if_overdue()
             await asyncio.sleep(_OVERDUE_CHECK_SECONDS)
 

@@ -4,6 +4,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from openclaw_memory.core.audience import Audience
+from openclaw_memory.core.config.settings import Settings
 from openclaw_memory.core.errors import NotFound, Unavailable
 from openclaw_memory.core.guard import describe
 from openclaw_memory.core.records.chat import AGENT_SCOPE, Chat
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
 class Operator:
     def __init__(self, memory: "Memory") -> None:
         self.agents, self.upkeep = memory._agents, memory._upkeep
+
+    def settings(self, name: str) -> Settings:
+        return self.agents.config.for_agent(name)
 
     async def agent(self, name: str) -> Agent:
         """An agent that exists already: looking at one never creates it."""

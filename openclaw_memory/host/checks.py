@@ -16,7 +16,7 @@ from openclaw_memory.core.errors import InvalidInput
 from openclaw_memory.runtime.agent import Agent
 from openclaw_memory.runtime.agents import Agents
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("openclaw_memory.upkeep.checks")
 
 _NAME = re.compile(r"[\w.-]{1,64}")
 _FLAT_KEY = re.compile(r"last_(.+)_check")

@@ -79,7 +79,7 @@ class _Collector(Collector):
         faults = CounterMetricFamily(
             _PREFIX + "faults", "Faults that were absorbed instead of raised.", labels=["where"]
         )
-        for where, count in self._memory.guard.failures.copy().items():
+        for where, count in self._memory.guard.failures.items():
             faults.add_metric([where], count)
         yield faults
         for name, meaning in _GAUGES.items():

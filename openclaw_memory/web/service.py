@@ -12,7 +12,8 @@ from openclaw_memory.core.errors import (
     NotFound,
     Unavailable,
 )
-from openclaw_memory.core.guard import Guard, describe
+from openclaw_memory.core.guard import describe
+from openclaw_memory.facades import GuardFacade
 from openclaw_memory.memory import Memory
 from openclaw_memory.web.access import gate
 from openclaw_memory.web.api import add_api
@@ -35,7 +36,7 @@ def create_service(memory: Memory, *, token: str, proxy_key: str | None = None) 
     return app
 
 
-def _explain_errors(guard: Guard) -> Middleware:
+def _explain_errors(guard: GuardFacade) -> Middleware:
     @web.middleware
     async def explain(request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
@@ -49,7 +50,7 @@ def _explain_errors(guard: Guard) -> Middleware:
     return explain
 
 
-def _error_response(request: web.Request, error: Exception, guard: Guard) -> web.Response:
+def _error_response(request: web.Request, error: Exception, guard: GuardFacade) -> web.Response:
     if isinstance(error, web.HTTPException):
         response = json_response({"error": _http_cause(request, error)}, error.status)
         response.headers.update({k: error.headers[k] for k in _KEPT_HEADERS if k in error.headers})

@@ -1,7 +1,9 @@
 """Lists all that outside programs may rely on, one promise a line. `make surface` saves it."""
 
+import asyncio
 import inspect
 import json
+import logging
 import pkgutil
 import tempfile
 import typing
@@ -11,25 +13,34 @@ from pathlib import Path
 import click
 import openclaw_memory_adapters
 
+import openclaw_memory
 from openclaw_memory import Memory, cli
 from openclaw_memory.core.config.loading import section_in
 from openclaw_memory.core.config.settings import Settings
-from openclaw_memory.core.records.results import Forgotten, Hits, Item
-from openclaw_memory.llm.model import Model
 from openclaw_memory.web import api
 from openclaw_memory.web.metrics import add_metrics
 from openclaw_memory.web.proxy import add_proxy
 from openclaw_memory.web.service import create_service
+from tests.core.served import served
 
 LISTING = Path(__file__).parents[2] / "docs" / "public-surface.txt"
-NEVER_CONSTRUCTED = ("ChatMemory", "DiscordHook", "RouteAdapter")
+NEVER_CONSTRUCTED = (
+    "ChatMemory",
+    "DiscordHook",
+    "Forgotten",
+    "Hits",
+    "Item",
+    "Model",
+    "RouteAdapter",
+)
 ADAPTERS = Path(openclaw_memory_adapters.__file__).parent
 
 
 def surface():
     with tempfile.TemporaryDirectory() as workspace:
         memory = Memory(workspace)
-        parts = (_python(memory), _http(memory), _tools(memory), _commands(), _config(), _plugin())
+        parts = (_python(memory), _http(memory), asyncio.run(served(workspace)), _tools(memory))
+        parts += (_commands(), _config(), _plugin(), _loggers())
         return [line for part in parts for line in dict.fromkeys(part)]
 
 
@@ -46,10 +57,10 @@ def _python(memory):
     for name in vars(memory):
         if not name.startswith("_"):
             yield f"python Memory.{name}"
-    for name in ("tools", "signals", "checks"):
+    for name in ("tools", "signals", "checks", "guard"):
         yield from _members(f"Memory.{name}", type(getattr(memory, name)))
-    for reachable in (Hits, Forgotten, Item, Model):
-        yield from _members(reachable.__name__, reachable)
+    yield from _parameters("Memory.guard", memory.guard)
+    yield from _members("Memory.guard()", type(memory.guard("here")))
 
 
 def _describe(name, thing):
@@ -128,6 +139,15 @@ def _plugin():
     manifest = json.loads((ADAPTERS / "openclaw/plugin/openclaw.plugin.json").read_text())
     yield from (f"plugin tool {name}" for name in manifest["contracts"]["tools"])
     yield from (f"plugin config {key}" for key in manifest["configSchema"]["properties"])
+
+
+def _loggers():
+    """A module's logger is named after its package, so moving a module can rename it."""
+    names = set()
+    for module in pkgutil.walk_packages(openclaw_memory.__path__, "openclaw_memory."):
+        values = vars(import_module(module.name)).values()
+        names |= {value.name for value in values if isinstance(value, logging.Logger)}
+    return sorted(f"logger {'.'.join(name.split('.')[:2])}" for name in names)
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ class Hit(Struct, frozen=True, kw_only=True):
     source: str = ""
     """A citation that a person can read."""
     why: dict[str, float] = {}
-    """What each ranking signal added to the score, when an explanation was asked for."""
+    """What each ranking signal added to the score, if asked for. The keys are diagnostic."""
 
 
 class Hits(list[Hit]):

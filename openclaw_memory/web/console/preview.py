@@ -12,6 +12,7 @@ from openclaw_memory.core.records.chat import Chat
 from openclaw_memory.core.records.results import Context
 from openclaw_memory.language.tokens import estimate_tokens
 from openclaw_memory.memory import Memory
+from openclaw_memory.operator import Operator
 from openclaw_memory.runtime.agent import Agent
 from openclaw_memory.web.console.browsing import newest_turns
 
@@ -27,7 +28,7 @@ class Given(Struct, frozen=True, kw_only=True):
 
 
 async def preview(memory: Memory, chat: Chat, text: str) -> Given:
-    settings, start = memory.settings(chat.agent), time.perf_counter()
+    settings, start = Operator(memory).settings(chat.agent), time.perf_counter()
     context = await memory.context(chat, text, explain=True)
     elapsed = time.perf_counter() - start
     audience = audience_of(chat, settings)

@@ -1,0 +1,104 @@
+"""What `Memory` hands out in place of its parts, so that those stay free to change.
+
+Every name here is a promise: see docs/public-surface.txt.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any, Literal
+
+from openclaw_memory.core.config.base import Section
+from openclaw_memory.core.guard import Attempt, Guard
+from openclaw_memory.core.records.chat import Chat
+from openclaw_memory.core.records.signals import Signal
+from openclaw_memory.host.checks import Checks
+from openclaw_memory.host.signals import Deliver, Signals
+from openclaw_memory.tools.tools import Tools
+
+
+@dataclass(frozen=True)
+class ToolsFacade:
+    _tools: Tools
+
+    def definitions(
+        self, style: Literal["plain", "openai", "anthropic"] = "plain", *, agent: str = "main"
+    ) -> list[dict[str, Any]]:
+        """Plain definitions have `name`, `description` and `parameters` (a JSON schema)."""
+        return self._tools.definitions(style, agent=agent)
+
+    async def call(self, chat: Chat, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """Run a tool for this chat. `name` may have dots or underscores."""
+        return await self._tools.call(chat, name, arguments)
+
+
+@dataclass(frozen=True)
+class SignalsFacade:
+    _signals: Signals
+
+    def deliver_with(
+        self, deliver: Deliver, *, platform: str | None = None, agent: str | None = None
+    ) -> Callable[[], object]:
+        """Have each heartbeat pass on the signals that are due. Returns a call that stops it."""
+        return self._signals.deliver_with(deliver, platform=platform, agent=agent)
+
+    async def take(self, *, platform: str | None = None, agent: str | None = None) -> list[Signal]:
+        """The signals that are due now, for a host that polls. They count as sent."""
+        return await self._signals.take(platform=platform, agent=agent)
+
+    async def push(self) -> None:
+        """Pass on what is due now, without waiting for a heartbeat."""
+        await self._signals.push()
+
+
+@dataclass(frozen=True)
+class ChecksFacade:
+    _checks: Checks
+
+    async def is_due(self, name: str, every: timedelta, *, agent: str = "main") -> bool:
+        """Whether a check was never recorded, or not within `every`."""
+        return await self._checks.is_due(name, every, agent=agent)
+
+    async def record(self, name: str, *, agent: str = "main") -> None:
+        """Note that a check was made now."""
+        await self._checks.record(name, agent=agent)
+
+    async def last(self, *, agent: str = "main") -> dict[str, datetime]:
+        """When each check was last made."""
+        return await self._checks.last(agent=agent)
+
+
+@dataclass(frozen=True)
+class GuardFacade:
+    _guard: Guard
+
+    def __call__(self, where: str) -> Attempt:
+        """A `with` block that counts and absorbs a fault. Afterwards its `error` holds that."""
+        return self._guard(where)
+
+    def trip(self, where: str, error: Exception) -> None:
+        """Count and log a fault that was not raised."""
+        self._guard.trip(where, error)
+
+    @property
+    def failures(self) -> Mapping[str, int]:
+        """How many faults each place has had so far."""
+        return self._guard.failures.copy()
+
+
+@dataclass(frozen=True)
+class SettingsFacade:
+    """A table of the config, to read. Its attributes are the keys, and `zone` for `timezone`."""
+
+    _table: Section
+
+    def __getattr__(self, key: str) -> Any:
+        if key.startswith("_") or not (key in type(self._table).model_fields or key == "zone"):
+            raise AttributeError(f"there is no setting {key!r}")
+        return _fronted(getattr(self._table, key))
+
+
+def _fronted(value: object) -> object:
+    if isinstance(value, tuple):
+        return tuple(map(_fronted, value))
+    return SettingsFacade(value) if isinstance(value, Section) else value
