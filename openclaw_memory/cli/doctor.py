@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import click
-from openclaw_memory_adapters.openclaw import checks as openclaw
+from openclaw_memory_adapters import openclaw
 
 from openclaw_memory import Unavailable
 from openclaw_memory.cli.common import asynchronous, json_option, print_json, workspace_options

@@ -8,8 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
-from openclaw_memory_adapters.importers import FORMATS, sort_by_format
-from openclaw_memory_adapters.importers.common import Hints
+from openclaw_memory_adapters.importers import FORMATS, Hints, sort_by_format
 
 from openclaw_memory import InvalidInput
 from openclaw_memory.cli.common import (

@@ -6,15 +6,12 @@ from pathlib import Path
 
 import click
 from click.core import ParameterSource
-from openclaw_memory_adapters.openclaw.checks import check
-from openclaw_memory_adapters.openclaw.host import ENTRY, Host
-from openclaw_memory_adapters.openclaw.install import PLUGIN_FOLDER, Change, Plan, plan_install
+from openclaw_memory_adapters.openclaw import Plan, check_installed, plan_install
 
 from openclaw_memory.cli.common import workspace_options
 from openclaw_memory.cli.display import say
 from openclaw_memory.core import disk
 from openclaw_memory.core.errors import Unavailable
-from openclaw_memory.memory import Memory
 
 _STYLES = {"+": "green", "-": "red", "@": "dim"}
 _SECRET = re.compile(r"""(?i)((?:token|key|secret|password)["']?\s{0,9}[:=]\s{0,9}["'])[^"']++""")
@@ -48,17 +45,15 @@ def command(
     """Connect HOST, which is `openclaw`. The workspace is the host's own unless you give one."""
     source = click.get_current_context().get_parameter_source("workspace")
     chosen = None if source is ParameterSource.DEFAULT else workspace
-    host = Host.read(host_config)
-    plan = plan_install(host, chosen, config, port)
+    plan = plan_install(host_config, chosen, config, port)
     if not agreed(plan, yes, dry_run):
         return
     if plan.copy_plugin_to:
-        for file in filter(Path.is_file, PLUGIN_FOLDER.iterdir()):
+        for file in plan.plugin_files:
             disk.replace(plan.copy_plugin_to / file.name, file.read_bytes())
     write(plan)
 
-    installed = Host.read(host.path).table(*ENTRY, "config")
-    for concern in check(Memory(installed["workspace"], installed.get("config")), host.path):
+    for concern in check_installed(host_config):
         say(f"Warning: {concern.problem} {concern.remedy}", "yellow")
     say("Installed. Restart the gateway: `openclaw gateway restart`.")
     say("To undo: `openclaw-memory uninstall openclaw`.")
@@ -67,7 +62,7 @@ def command(
 def agreed(plan: Plan, yes: bool, dry_run: bool) -> bool:
     """Show the plan, and ask whether to carry it out."""
     for change in plan.changes:
-        _show(change)
+        _show(change.path, change.before, change.after)
     if plan.copy_plugin_to:
         say(f"The plugin is copied to {plan.copy_plugin_to}. Install again after each upgrade.")
     for note in plan.notes if plan.changes else ["The config needs no change.", *plan.notes]:
@@ -86,9 +81,9 @@ def write(plan: Plan) -> None:
         disk.replace(change.path.resolve(), _encoded(change.after), durable=True)
 
 
-def _show(change: Change) -> None:
-    say(change.path, "bold")
-    lines = unified_diff(change.before.splitlines(), change.after.splitlines(), lineterm="", n=2)
+def _show(path: Path, before: str, after: str) -> None:
+    say(path, "bold")
+    lines = unified_diff(before.splitlines(), after.splitlines(), lineterm="", n=2)
     for line in list(lines)[2:]:
         say(_SECRET.sub(r"\1…", line), _STYLES.get(line[0]))
     say()

@@ -4,8 +4,7 @@ import shutil
 from pathlib import Path
 
 import click
-from openclaw_memory_adapters.openclaw.host import Host
-from openclaw_memory_adapters.openclaw.install import copy_folder, plan_uninstall
+from openclaw_memory_adapters.openclaw import plan_uninstall
 
 from openclaw_memory.cli import install
 from openclaw_memory.cli.display import say
@@ -18,10 +17,9 @@ from openclaw_memory.cli.display import say
 @install.dry_run_option
 def command(host_name: str, host_config: Path | None, yes: bool, dry_run: bool) -> None:
     """Disconnect HOST, which is `openclaw`. The memory and its settings stay."""
-    host = Host.read(host_config)
-    plan = plan_uninstall(host)
+    plan = plan_uninstall(host_config)
     if install.agreed(plan, yes, dry_run) and plan.changes:
         install.write(plan)
-        if copy_folder(host).is_dir():
-            shutil.rmtree(copy_folder(host))
+        if plan.remove_folder:
+            shutil.rmtree(plan.remove_folder)
         say("Removed. Restart the gateway: `openclaw gateway restart`.")

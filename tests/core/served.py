@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from aiohttp.test_utils import TestClient, TestServer
 from prometheus_client.parser import text_string_to_metric_families
 
-from openclaw_memory import Chat, Memory
+from openclaw_memory import Memory
 from openclaw_memory.web.metrics import add_metrics
 from openclaw_memory.web.service import create_service
 
@@ -14,6 +14,12 @@ EARLIER = {**CHAT, "session_key": "earlier"}
 NOON = datetime(2026, 3, 4, 12, tzinfo=UTC)
 SAID = "The heron statue by the pond was painted blue"
 REMINDER = {"text": "Call the vet", "kind": "commitment", "due": f"{NOON + timedelta(hours=1)}"}
+CONFIG = {
+    "timezone": "UTC",
+    "owners": ["telegram:1"],
+    "recall": {"deadline_ms": 30_000},
+    "signals": {"enabled": True},
+}
 CALLS = [
     ("GET /healthz", None),
     ("POST /memory/v1/record", {"messages": [{"chat": EARLIER, "text": SAID, "id": "1"}]}),
@@ -35,11 +41,9 @@ OPAQUE = {"counts", "dropped_by_reason", "erased", "facts", "failures", "paramet
 
 async def served(workspace):
     now = [NOON]
-    config = {"timezone": "UTC", "owners": ["telegram:1"], "recall": {"deadline_ms": 30_000}}
-    async with Memory(workspace, config, clock=lambda: now[0]) as memory:
+    async with Memory(workspace, CONFIG, clock=lambda: now[0]) as memory:
         add_metrics(app := create_service(memory, token="token", proxy_key=None), memory)
         async with TestClient(TestServer(app), headers={"Authorization": "Bearer token"}) as client:
-            memory.record(Chat(**CHAT), REMINDER["text"])
             reminder = {"chat": CHAT, "arguments": REMINDER}
             await client.post("/memory/v1/tools/memory.write", json=reminder, raise_for_status=True)
             now[0] += timedelta(hours=1)

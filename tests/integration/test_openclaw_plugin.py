@@ -13,7 +13,6 @@ from pathlib import Path
 
 import pytest
 from aiohttp import web
-from openclaw_memory_adapters.openclaw.host import Host
 from openclaw_memory_adapters.openclaw.install import PLUGIN_FOLDER, plan_install
 
 from openclaw_memory import Memory
@@ -83,7 +82,7 @@ async def start(tmp_path, workspace, monkeypatch):
     (config := tmp_path / "openclaw.json").write_text(
         "{commands: {ownerAllowFrom: ['telegram:1001']}}"
     )
-    for change in plan_install(Host.read(config), workspace).changes:
+    for change in plan_install(config, workspace).changes:
         change.path.write_text(change.after)
     started = []
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 from openclaw_memory_adapters.importers import discord, nanobot, openclaw, slack, telegram
-from openclaw_memory_adapters.importers.common import Entry, File, Hints
+from openclaw_memory_adapters.importers.common import Entry, File
+from openclaw_memory_adapters.importers.common import Hints as Hints
 
 
 class Format(Protocol):

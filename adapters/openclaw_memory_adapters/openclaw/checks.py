@@ -31,6 +31,12 @@ def check(memory: Memory, host_config: Path | None = None) -> list[Concern]:
     return [*_plugin(host), *_files(host, memory), *_mixing(host, memory)]
 
 
+def check_installed(host_config: Path | None) -> list[Concern]:
+    """The same, for the workspace that the plugin is installed for."""
+    installed = Host.read(host_config).table(*ENTRY, "config")
+    return check(Memory(installed["workspace"], installed.get("config")), host_config)
+
+
 def _plugin(host: Host) -> Iterator[Concern]:
     allowed = host.strings("plugins", "allow")
     blocks = {

@@ -42,6 +42,8 @@ class Plan:
     notes: list[str] = field(default_factory=list)
     copy_plugin_to: Path | None = None
     """Set if the host would refuse the plugin where it is."""
+    plugin_files: list[Path] = field(default_factory=list)
+    remove_folder: Path | None = None
 
     def change(self, path: Path, before: str, after: str) -> None:
         if after != before:
@@ -49,17 +51,22 @@ class Plan:
 
 
 def plan_install(
-    host: Host, workspace: Path | None = None, config: Path | None = None, port: int | None = None
+    host_config: Path | None,
+    workspace: Path | None = None,
+    config: Path | None = None,
+    port: int | None = None,
 ) -> Plan:
     """Arguments that are left out keep their installed value, or else the usual one."""
-    plan, installed = Plan(), host.table(*ENTRY, "config")
+    host = Host.read(host_config)
+    plan = Plan(plugin_files=list(filter(Path.is_file, PLUGIN_FOLDER.iterdir())))
+    installed = host.table(*ENTRY, "config")
     workspace = workspace or Path(installed.get("workspace") or host.workspaces()["main"])
     config = config or (Path(installed["config"]) if installed.get("config") else None)
     workspace, config = workspace.absolute(), config and config.absolute()
     _plan_settings(plan, host, workspace, config or workspace / SETTINGS_FILE)
 
     # uv installs packages as hard links, and the host loads no plugin file that is one.
-    if any(file.stat().st_nlink > 1 for file in PLUGIN_FOLDER.iterdir() if file.is_file()):
+    if any(file.stat().st_nlink > 1 for file in plan.plugin_files):
         plan.copy_plugin_to = copy_folder(host)
     folder = str(plan.copy_plugin_to or PLUGIN_FOLDER)
     settings = {"workspace": str(workspace), "python": sys.executable, "port": port}
@@ -79,8 +86,9 @@ def plan_install(
     return plan
 
 
-def plan_uninstall(host: Host) -> Plan:
-    plan = Plan()
+def plan_uninstall(host_config: Path | None) -> Plan:
+    host = Host.read(host_config)
+    plan = Plan(remove_folder=copy_folder(host) if copy_folder(host).is_dir() else None)
     with _editing(host):
         text = _without(json5.remove(host.text, ENTRY), _PATHS, set(linked_folders(host)))
         if host.strings(*_ALLOW) != [PLUGIN_ID]:  # An empty list would allow every plugin.
