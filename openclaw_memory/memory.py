@@ -3,12 +3,10 @@
 import asyncio
 import os
 from collections.abc import Collection
-from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Self, get_args
 
-from openclaw_memory.context.composer import Draft
 from openclaw_memory.context.rehearsal import rehearse
 from openclaw_memory.core.audience import audience_of
 from openclaw_memory.core.config.loading import ConfigSource, load_config
@@ -28,8 +26,6 @@ from openclaw_memory.facades import (
 )
 from openclaw_memory.llm.model import Model
 from openclaw_memory.runtime.agents import Agents
-from openclaw_memory.search.request import Request
-from openclaw_memory.store.database import Busy
 from openclaw_memory.tools.commands import Commands
 from openclaw_memory.tools.forgetting import forget
 from openclaw_memory.tools.tools import Tools
@@ -105,10 +101,7 @@ class Memory:
         self._agents.closed = False
         await self._agents.check_formats()
         if main := self._agents.find("main"):
-            main.start_tasks()
-            # One slice only, so that a small workspace is ready and a large one is not waited for.
-            with self._guard("views"), suppress(Busy):
-                await asyncio.to_thread(main.store.follower.follow, wait=1)
+            await main.warm_up()
         if self._answers_chats:
             with self._guard("rehearsal"):
                 await asyncio.to_thread(rehearse)
@@ -172,11 +165,15 @@ class Memory:
         with self._guard("context"):
             if (agent := self._agents.find(chat.agent)) is None:
                 return Context()
-            agent.start_tasks()
-            audience = audience_of(chat, agent.settings)
-            request = Request(audience=audience, text=text, now=agent.clock(), explain=explain)
-            budget = agent.settings.recall.budget if budget is None else budget
-            return await agent.composer.compose(Draft(request, id, have_recent, budget, runbook))
+            return await agent.context(
+                audience_of(chat, agent.settings),
+                text,
+                id=id,
+                have_recent=have_recent,
+                budget=budget,
+                runbook=runbook,
+                explain=explain,
+            )
         return Context(degraded=True)
 
     async def search(
@@ -195,7 +192,6 @@ class Memory:
             raise InvalidInput(f"kinds must be a list of: {', '.join(get_args(HitKind))}")
         if (agent := self._agents.find(chat.agent)) is None:
             return Hits()
-        agent.start_tasks()
         audience = audience_of(chat, agent.settings)
         return await agent.search(audience, query, limit, kinds=kinds, explain=explain)
 
@@ -239,7 +235,7 @@ class Memory:
     def _put(self, message: ChatMessage) -> bool:
         with self._guard("record"):
             agent = self._agents.find(message.chat.agent)
-            return agent is not None and agent.writer.put(message)
+            return agent is not None and agent.record(message)
         return False
 
     async def _watch_upkeep(self) -> None:

@@ -39,7 +39,7 @@ class Operator:
         self, name: str, query: str, limit: int = 10, *, explain: bool = False
     ) -> Hits:
         agent = await self.agent(name)
-        await agent.settle()
+        await agent.sync()
         return await agent.search(await everyone(agent), query, limit, explain=explain)
 
     async def rebuild(self, name: str) -> None:
@@ -53,7 +53,7 @@ class Operator:
 async def overview_of(agent: Agent) -> dict[str, Any]:
     """Health, facts and embeddings. With a failing disk it still answers, and says so."""
     overview: dict[str, Any] = {"health": _counters(agent), "facts": [], "embeddings": {}}
-    for step in (agent.settle, partial(agent.call, partial(_add_stored, agent, overview))):
+    for step in (agent.sync, partial(agent.call, partial(_add_stored, agent, overview))):
         try:
             await step()
         except Unavailable as error:

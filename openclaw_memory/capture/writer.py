@@ -10,6 +10,7 @@ from contextlib import suppress
 from openclaw_memory.capture.intake import Intake, reason_to_skip
 from openclaw_memory.capture.questions import Questions
 from openclaw_memory.capture.queue import CaptureQueue, Waiting
+from openclaw_memory.core.audience import Audience
 from openclaw_memory.core.config.settings import Settings
 from openclaw_memory.core.errors import Unavailable
 from openclaw_memory.core.guard import Guard, Stats, describe
@@ -75,8 +76,12 @@ class Writer:
     def is_flooded(self) -> bool:
         return len(self.queue) > _BATCH
 
-    async def settle(self, scopes: Iterable[str], timeout: float) -> None:
-        """Wait until what these scopes have in the queue now is in the journal."""
+    async def wait_for(self, audience: Audience | None, timeout: float) -> None:
+        """Until the journal has what is queued now: all, or what this audience may read."""
+        scopes = self.queue.scopes()
+        if audience and scopes:
+            sources = audience.sources(self.queue.scopes(audience.own_words), scopes)
+            scopes = [source.scope for source in sources]
         if not (tickets := self.queue.last_tickets(scopes)):
             return
         waiter: Future[None] = Future()
@@ -116,7 +121,8 @@ class Writer:
             with self._guard("views") as following:
                 more = False
                 with suppress(Busy):
-                    more = self._store.follower.follow(wanted, _LOCK_WAIT)
+                    self._store.follower.sync(wanted, until=0, wait=_LOCK_WAIT)
+                    more = self._store.follower.has_more
                     self.erasures.look()
             self._answer(failures)
 

@@ -47,7 +47,7 @@ async def _report(admin: Operator, agent: Agent, accept: bool) -> dict[str, Any]
     if accept:
         await agent.call(partial(preparing.accept, agent.layout, agent.settings))
     try:
-        await agent.settle()
+        await agent.sync()
         costs = await agent.call(partial(boot_costs, agent))
     except Unavailable as error:
         return {"boot_tokens": {}, "findings": [Finding("error", "store", str(error))]}

@@ -33,7 +33,7 @@ def existing_memory(workspace: Path, config: Path | None) -> Memory:
 async def existing_agent(memory: Memory, name: str, chat: Chat | None) -> Agent:
     """The agent, up to date. A mistyped chat would look like an empty one, so it gets a note."""
     agent = await Operator(memory).agent(name)
-    await agent.settle()
+    await agent.sync()
     if chat and (scope := scope_of(chat)) not in (known := (await everyone(agent)).scopes):
         alike = "".join(f" Did you mean {each}?" for each in get_close_matches(scope, known, 1))
         click.echo(shown(f"Note: nothing is stored under {scope}.{alike}"), err=True)

@@ -37,7 +37,7 @@ async def command(
     scope, sender = scope_of(chat), sender_of(chat)
     async with memory:
         keeper = Operator(memory).agents.get(agent)
-        await keeper.settle()
+        await keeper.sync()
         remember = keeper.knowledge.facts.remember
         fact = await keeper.call(
             lambda: remember(scope, " ".join(text), sender=sender, topic=topic, pinned=pin)

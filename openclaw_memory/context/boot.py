@@ -49,7 +49,7 @@ class Boot:
         self._taken: LRUCache[tuple[str, str, date], _Taken] = LRUCache(_SESSIONS_REMEMBERED)
 
     def runbook(self, audience: Audience, name: str | None) -> Runbook | None:
-        if not name or audience.reader != "subagent":
+        if not name or not audience.is_subagent:
             return None
         return self._files.runbook(self._store.layout.runbooks, name)
 
@@ -68,11 +68,11 @@ class Boot:
     def memory(self, audience: Audience, *, database_ready: bool) -> list[Section]:
         """What is known of this audience. Unless `database_ready`, only files may be read."""
         now = self._clock()
-        if audience.reader in ("owner", "person"):
+        if audience.is_person:
             return list(self._of_a_person(audience, now, database_ready))
         if not database_ready:
             return []
-        if audience.reader == "room":
+        if audience.is_room:
             known = self._knowledge.snapshots.known(audience.scopes)
             return [("Standing facts", self._standing(known, OF_A_ROOM, now))]
         if not audience.owner_rules or not self._store.follower.can_serve(
@@ -88,7 +88,7 @@ class Boot:
         known = self._knowledge.snapshots.known(audience.scopes) if ready else NO_FACTS
         session, today = audience.only_session, now.astimezone(self._settings.zone).date()
         folders = list(dict.fromkeys(map(self._store.layout.markdown, audience.scopes)))
-        if audience.reader == "owner" and ready and session is None:
+        if audience.is_owner_alone and ready and session is None:
             inherited = self._standing(self._knowledge.inherited(), OF_A_PERSON, now)
             yield f"Standing facts from {self._settings.inherit_from}", inherited
         facts = self._standing(known, OF_A_PERSON, now, session)
@@ -134,8 +134,8 @@ class Boot:
 
     def _is_outdated(self, linked: Sequence[str]) -> bool:
         """Whether these scopes' files were drawn from what the journal no longer holds."""
-        layout, journal = self._store.layout, self._store.journal
-        if journal.shared:  # It may hang, and these files are read for every reply.
+        layout, journal = self._store.layout, self._store.journal_at_hand
+        if journal is None:
             return False
         drawn = provenance.load(layout, layout.whose(linked[0], linked))
         if is_outdated := drawn is not None and not drawn.holds(journal):

@@ -1,7 +1,6 @@
 """Puts a context together within its deadline."""
 
 import asyncio
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -14,8 +13,6 @@ from openclaw_memory.capture.writer import Writer
 from openclaw_memory.context.boot import Boot
 from openclaw_memory.context.budget import Section, fit
 from openclaw_memory.context.recall import fallback_block, recall_block
-from openclaw_memory.context.workers import Workers
-from openclaw_memory.core.audience import Audience
 from openclaw_memory.core.config.settings import Settings
 from openclaw_memory.core.errors import Unavailable
 from openclaw_memory.core.guard import Guard, Stats
@@ -23,6 +20,7 @@ from openclaw_memory.core.records.base import event_id
 from openclaw_memory.core.records.chat import is_conversation, sender_of
 from openclaw_memory.core.records.events import Message
 from openclaw_memory.core.records.results import Context, Hit, Turn
+from openclaw_memory.core.threads import Lane
 from openclaw_memory.facts.knowledge import Knowledge
 from openclaw_memory.language.tokens import estimate_tokens
 from openclaw_memory.search.request import Request
@@ -34,7 +32,6 @@ from openclaw_memory.store.tiers.tiers import Tiers
 
 # Shares of the deadline. What follows the search is kept for answering from files instead.
 _JOURNAL_BY, _REPLICAS_BY, _SEARCH_BY, _FILES_BY = 0.4, 0.5, 0.7, 0.92
-_FOLLOW_WAIT = 0.02
 _INLINE_CHARS = 20_000
 """A longer message is cleaned off the event loop."""
 
@@ -65,82 +62,57 @@ class Composer:
     settings: Settings
     guard: Guard
     stats: Stats
-
-    def __post_init__(self) -> None:
-        self._readers = Workers(4, "reader")
-        self._spare = Workers(2, "spare")
-        self._followers = Workers(2, "follower")
+    readers: Lane
+    spare: Lane
+    followers: Lane
 
     async def compose(self, draft: Draft) -> Context:
         start = asyncio.get_running_loop().time()
         deadline = self.settings.recall.deadline_ms / 1000
         with self._step(draft, "context"):
             await self._prepare(draft, start + deadline * _JOURNAL_BY)
-            if self.store.journal.shared:
-                await self._hear_replicas(draft, start + deadline * _REPLICAS_BY)
-            await self._readers.run(partial(self._from_views, draft), start + deadline * _SEARCH_BY)
+            audience, until = draft.request.audience, start + deadline * _REPLICAS_BY
+            if not await self.store.hear_others(audience, until, self.followers, self.guard):
+                draft.degraded = True
+            await self.readers.run_until(
+                partial(self._from_views, draft), start + deadline * _SEARCH_BY
+            )
         if draft.recall is None or draft.recent is None:
             draft.degraded = True
             with self._step(draft, "context"):
-                await self._spare.run(
+                await self.spare.run_until(
                     partial(self._from_files, draft), start + deadline * _FILES_BY
                 )
         context = self._finish(draft)
         self.stats.answered(asyncio.get_running_loop().time() - start, context.degraded)
         return context
 
-    async def settle(self, audience: Audience, timeout: float) -> None:
-        """Wait until the journal has all that was recorded and that this audience may read."""
-        if self.writer.queue:
-            queue = self.writer.queue
-            sources = audience.sources(queue.scopes(audience.own_words), queue.scopes())
-            await self.writer.settle((source.scope for source in sources), timeout)
-
-    def close(self) -> None:
-        self._readers.close()
-        self._spare.close()
-        self._followers.close()
-
     async def _prepare(self, draft: Draft, until: float) -> None:
         request, now = draft.request, asyncio.get_running_loop().time
         draft.request = replace(request, text="")
 
-        def clean() -> None:
+        def clean() -> bool:
             draft.request = replace(request, text=sanitise(request.text, self.settings))
+            return True
 
         if len(request.text) <= _INLINE_CHARS:
             clean()
-        elif not await self._readers.run(clean, until):
+        elif not await self.readers.run_until(clean, until):
             draft.degraded = True
         try:
-            await self.settle(request.audience, until - now())
+            await self.writer.wait_for(request.audience, until - now())
         except Unavailable:  # The writer has counted whatever is at fault.
             draft.degraded = True
         if self.settings.recall.enabled:
             with self._step(draft, "embedding"):
                 draft.request = await self.searcher.prepare(draft.request, max(until - now(), 0))
 
-    async def _hear_replicas(self, draft: Draft, until: float) -> None:
-        """In threads of its own, so that a database that hangs leaves the readers free."""
-        stop = time.monotonic() + until - asyncio.get_running_loop().time()
-        current = False
-
-        def catch_up() -> None:
-            nonlocal current
-            with self.guard("views"), suppress(Busy):
-                current = self.store.follower.catch_up_for(draft.request.audience, stop)
-
-        await self._followers.run(catch_up, until)
-        if not current:
-            draft.degraded = True
-
     def _from_views(self, draft: Draft) -> None:
         audience = draft.request.audience
         with self._step(draft, "hand edits"), suppress(Busy):
             self.knowledge.notice_edits(audience)
-        if not self.store.journal.shared:
-            with self._step(draft, "views"), suppress(Busy):
-                self.store.follower.follow(audience.scopes, _FOLLOW_WAIT)
+        with self._step(draft, "views"):
+            self.store.sync_briefly(audience)
         with self._step(draft, "recall"), self.store.database.read() as db:
             audience = ledger.with_earlier_rooms(db, audience)
             draft.request = replace(draft.request, audience=audience)

@@ -74,7 +74,7 @@ class _Block:
         boot: str = "",
         retracted: Collection[str] = (),
     ) -> None:
-        self._is_personal = request.audience.reader != "room"
+        self._is_personal = not request.audience.is_room
         self.left = budget - _FRAME_TOKENS
         self._budget, self._zone = budget, zone
         self._boot, self._said = said_in(boot), Said()

@@ -1,14 +1,23 @@
 """The rule that a memory appears only where everyone reading could have read its source."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
 
 from openclaw_memory.core.config.settings import Settings
-from openclaw_memory.core.records.chat import PERSON, ROOM, Chat, room_of, scope_of, sender_of
+from openclaw_memory.core.records.chat import (
+    AGENT_SCOPE,
+    PERSON,
+    ROOM,
+    Chat,
+    room_of,
+    scope_of,
+    sender_of,
+)
+from openclaw_memory.core.records.facts import CONSENT_SCOPE
 
 Reader = Literal["owner", "person", "room", "subagent"]
 
@@ -49,6 +58,46 @@ class Audience(Struct, frozen=True, kw_only=True):
     boot_files: tuple[str, ...] = ()
     owner_rules: bool = False
     """Whether a sub-agent is given the owner's behavioural rules."""
+
+    @property
+    def is_room(self) -> bool:
+        """Whether others read the reply too, so that nothing private may be said."""
+        return self.reader == "room"
+
+    @property
+    def is_person(self) -> bool:
+        """Whether one person reads it, who may be told all that is known of them."""
+        return self.reader in ("owner", "person")
+
+    @property
+    def is_owner_alone(self) -> bool:
+        """Only then may the workspace's own notes, and inherited facts, be shown."""
+        return self.reader == "owner"
+
+    @property
+    def is_subagent(self) -> bool:
+        """Whether it is a run with no person of its own, which reads runbooks instead."""
+        return self.reader == "subagent"
+
+    @property
+    def may_see_causes(self) -> bool:
+        """Of a fault. One may name a file, and a file's name may name a person."""
+        return self.is_owner_alone or self.is_subagent
+
+    @property
+    def moderates_room(self) -> bool:
+        return self.is_room and self.is_moderator
+
+    @property
+    def may_curate(self) -> bool:
+        """Whether the speaker may pin, approve and change anything in the chat's own scopes."""
+        return self.is_moderator or not self.is_room
+
+    def may_change(self, scope: str, author: str | None) -> bool:
+        """Whether the speaker may erase or alter something that their chat can see."""
+        if scope == AGENT_SCOPE:
+            return self.is_owner
+        return (scope in self.scopes and self.may_curate) or author in self.sender_ids
 
     def sources(self, spoken_in: Iterable[str], rooms: Iterable[str]) -> list[Source]:
         """What to read, given the scopes where `own_words` wrote and all rooms' scopes."""
@@ -93,6 +142,44 @@ def audience_of(chat: Chat, settings: Settings) -> Audience:
         boot_files=boot_files + (settings.boot.heartbeat if chat.kind == "heartbeat" else ()),
         owner_rules=reader == "subagent" and (is_owner or settings.boot.owner_rules_for_subagents),
     )
+
+
+def readers_of(
+    scope: str,
+    settings: Settings,
+    all_scopes: Callable[[], Iterable[str]],
+    moved_rooms: Callable[[], Mapping[str, Collection[str]]],
+) -> set[str]:
+    """The rule's inverse: the scopes whose chats may read all of this one.
+
+    `moved_rooms` gives each room whose id has changed, with every scope that it has had.
+    """
+    if scope == AGENT_SCOPE:
+        return set(all_scopes()) - {CONSENT_SCOPE}
+    moved = moved_rooms() if scope.startswith(ROOM) else {}
+
+    def linked(it: str) -> Collection[str]:
+        if it.startswith(PERSON):
+            return [PERSON + id for id in same_person(it.removeprefix(PERSON), settings)]
+        return moved.get(it, [it])
+
+    readers = {*linked(scope), *(room for room, earlier in moved.items() if scope in earlier)}
+    opened_to = _opened_to(readers, settings)
+    for other in all_scopes() if opened_to else ():
+        if any(matches(it.partition(":")[2], opened_to) for it in linked(other)):
+            readers.add(other)
+    return readers
+
+
+def is_read_widely(scope: str, settings: Settings) -> bool:
+    """Whether its readers can be found only among all scopes."""
+    return scope == AGENT_SCOPE or bool(_opened_to([scope], settings))
+
+
+def _opened_to(scopes: Iterable[str], settings: Settings) -> tuple[str, ...]:
+    rooms = [scope.removeprefix(ROOM) for scope in scopes if scope.startswith(ROOM)]
+    shares = (it for it in settings.share if any(matches(room, it.rooms) for room in rooms))
+    return tuple(whom for share in shares for whom in share.with_)
 
 
 def same_person(address: str, settings: Settings) -> frozenset[str]:

@@ -81,7 +81,7 @@ class Knowledge:
             others = [s for s in ledger.sources(db, audience) if s.scope not in audience.scopes]
             for source in others[:_ROOMS_OF_FACTS]:
                 parts.append(self._passages(self.snapshots.of(source.scope), source, now))
-        if audience.reader == "room" and known.facts:
+        if audience.is_room and known.facts:
             parts.append(self._preferences(known, audience, now))
         return sum(parts, ())
 

@@ -17,7 +17,6 @@ from openclaw_memory.facts.snapshots import FactSnapshot, FactSnapshots
 from openclaw_memory.forgetting.leftovers import Leftovers
 from openclaw_memory.forgetting.tracing import MAIL, Likeness, Origin, Text, Trace
 from openclaw_memory.journal import strays
-from openclaw_memory.journal.opening import events_folder
 from openclaw_memory.journal.protocol import read_all
 from openclaw_memory.store import ledger
 from openclaw_memory.store.store import Store
@@ -86,8 +85,7 @@ class Erasure:
 
     @cached_property
     def _strays(self) -> list[Path]:
-        store = self._store
-        return [] if store.journal.shared else strays.find(events_folder(store.layout))
+        return self._store.strays()
 
     def passed_to(self, *, inherits: bool, gets_mail: bool) -> set[Origin]:
         """What another agent could have learnt of this, once it is traced."""

@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from openclaw_memory.core.audience import matches, same_person
-from openclaw_memory.core.config.settings import Settings, Share
-from openclaw_memory.core.records.chat import AGENT_SCOPE, PERSON, ROOM
-from openclaw_memory.core.records.events import MOVED, Activity, Message, Summary, decode_event
-from openclaw_memory.core.records.facts import CONSENT_SCOPE, Claim, Note
+from openclaw_memory.core.audience import same_person
+from openclaw_memory.core.config.settings import Settings
+from openclaw_memory.core.records.chat import AGENT_SCOPE, PERSON
+from openclaw_memory.core.records.events import Activity, Message, Summary, decode_event
+from openclaw_memory.core.records.facts import Claim, Note
 from openclaw_memory.facts.notes import is_read_by_all
 from openclaw_memory.facts.snapshots import FactSnapshots
 from openclaw_memory.forgetting.echoes import Echoes, Match, Secret, Words, sentences, words_of
@@ -107,7 +107,7 @@ class Trace:
         since = min(origin.at for origin in origins) - _CLOCKS_DIFFER
         passed_on: set[Origin] = set()
         with self._store.database.read() as db:
-            for scope, reach in self._reach(db, origins).items():
+            for scope, reach in self._reach(origins).items():
                 self.searched.add(scope)
                 reading = _Reading(sought, reach)
                 for event in _texts(db, scope, since, self._going.get(scope, ())):
@@ -136,51 +136,27 @@ class Trace:
 
     def _take_in(self, origins: Collection[Origin]) -> None:
         """A replica may not yet serve every scope that these could have reached."""
-        store, homes = self._store, {origin.scope for origin in origins} - {MAIL}
-        if not store.journal.shared or AGENT_SCOPE in homes or self._shares(homes):
-            store.follower.catch_up()
-            return
+        homes = {origin.scope for origin in origins} - {MAIL}
         people = frozenset[str]().union(*(origin.people for origin in origins))
-        scopes = {*self._going, *(PERSON + who for who in people)}
-        scopes.update(*map(self._snapshots.linked, homes), *map(store.journal.scopes_of, people))
-        store.follower.catch_up(scopes | {AGENT_SCOPE})
+        self._store.sync_readers(homes, people, self._settings)
+        self._store.sync(list(self._going))
 
-    def _reach(self, db: Connection, origins: Collection[Origin]) -> dict[str, _Reach]:
+    def _reach(self, origins: Collection[Origin]) -> dict[str, _Reach]:
         """The scopes where the bot could have repeated these."""
         reach: defaultdict[str, _Reach] = defaultdict(dict)
-        readers = {home: self._readers(db, home) for home in {origin.scope for origin in origins}}
+        homes = {origin.scope for origin in origins}
+        readers = {home: self._store.readers_of(home, self._settings) for home in homes}
         for key in {(origin.scope, origin.people) for origin in origins}:
             home, people = key
             # Anyone in a room can have the bot copy its words. A direct chat has only its person.
             reach[AGENT_SCOPE][key] = not home.startswith(PERSON)
             if home == MAIL:
                 continue
-            for who in people:
-                for (scope,) in db.execute("SELECT scope FROM speakers WHERE sender = ?", (who,)):
-                    reach[scope][key] = False
+            for scope in self._store.spoken_in(people):
+                reach[scope][key] = False
             for scope in (*readers[home], *(PERSON + who for who in people)):
                 reach[scope][key] = True
         return reach
-
-    def _readers(self, db: Connection, home: str) -> set[str]:
-        """The scopes whose chats may read all of this one."""
-        if home == AGENT_SCOPE:
-            return set(ledger.scopes(db)) - {CONSENT_SCOPE}
-        readers = set(self._snapshots.linked(home))
-        if not home.startswith(ROOM):
-            return readers
-        where = "scope IN (SELECT scope FROM scopes) AND type = ?"
-        moved = {move.scope for move in ledger.select(db, where, f"activity:{MOVED}")}
-        readers.update(room for room in moved if home in self._snapshots.linked(room))
-        opened_to = tuple(whom for share in self._shares(readers) for whom in share.with_)
-        for scope in ledger.scopes(db) if opened_to else ():
-            if any(matches(s.partition(":")[2], opened_to) for s in self._snapshots.linked(scope)):
-                readers.add(scope)
-        return readers
-
-    def _shares(self, scopes: Collection[str]) -> list[Share]:
-        rooms = [scope.removeprefix(ROOM) for scope in scopes if scope.startswith(ROOM)]
-        return [s for s in self._settings.share if any(matches(r, s.rooms) for r in rooms)]
 
 
 class _Suspect(NamedTuple):

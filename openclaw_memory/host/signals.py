@@ -93,7 +93,7 @@ class Signals:
         now = agent.clock()
         if agent.settings.signals.is_quiet(now.astimezone(agent.settings.zone).time()):
             return []
-        await agent.settle()
+        await agent.sync()
         signals: list[Signal] = []
         async with self._turn:
             for scope, cursor in await agent.call(partial(self._worth_a_look, agent, now)):
@@ -195,7 +195,7 @@ def _mark_as_sent(agent: Agent, occasion: _Occasion, now: datetime) -> bool:
     with store.journal.lease("upkeep:signals") as held:
         if not held:
             return False
-        store.follower.catch_up([scope])
+        store.sync([scope])
         recent = activities(store, scope, "signal", since=now - _SPACING)
         if any(abs(now - signal.at) < _SPACING for signal in recent):
             return False

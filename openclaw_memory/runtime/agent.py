@@ -3,37 +3,39 @@
 import asyncio
 import sqlite3
 from collections.abc import Callable, Collection, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
 from openclaw_memory.capture.intake import sanitise
 from openclaw_memory.capture.writer import Writer
 from openclaw_memory.context.boot import Boot
-from openclaw_memory.context.composer import Composer
+from openclaw_memory.context.composer import Composer, Draft
 from openclaw_memory.core.audience import Audience
 from openclaw_memory.core.config.settings import Settings
 from openclaw_memory.core.errors import Unavailable
 from openclaw_memory.core.guard import Guard, Stats, describe
 from openclaw_memory.core.layout import Layout
 from openclaw_memory.core.records.base import Clock
-from openclaw_memory.core.records.results import HitKind, Hits
+from openclaw_memory.core.records.incoming import ChatMessage
+from openclaw_memory.core.records.results import Context, HitKind, Hits
 from openclaw_memory.facts.knowledge import Knowledge
 from openclaw_memory.journal.opening import open_journal
+from openclaw_memory.runtime.pools import Pools
 from openclaw_memory.search.request import Request
 from openclaw_memory.search.searcher import Searcher
 from openclaw_memory.store import ledger, seals
-from openclaw_memory.store.database import Database
+from openclaw_memory.store.database import Busy, Database
 from openclaw_memory.store.erasures import Erasures
+from openclaw_memory.store.events import Events, Wanted
 from openclaw_memory.store.saver import Saver
 from openclaw_memory.store.store import Store
 from openclaw_memory.store.tiers.tiers import Tiers
 
 T = TypeVar("T")
 
-_SETTLE_WAIT = 60.0
+_SYNC_WAIT = 60.0
 _CLOSE_WAIT = 15.0
 _EMBEDDING_WAIT = 5.0
 
@@ -47,6 +49,7 @@ class Agent:
         settings: Settings,
         clock: Clock,
         guard: Guard,
+        pools: Pools,
         inherited: Callable[[], Knowledge | None],
     ) -> None:
         self.name, self.layout, self.settings = layout.agent, layout, settings
@@ -55,6 +58,7 @@ class Agent:
         schema = ledger.SCHEMA + seals.SCHEMA + Searcher.schema + Tiers.schema + Knowledge.schema
         database = Database(layout.data / "memory.db", schema + Erasures.schema)
         self.store = store = Store(layout, open_journal(layout, settings), database)
+        self.events: Events = store
         self.searcher = Searcher(database, layout, settings, guard)
         self.tiers = Tiers(store, settings, clock)
         self.knowledge = Knowledge(store, settings, clock, guard, inherited)
@@ -75,9 +79,11 @@ class Agent:
             settings,
             guard,
             self.stats,
+            pools.lane("reader"),
+            pools.lane("spare"),
+            pools.lane("follower"),
         )
-        # Not the loop's own threads, which the host needs for its DNS look-ups.
-        self._threads = ThreadPoolExecutor(6, "openclaw-memory-call")
+        self._calls = pools.lane("call")
         self._embedding: asyncio.Task[None] | None = None
         self._is_closing = False
 
@@ -95,27 +101,77 @@ class Agent:
         erasures, before = self.writer.erasures, self.writer.erasures.noticed
         try:
             with self._explained():
-                return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+                return await self._calls.run(work)
         finally:
             if erasures.noticed != before:  # The work may have handled the text up to its end.
                 erasures.empty_caches()
 
     def with_earlier_rooms(self, audience: Audience) -> Audience:
-        with self.store.database.read() as db:
-            return ledger.with_earlier_rooms(db, audience)
+        return self.events.with_earlier_rooms(audience)
 
-    async def settle(self, audience: Audience | None = None) -> None:
-        """Have memory.db hold all that was recorded: for this audience, or for everyone."""
+    def record(self, message: ChatMessage) -> bool:
+        """Queue a message or count why not. Never blocks."""
+        return self.writer.put(message)
+
+    @property
+    def queued(self) -> int:
+        return len(self.writer.queue)
+
+    async def sync(self, wanted: Wanted = None, *, and_served: bool = False) -> None:
+        """Wait until memory.db holds all that was recorded. See `Events.sync`."""
+        audience = wanted if isinstance(wanted, Audience) else None
+        await self.writer.wait_for(audience, _SYNC_WAIT)
         if audience:
-            await self.composer.settle(audience, _SETTLE_WAIT)
             await self.call(lambda: self.knowledge.notice_edits(audience))
-            await self.call(lambda: self.store.follower.catch_up_for(audience))
-        else:
-            await self.writer.settle(self.writer.queue.scopes(), _SETTLE_WAIT)
-            await self.call(self.store.follower.catch_up)
+        await self.call(lambda: self.events.sync(wanted, and_served=and_served))
+
+    async def warm_up(self) -> None:
+        """One slice only, so that a small workspace is ready and a large one is not waited for."""
+        self.start_tasks()
+        with self.guard("views"), suppress(Busy):
+            await self.call(lambda: self.store.follower.sync((), until=0, wait=1))
+
+    async def context(
+        self,
+        audience: Audience,
+        text: str,
+        *,
+        id: str | None = None,
+        have_recent: int = 0,
+        budget: int | None = None,
+        runbook: str | None = None,
+        explain: bool = False,
+    ) -> Context:
+        self.start_tasks()
+        request = Request(audience=audience, text=text, now=self.clock(), explain=explain)
+        budget = self.settings.recall.budget if budget is None else budget
+        return await self.composer.compose(Draft(request, id, have_recent, budget, runbook))
+
+    def health(self) -> dict[str, Any]:
+        """What this process has counted. It reads nothing, so it answers with a failing disk."""
+        stats = self.stats
+        return {
+            "dropped": stats.dropped.total(),
+            "dropped_by_reason": dict(+stats.dropped.copy()),
+            "skipped": dict(+stats.skipped.copy()),
+            "contexts": stats.counts["contexts"],
+            "degraded": stats.counts["degraded"],
+            "failures": dict(self.guard.failures),
+            "queued": self.queued,
+        }
+
+    def embedding_health(self) -> dict[str, Any]:
+        """Blocks."""
+        return self.searcher.embedding_health()
+
+    async def rebuild(self) -> None:
+        """Draw every view again from the journal."""
+        await self.flush()
+        await self.call(self.store.rebuild)
+        await self.call(self.tiers.tidy)
 
     async def flush(self) -> None:
-        await self.writer.settle(self.writer.queue.scopes(), _SETTLE_WAIT)
+        await self.writer.wait_for(None, _SYNC_WAIT)
         # Only a look at each file finds what was changed by hand, so our own flushes take none.
         await self.call(self.store.follower.look_closely)
         await self.call(self.knowledge.markdown.look_at_all)
@@ -131,8 +187,9 @@ class Agent:
         explain: bool = False,
         runbook: str | None = None,
     ) -> Hits:
-        await self.settle(audience)
-        audience = await self.call(lambda: self.with_earlier_rooms(audience))
+        self.start_tasks()
+        await self.sync(audience)
+        audience = await self.call(lambda: self.events.with_earlier_rooms(audience))
         request = Request(
             audience=audience,
             text=await self.call(lambda: sanitise(query, self.settings)),
@@ -159,15 +216,13 @@ class Agent:
             with self.guard("embedding"), suppress(asyncio.CancelledError):
                 await self._embedding
         with self.guard("closing"):
-            await self.writer.settle(self.writer.queue.scopes(), _CLOSE_WAIT)
+            await self.writer.wait_for(None, _CLOSE_WAIT)
         await asyncio.gather(self.writer.stop(_CLOSE_WAIT), self._saver.stop(_CLOSE_WAIT))
         with self.guard("closing"):
             await self.call(lambda: self.store.flush(within=_CLOSE_WAIT))
         with self.guard("closing"):
             await self.call(self._let_go_of_files)
         await self.searcher.aclose()
-        self.composer.close()
-        self._threads.shutdown(wait=False)
         self.store.close()
         self.writer.erasures.empty_caches()
 

@@ -19,6 +19,7 @@ from openclaw_memory.core.records.chat import checked_key
 from openclaw_memory.facts.knowledge import Knowledge
 from openclaw_memory.journal.opening import open_journal, stored_agents
 from openclaw_memory.runtime.agent import Agent
+from openclaw_memory.runtime.pools import Pools
 
 MAX_AGENTS = 256
 _FLUSHED_AT_ONCE = 16
@@ -36,6 +37,7 @@ class Agents:
     def __init__(self, root: Path, config: Config, clock: Clock, guard: Guard) -> None:
         self.root, self.config, self.clock, self.guard = root, config, clock, guard
         self.closed = False
+        self._pools = Pools()
         self._open: dict[str, Agent] = {}
         """The one that was found longest ago comes first."""
         self._last_found: WeakKeyDictionary[_User, str] = WeakKeyDictionary()
@@ -69,6 +71,7 @@ class Agents:
                     settings,
                     self.clock,
                     self.guard,
+                    self._pools,
                     inherited=lambda: self._knowledge_of(settings.inherit_from),
                 )
                 agent.start()
@@ -144,6 +147,8 @@ class Agents:
             self.closed = True
         await asyncio.gather(self._closed_ones(), *(agent.close() for agent in self.opened()))
         self._open.clear()
+        self._pools.close()
+        self._pools = Pools()  # It may be opened again.
 
     def _open_names(self) -> list[str]:
         with self._lock:
@@ -155,7 +160,7 @@ class Agents:
         self._closing = {closing for closing in self._closing if not closing.done()}
         in_use = {name for user, name in self._last_found.items() if _is_running(user)}
         in_use.update(self._held)
-        idle = (a for a in self._open.values() if not (a.name in in_use or len(a.writer.queue)))
+        idle = (a for a in self._open.values() if not (a.name in in_use or a.queued))
         if not (self._loop and len(self._closing) < MAX_AGENTS and (agent := next(idle, None))):
             raise Unavailable(f"{MAX_AGENTS} agents are busy, which is all that one process serves")
         del self._open[agent.name]

@@ -143,8 +143,7 @@ class ScopeIndex(Corpus):
 
 
 def _read_events(db: Connection, scope: str, after: int, last: int) -> Batch:
-    where = "scope = ? AND seq > ? AND seq <= ? ORDER BY seq"
-    events = ledger.select(db, where, scope, after, last)
+    events = ledger.between(db, scope, after, last)
     return analyse((event.seq, event) for event in events if is_searchable(event))
 
 

@@ -56,8 +56,36 @@ class Follower:
         self._looked_to = ""
         self._has_looked_at_all = False
 
-    def follow(self, first: Collection[str] = (), wait: float = WAIT_SECONDS) -> bool:
-        """Apply one slice of what is new, starting with `first`. True if more remains."""
+    def sync(
+        self,
+        wanted: Audience | Collection[str] | None,
+        until: float = math.inf,
+        wait: float = WAIT_SECONDS,
+    ) -> bool:
+        """Apply what the journal holds now: for an audience, some scopes, or all that are served.
+
+        At least one slice is applied, those scopes first. False if `until` came before the end.
+        """
+        if isinstance(wanted, Audience):
+            return self._sync_audience(wanted, until)
+        self._follow(wanted or (), wait)
+        began, left = None, set[str]()
+        while True:
+            if began != self._generation:  # A rebuild puts everything behind again.
+                began = self._generation
+                left = set(self._behind.copy() if wanted is None else wanted)
+            if not (left := left & self._behind.keys()) or time.monotonic() >= until:
+                return not left
+            self._follow(left, wait)
+
+    def serve_all(self) -> None:
+        self._widen((EVERYTHING,))
+
+    @property
+    def has_more(self) -> bool:
+        return bool(self._behind)
+
+    def _follow(self, first: Collection[str], wait: float) -> None:
         with self._turn(wait):
             try:
                 self._advance(first, wait)
@@ -65,40 +93,26 @@ class Follower:
                 self._generation = None
                 self._database.discard()
                 self._advance(first, wait)
-            return bool(self._behind)
 
-    def catch_up(self, scopes: Collection[str] | None = None, until: float = math.inf) -> None:
-        """Apply what the journal holds now, for these scopes or for all.
-
-        A replica goes on serving whatever it was asked for, so ask for all only if you need all.
-        """
-        if scopes is None:
-            self._widen((EVERYTHING,))
-            self._look(_SCOPES_PER_LOOK if self._has_looked_at_all else -1)
-        self.drain(scopes, until)
-
-    def catch_up_for(self, audience: Audience, until: float = math.inf) -> bool:
-        """The same, for what an audience may read. False if time ran out first."""
+    def _sync_audience(self, audience: Audience, until: float) -> bool:
         if not self._journal.shared:
             with self._database.read() as db:
-                scopes = set(self._changed(db, [AGENT_SCOPE, *ledger.readable(db, audience)]))
-            self._written |= scopes
-            self.drain(None, until)
-            return not self._behind
+                self.expect(set(self._changed(db, [AGENT_SCOPE, *ledger.readable(db, audience)])))
+            return self.sync(None, until)
         shared_rooms = tuple(ROOM + pattern for pattern in audience.shared_rooms)
         self._widen(shared_rooms)
-        self.drain(scopes := self._serving.readable(audience), until)
+        self.sync(scopes := self._serving.readable(audience), until)
         with self._database.read() as db:
             further = set(ledger.with_earlier_rooms(db, audience).scopes) - scopes
         if shared_rooms:
             further.update(scope for scope in self._behind.copy() if matches(scope, shared_rooms))
         if further:
-            self.drain(further, until)
+            self.sync(further, until)
         return not self.is_behind(scopes | further)
 
-    def expect(self, scope: str) -> None:
-        """Note that this process has just written to a scope's journal."""
-        self._written.add(scope)
+    def expect(self, scopes: Collection[str]) -> None:
+        """Note that these scopes have news in the journal."""
+        self._written.update(scopes)
 
     def is_behind(self, scopes: Iterable[str]) -> bool:
         return any(scope in self._behind or scope in self._written for scope in scopes)
@@ -106,7 +120,7 @@ class Follower:
     def note_erasure(self, scope: str) -> None:
         """From now on, serve no snapshot that is behind this scope's last tombstone."""
         self._raise_floor(scope, self._journal.erased_at(scope))
-        self.expect(scope)
+        self.expect([scope])
 
     def can_serve(self, scopes: Collection[str]) -> bool:
         """Whether this thread's snapshot of memory.db may be shown. Ask inside the read.
@@ -125,9 +139,9 @@ class Follower:
         self._written.update(unfit)
         return not unfit
 
-    def look(self) -> None:
+    def look(self, *, at_all_once: bool = False) -> None:
         """Have scopes followed whose files were changed behind our back, a few each time."""
-        self._look(_SCOPES_PER_LOOK)
+        self._look(-1 if at_all_once and not self._has_looked_at_all else _SCOPES_PER_LOOK)
 
     def look_closely(self) -> None:
         """At many more. At all, the first time, and when those show that files were replaced."""
@@ -153,25 +167,6 @@ class Follower:
         self._looked_to = "" if is_last else rows[-1][0]
         self._has_looked_at_all |= is_last
         return not fits and not changed <= announced
-
-    def rescan(self) -> None:
-        """Compare every scope with its views, on a shared journal too."""
-        with self._database.read() as db:
-            scopes = ledger.scopes(db)
-        self._written.update({*scopes, *self._journal.scopes_besides(scopes)})
-        self.catch_up()
-
-    def drain(self, scopes: Collection[str] | None, until: float) -> None:
-        """Follow until these scopes, or all that are served, are up to date."""
-        self.follow(scopes or ())
-        began, wanted = None, set[str]()
-        while time.monotonic() < until:
-            if began != self._generation:  # A rebuild puts everything behind again.
-                began = self._generation
-                wanted = set(self._behind.copy() if scopes is None else scopes)
-            if not (wanted := wanted & self._behind.keys()):
-                return
-            self.follow(wanted)
 
     @contextmanager
     def _turn(self, wait: float) -> Iterator[None]:

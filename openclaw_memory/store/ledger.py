@@ -1,6 +1,6 @@
 """The current events as rows: edits applied, erased ones gone. Other views build on it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from sqlite3 import Connection
 
 from msgspec import json
@@ -36,7 +36,7 @@ CREATE TABLE citations (cited TEXT, id TEXT, PRIMARY KEY (cited, id)) WITHOUT RO
 CREATE TABLE speakers (sender TEXT, scope TEXT, PRIMARY KEY (sender, scope)) WITHOUT ROWID;
 """
 
-_IN_LIST = "IN (SELECT value FROM json_each(?))"
+IN_LIST = "IN (SELECT value FROM json_each(?))"
 
 
 def type_of(event: Event) -> str:
@@ -93,7 +93,7 @@ def count_messages(db: Connection) -> int:
 
 def with_earlier_rooms(db: Connection, audience: Audience) -> Audience:
     """The audience, with the scopes that its room had before the platform changed its id."""
-    if audience.reader != "room":
+    if not audience.is_room:
         return audience
     return replace(audience, scopes=room_and_earlier(db, audience.home))
 
@@ -108,14 +108,13 @@ def room_and_earlier(db: Connection, scope: str) -> tuple[str, ...]:
 
 def sources(db: Connection, audience: Audience) -> list[Source]:
     """What an audience may read, among the scopes that exist."""
-    spoken_in = []
-    if audience.own_words:
-        rows = db.execute(
-            f"SELECT DISTINCT scope FROM speakers WHERE sender {_IN_LIST}",
-            (_as_list(audience.own_words),),
-        )
-        spoken_in = [scope for (scope,) in rows]
-    return audience.sources(spoken_in, scopes(db, ROOM) if audience.shared_rooms else ())
+    rooms = scopes(db, ROOM) if audience.shared_rooms else ()
+    return audience.sources(spoken_in(db, audience.own_words), rooms)
+
+
+def spoken_in(db: Connection, people: Collection[str]) -> list[str]:
+    query = f"SELECT DISTINCT scope FROM speakers WHERE sender {IN_LIST}"
+    return [scope for (scope,) in db.execute(query, (as_list(people),))] if people else []
 
 
 def readable(db: Connection, audience: Audience) -> list[str]:
@@ -129,12 +128,27 @@ def select(db: Connection, where: str, *values: object) -> list[Event]:
 
 
 def by_seq(db: Connection, scope: str, seqs: Iterable[int]) -> dict[int, Event]:
-    events = select(db, f"scope = ? AND seq {_IN_LIST}", scope, _as_list(seqs))
+    events = select(db, f"scope = ? AND seq {IN_LIST}", scope, as_list(seqs))
     return {event.seq: event for event in events}
 
 
+def between(db: Connection, scope: str, after: int, last: int) -> list[Event]:
+    return select(db, "scope = ? AND seq > ? AND seq <= ? ORDER BY seq", scope, after, last)
+
+
+def next_turns(db: Connection, scope: str, after: int, limit: int) -> list[Event]:
+    where = "scope = ? AND seq > ? AND +type = 'turn' ORDER BY seq LIMIT ?"
+    return select(db, where, scope, after, limit)
+
+
+def holds(db: Connection, event: Event) -> bool:
+    """Whether it was neither edited nor erased since it was read."""
+    query = "SELECT 1 FROM events WHERE scope = ? AND seq = ? AND id = ?"
+    return db.execute(query, (event.scope, event.seq, event.id)).fetchone() is not None
+
+
 def by_id(db: Connection, ids: Iterable[str]) -> dict[str, Event]:
-    return {event.id: event for event in select(db, f"id {_IN_LIST}", _as_list(ids))}
+    return {event.id: event for event in select(db, f"id {IN_LIST}", as_list(ids))}
 
 
 def by_prefix(db: Connection, prefix: str) -> list[Event]:
@@ -183,9 +197,9 @@ def _insert(db: Connection, change: Change) -> None:
 
 def _delete(db: Connection, scope: str, ids: Sequence[str]) -> list[Event]:
     rows = db.execute(
-        f"DELETE FROM events INDEXED BY events_by_id WHERE id {_IN_LIST} AND scope = ? "
+        f"DELETE FROM events INDEXED BY events_by_id WHERE id {IN_LIST} AND scope = ? "
         "RETURNING body",
-        (_as_list(ids), scope),
+        (as_list(ids), scope),
     )
     events = [decode_event(body) for (body,) in rows.fetchall()]
     db.executemany(
@@ -201,5 +215,5 @@ def _derived_from(db: Connection, id: str, unsaved: Iterable[Event]) -> list[str
     return stored + [e.id for e in unsaved if id in e.cites and not isinstance(e, Message)]
 
 
-def _as_list(values: Iterable[object]) -> str:
+def as_list(values: Iterable[object]) -> str:
     return json.encode(list(values)).decode()

@@ -76,8 +76,7 @@ def _pairs(
     event = next(events, None)
     for start in range(0, cursor, _COMPARED_AT_ONCE):
         end = start + _COMPARED_AT_ONCE
-        found = ledger.select(db, "scope = ? AND seq > ? AND seq <= ?", scope, start, end)
-        rows = {row.seq: row for row in found}
+        rows = {row.seq: row for row in ledger.between(db, scope, start, end)}
         while event and event.seq <= end:
             yield event, rows.pop(event.seq, None)
             event = next(events, None)

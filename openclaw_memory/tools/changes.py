@@ -15,7 +15,7 @@ from openclaw_memory.language.analysis import terms
 from openclaw_memory.runtime.agent import Agent
 from openclaw_memory.store import ledger
 from openclaw_memory.tools.definition import Call
-from openclaw_memory.tools.forgetting import is_in_view, may_change
+from openclaw_memory.tools.forgetting import is_in_view
 
 _TURNS_SEARCHED = 12
 
@@ -92,10 +92,10 @@ async def find(call: Call, id: str, action: Action | None = None) -> tuple[Agent
         )
         if not (is_own or (fact.status == "staged" and fact.scope in _staging(call, agent))):
             continue
-        if audience.reader == "room" and not audience.is_moderator:
+        if not audience.may_curate:
             if fact.pinned or action in ("pin", "promote"):
                 raise NotAllowed("in a room, only a moderator can pin, approve or change a pin")
-            if not may_change(audience, fact.scope, fact.subject):
+            if not audience.may_change(fact.scope, fact.subject):
                 raise NotAllowed("in a room, only a moderator can change what someone else said")
         return agent, fact
     raise NotFound(f"no fact here has the id {id[:40]!r}; use one that recall or search showed")
@@ -125,13 +125,13 @@ async def _curated(call: Call) -> AsyncIterator[Agent]:
         return
     with call.agents.holding(call.agent):
         async for agent in call.agents.each():
-            await agent.settle()
+            await agent.sync()
             yield agent
 
 
 def _staging(call: Call, agent: Agent) -> tuple[str, ...]:
     audience = call.audience
-    if audience.reader == "subagent":
+    if audience.is_subagent:
         is_trusted = call.is_own and _is_librarian(call)
         return (*sorted(agent.layout.owner_scopes), AGENT_SCOPE) if is_trusted else ()
     return audience.scopes

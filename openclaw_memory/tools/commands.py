@@ -69,7 +69,7 @@ class Commands:
         word, _, who = rest.partition(" ")
         if everything := _ALL_OF_ME.fullmatch(" ".join(rest.split())):
             return await self._forget_me(call, confirmed=bool(everything[1]))
-        if word.lower() == "user" and call.audience.reader == "room":
+        if word.lower() == "user" and call.audience.is_room:
             return _report(await forget_in_room(call, await moderation.member(call, who)))
         if is_id(rest):
             return _report(await forget_for(call, rest))
@@ -120,7 +120,7 @@ async def _memory(call: Call, rest: str) -> str:
             return f"Every chat is now shown that lesson. To undo it: /forget {short_id(note.id)}"
         case page if not page or (page.isdecimal() and len(page) < 6):
             return await call.agent.call(partial(_listing, call, int(page or 1)))
-    moderates = call.audience.is_moderator and call.audience.reader == "room"
+    moderates = call.audience.moderates_room
     return _HELP + _MODERATORS_HELP * moderates + _OWNERS_HELP * call.audience.is_owner
 
 
@@ -148,7 +148,7 @@ def _listing(call: Call, page: int) -> str:
     proposed = [f for f in known.facts.values() if f.status in ("staged", "hypothesis")]
     proposed = [fact for fact in proposed if is_in_view(audience, fact)]
     facts = by_priority(in_force(known, call.agent.clock(), audience.only_session)) + proposed
-    if audience.reader == "room":
+    if audience.is_room:
         facts = [fact for fact in facts if fact.pinned or fact.subject in audience.sender_ids]
     pages = max(1, -(-len(facts) // _PER_PAGE))
     page = min(max(page, 1), pages)

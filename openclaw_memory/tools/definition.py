@@ -29,7 +29,7 @@ class Call:
         """Waits until memory.db has all that this chat has said."""
         agent = agents.get(chat.agent)
         audience = audience_of(chat, agent.settings)
-        await agent.settle(audience)
+        await agent.sync(audience)
         return cls(agents, agent, await agent.call(lambda: agent.with_earlier_rooms(audience)))
 
     @property

@@ -24,7 +24,6 @@ from openclaw_memory.store import ledger
 from openclaw_memory.tools.definition import Call
 
 _Choice = Callable[[Erasure], None]
-_QUEUE_WAIT = 60.0
 _STRANGER = Reader((), lambda _: False)
 """What a chat is to every agent but its own."""
 _NOT_YOURS = "in a room, only a moderator can erase what someone else said"
@@ -82,7 +81,7 @@ async def forget_anywhere(
     agent = agents.get(agent_name)
 
     def choose(erasure: Erasure) -> None:
-        agent.store.follower.catch_up()
+        agent.store.sync()
         erasure.add_named(_only(agent.knowledge.facts.events_named(id), id))
 
     return await _erase(agents, agent, choose, dry_run, None)
@@ -91,15 +90,6 @@ async def forget_anywhere(
 def is_in_view(audience: Audience, fact: Fact) -> bool:
     """Whether `isolation` lets a chat see a fact of its own scope. Proposals wait for any chat."""
     return fact.status == "staged" or in_session(fact, audience.only_session)
-
-
-def may_change(audience: Audience, scope: str, author: str | None) -> bool:
-    """Whether the speaker may erase or alter something that their chat can see."""
-    if scope == AGENT_SCOPE:
-        return audience.is_owner
-    if scope in audience.scopes and (audience.reader != "room" or audience.is_moderator):
-        return True
-    return author in audience.sender_ids
 
 
 async def _erase(
@@ -132,9 +122,7 @@ async def _erase(
 
 async def _settle(agent: Agent) -> None:
     """A replica is spared every other scope: the erasure takes in those that it reaches."""
-    await agent.writer.settle(agent.writer.queue.scopes(), _QUEUE_WAIT)
-    scopes = [AGENT_SCOPE] if agent.store.journal.shared else None
-    await agent.call(partial(agent.store.follower.catch_up, scopes))
+    await agent.sync([AGENT_SCOPE], and_served=True)
 
 
 async def _run(agent: Agent, erasure: Erasure, dry_run: bool, reader: Reader | None) -> Forgotten:
@@ -202,7 +190,7 @@ def _choose_id(call: Call, id: str, is_host: bool, erasure: Erasure) -> None:
         return
     event = _only(events, id)
     is_own_chat = is_host and event.scope in audience.scopes
-    if not (is_own_chat or may_change(audience, event.scope, _author(event))):
+    if not (is_own_chat or audience.may_change(event.scope, _author(event))):
         raise NotAllowed(
             "only the owner can erase that" if event.scope == AGENT_SCOPE else _NOT_YOURS
         )
@@ -234,7 +222,7 @@ def _choose_message(call: Call, message_id: str, is_host: bool, erasure: Erasure
             home,
             message_id,
         )
-    if not (is_host or all(may_change(call.audience, e.scope, _author(e)) for e in found)):
+    if not (is_host or all(call.audience.may_change(e.scope, _author(e)) for e in found)):
         raise NotAllowed(_NOT_YOURS)
     erasure.add(found)
     erasure.add_unseen(home, id)
@@ -248,7 +236,7 @@ def _choose_session(call: Call, is_host: bool, erasure: Erasure) -> None:
         )
     key, ids = (audience.home, call.chat.session_key), {event.id for event in events}
     events += (e for e in erasure.in_strays() if (e.scope, e.session) == key and e.id not in ids)
-    own = [e for e in events if is_host or may_change(audience, e.scope, _author(e))]
+    own = [e for e in events if is_host or audience.may_change(e.scope, _author(e))]
     erasure.add(own)
     if others := sum(isinstance(e, Message) for e in events) - sum(
         isinstance(e, Message) for e in own

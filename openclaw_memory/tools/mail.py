@@ -47,7 +47,7 @@ def collect(agent: Agent, limit: int) -> tuple[list[Activity], int]:
 
 
 def _unread(agent: Agent) -> list[Activity]:
-    agent.store.follower.catch_up([AGENT_SCOPE])
+    agent.store.sync([AGENT_SCOPE])
     with agent.store.database.read() as db:
         received = activities(agent.store, AGENT_SCOPE, "mail", since=_EVER)
         read = ledger.by_id(db, map(_receipt, received))

@@ -123,7 +123,7 @@ async def _health(call: Call, _: Arguments) -> dict[str, Any]:
     overview = await overview_of(call.agent)
     health = overview["health"]
     # A problem may name a file, and a file's name may name a person.
-    problems = len(health["problems"]) if call.audience.reader == "room" else health["problems"]
+    problems = len(health["problems"]) if call.audience.is_room else health["problems"]
     return {**health, "problems": problems, "embeddings": overview["embeddings"]}
 
 

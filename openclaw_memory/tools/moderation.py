@@ -22,7 +22,7 @@ FROM events WHERE scope = ? AND type = 'turn'
 
 async def pin(call: Call, what: str) -> Fact:
     """Pin a fact or a message by its id, or new text. In a direct chat anyone may."""
-    if call.audience.reader == "room":
+    if call.audience.is_room:
         _check_moderator(call)
     if not is_id(what):
         return await changes.remember(call, what, by="command", pinned=True)
@@ -87,5 +87,5 @@ def _beside_the_sender(call: Call, who: str) -> str:
 
 
 def _check_moderator(call: Call) -> None:
-    if call.audience.reader != "room" or not call.audience.is_moderator:
+    if not call.audience.moderates_room:
         raise NotAllowed("that is for a moderator, in their room")

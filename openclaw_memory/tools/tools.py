@@ -37,9 +37,7 @@ class Tools:
         try:
             return await self._run(chat, tool, checked)
         except Unavailable as error:
-            # The cause may name a file, and a file's name may name a person.
-            reader = audience_of(chat, self._agents.config.for_agent(chat.agent)).reader
-            if reader in ("owner", "subagent"):
+            if audience_of(chat, self._agents.config.for_agent(chat.agent)).may_see_causes:
                 raise
             raise Unavailable("memory is unavailable, so that may not be done") from error
 

@@ -72,7 +72,7 @@ async def _send(call: Call, arguments: _Send) -> dict[str, Any]:
 
 
 async def _inbox(call: Call, arguments: _Inbox) -> dict[str, Any]:
-    if call.audience.reader == "room":
+    if call.audience.is_room:
         raise NotAllowed("the inbox is private, so it cannot be read in a room")
     received, waiting = await call.agent.call(partial(mail.collect, call.agent, arguments.limit))
     messages = [

@@ -71,7 +71,7 @@ async def import_entries(
                 report.skipped[f"the agent {name} is disabled"] += len(its_entries)
                 continue
             if name not in targets:
-                await receiver.settle()
+                await receiver.sync()
                 targets[name] = _Target(receiver, report, dry_run)
             await receiver.call(partial(targets[name].take, receiver, its_entries))
         advance(len(batch))
@@ -211,8 +211,6 @@ class _Target:
         if (repeats := self._repeats.get(scope)) is None:
             head = self._heads.setdefault(scope, self._store.journal.head(scope))
             if head:
-                self._store.follower.catch_up(
-                    [scope]
-                )  # A replica has views only of what it has served.
+                self._store.sync([scope])  # A replica has views only of what it has served.
             repeats = self._repeats.put(scope, Repeats(self._store, scope, head))
         return repeats

@@ -50,7 +50,7 @@ async def consolidate(run: Run, scope: str, session: str) -> None:
             cursor = cursor_of(db, "consolidate", scope, session)
             return cursor, cursor.unread(db, PIECE)
 
-    await run.call(run.agent.store.follower.catch_up, [scope])
+    await run.call(run.agent.events.sync, [scope])
     # What is said meanwhile waits for the next run, or a lively chat would never let this one end.
     last = await run.call(run.agent.store.journal.head, scope)
     while True:

@@ -94,7 +94,7 @@ def turns_at(db: Connection, scope: str, seqs: Iterable[int]) -> list[Message]:
 
 def still_current(store: Store, turns: Sequence[Message]) -> set[str]:
     """The ids of the turns that were neither edited nor forgotten while a job worked on them."""
-    store.follower.catch_up({turn.scope for turn in turns})
+    store.sync({turn.scope for turn in turns})
     with store.database.read() as db:
         stored = ledger.by_id(db, (turn.id for turn in turns))
     return {turn.id for turn in turns if turn.id in stored and stored[turn.id].seq == turn.seq}

@@ -56,7 +56,7 @@ async def _maintain(run: Run) -> None:
 
 async def _compact(run: Run) -> None:
     store = run.agent.store
-    for step in (store.follower.rescan, store.flush, store.database.compact):
+    for step in (store.rescan, store.flush, store.database.compact):
         await run.call(step)
 
 

@@ -63,7 +63,7 @@ def prune(run: Run, scope: str) -> None:
             old = _past_keeping(db, scope, facts, (run.now - timedelta(keep_days)).timestamp())
     if old or len(spent) >= max(_WORTH_A_REWRITE, size * _SHARE_WORTH_A_REWRITE):
         run.counts["erased"] += len(store.erase(scope, old | spent, run.now))
-        store.follower.catch_up([scope])
+        store.sync([scope])
 
 
 def _keep_days(settings: HeartbeatSettings, scope: str) -> int | None:

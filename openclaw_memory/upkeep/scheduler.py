@@ -24,7 +24,6 @@ from openclaw_memory.upkeep.state import Report, State
 
 LEASE_WAIT = 120.0
 """How long a caller who insists on a job waits for someone else's run of it to end."""
-_QUEUE_WAIT = 60.0
 _LEASE_POLL = 0.05
 _RETRY_AFTER = timedelta(minutes=15)
 _CLOCK_SLACK = timedelta(days=1)
@@ -74,9 +73,7 @@ class Scheduler:
 
     async def settle(self) -> None:
         """Take in what was recorded here. A replica is not made to fetch scopes it never serves."""
-        writer = self.agent.writer
-        await writer.settle(writer.queue.scopes(), _QUEUE_WAIT)
-        await self.agent.call(partial(self.agent.store.follower.catch_up, [AGENT_SCOPE]))
+        await self.agent.sync([AGENT_SCOPE])
 
     def new_run(self) -> Run:
         return Run(self.agent, self._model, self.agent.clock(), self._needs_librarian)
@@ -138,7 +135,7 @@ class Scheduler:
         if job.shared:
             last = next(iter(await run.call(self.journalled, job.name, 1)), None)
             if force or self._is_due(job, last):
-                await self.agent.settle()
+                await self.agent.sync()
                 await job.shared(run)
                 await run.call(self._journal, job, run.report())
             else:

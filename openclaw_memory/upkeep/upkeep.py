@@ -82,7 +82,7 @@ class Upkeep:
         """Distil the agent's whole history. `progress` is told how many scopes of all are done."""
 
         async def every_scope(run: Run) -> None:
-            await agent.settle()
+            await agent.sync()
             scopes = await run.scopes()
             for done, scope in enumerate(scopes):
                 progress(done, len(scopes))

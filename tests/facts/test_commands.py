@@ -75,7 +75,7 @@ async def test_an_opt_out_outlasts_forget_me_a_restart_and_a_locked_database(
             memory.record(chat, "So you love jazz", role="assistant")
         memory.record(MODERATOR, "I love polka")
         writer = agent_of(memory).writer
-        await writer.settle(writer.queue.scopes(), 30)
+        await writer.wait_for(None, 30)
         assert files_holding(workspace / ".openclaw/memory/events", "polka")
     assert "memory is off" in await memory.command(ANA, "/remember jazz")
     with pytest.raises(NotAllowed):

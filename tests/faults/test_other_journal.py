@@ -213,7 +213,7 @@ async def test_a_snapshot_from_before_an_erasure_stays_unfit_once_it_is_applied(
     with store.database.read():
         assert store.follower.can_serve([scope])
         store.erase(scope, [store.journal.read(scope)[0].id], clock.now)
-        (thread := threading.Thread(target=store.follower.catch_up)).start()
+        (thread := threading.Thread(target=store.sync)).start()
         thread.join()
         assert not store.follower.can_serve([scope])
     assert store.follower.can_serve([scope])

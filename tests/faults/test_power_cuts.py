@@ -53,7 +53,7 @@ async def test_a_flush_does_not_rely_on_a_sync_by_another_process(drive, open_me
     await texts(killed, ANA, "zebra")
     agent = agent_of(memory := await open_memory())
     memory.record(ANA, "the code is zebra", id=id)
-    await agent.settle()
+    await agent.sync()
     agent.store.journal.sync()
     assert is_journalled(drive, "zebra")
 

@@ -49,8 +49,7 @@ def pending(db: Connection, space: str, limit: int) -> dict[str, tuple[int, list
     ).fetchall()
     work = {}
     for scope, done, cursor in behind:
-        where = "scope = ? AND seq > ? AND +type = 'turn' ORDER BY seq LIMIT ?"
-        turns = ledger.select(db, where, scope, done, limit)
+        turns = ledger.next_turns(db, scope, done, limit)
         work[scope] = (turns[-1].seq if len(turns) == limit else cursor, turns)
         if not (limit := limit - len(turns)):
             break
@@ -59,11 +58,9 @@ def pending(db: Connection, space: str, limit: int) -> dict[str, tuple[int, list
 
 def store(db: Connection, space: str, event: Event, vector: Vectors) -> None:
     """Unless the message was erased or edited while the model worked."""
-    db.execute(
-        "INSERT OR IGNORE INTO vectors SELECT scope, seq, ?, ? FROM events "
-        "WHERE scope = ? AND seq = ? AND id = ?",
-        (space, quantised(vector), event.scope, event.seq, event.id),
-    )
+    if ledger.holds(db, event):
+        row = (event.scope, event.seq, space, quantised(vector))
+        db.execute("INSERT OR IGNORE INTO vectors VALUES (?, ?, ?, ?)", row)
 
 
 def advance(db: Connection, space: str, scope: str, cursor: int) -> None:

@@ -209,7 +209,7 @@ class _Console:
 
     async def _call(self, ask: _Ask, work: Callable[[Agent], _T]) -> _T:
         agent = await self._admin.agent(ask.agent)
-        await agent.settle()
+        await agent.sync()
         return await agent.call(lambda: work(agent))
 
     async def _sandbox(self, ask: _Ask) -> Sandbox:

@@ -88,7 +88,7 @@ async def test_a_scope_left_half_built_is_finished_after_a_restart(
     b = await replica("b")
     agent = agent_of(b)
     await agent.writer.stop(10)
-    assert agent.store.follower.follow([ANAS])
+    assert not agent.store.follower.sync([ANAS], until=0)
     assert "zanzibar" in (await (await replica("b")).search(ANA, QUESTION))[0].text
 
 

@@ -1,0 +1,169 @@
+"""The store as everything but the runtime and the views may use it."""
+
+import math
+import time
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from datetime import datetime
+from pathlib import Path
+
+from openclaw_memory.core import disk
+from openclaw_memory.core.audience import Audience, is_read_widely
+from openclaw_memory.core.config.settings import Settings
+from openclaw_memory.core.layout import Layout
+from openclaw_memory.core.records.chat import AGENT_SCOPE, PERSON
+from openclaw_memory.core.records.events import Event
+from openclaw_memory.journal import strays
+from openclaw_memory.journal.opening import events_folder
+from openclaw_memory.journal.protocol import Journal, read_all
+from openclaw_memory.store.database import (
+    WAIT_SECONDS,
+    Database,
+    as_busy,
+    generation,
+    read_meta,
+)
+from openclaw_memory.store.follower import Follower, is_built
+from openclaw_memory.store.queries import Queries
+from openclaw_memory.store.views import FileView
+
+TRIES = 5
+"""How often to start again when an erasure or a rebuild overtakes the work."""
+
+Wanted = Audience | Collection[str] | None
+"""What an audience may read, or some scopes, or everything."""
+
+
+class Events(Queries):
+    """Every method blocks, for a bounded time or a bounded piece of work: call it in a thread."""
+
+    def __init__(self, layout: Layout, journal: Journal, database: Database) -> None:
+        super().__init__(database)
+        self.layout, self._journal = layout, journal
+        self._follower = Follower(layout, journal, database)
+        self._file_views: list[FileView] = []
+
+    def sync(self, wanted: Wanted = None, *, and_served: bool = False) -> None:
+        """Bring memory.db up to the journal. A replica goes on serving whatever it is asked for.
+
+        `and_served` adds every scope that need not be fetched for it: all, but on a replica.
+        """
+        if wanted is None:
+            self._follower.serve_all()
+        else:
+            self._follower.sync(wanted)
+        if wanted is None or and_served:
+            self._follower.look(at_all_once=True)
+            self._follower.sync(None)
+
+    def sync_readers(
+        self, homes: Collection[str], people: Collection[str], settings: Settings
+    ) -> None:
+        """Sync at least the scopes where the bot could repeat what these people said in `homes`."""
+        if not self._journal.shared or any(is_read_widely(home, settings) for home in homes):
+            return self.sync()
+        scopes = {AGENT_SCOPE, *(PERSON + who for who in people), *self.scopes_of(people)}
+        return self.sync(scopes.union(*(self.readers_of(home, settings) for home in homes)))
+
+    def append(self, scope: str, events: Sequence[Event]) -> list[Event]:
+        """Journal events, for the follower to apply later. Returns those that were new."""
+        if new := self._journal.append(scope, events):
+            self._follower.expect([scope])
+        return new
+
+    def commit(self, scope: str, events: Sequence[Event]) -> list[Event]:
+        """Journal events and bring memory.db up to them. Returns those that were new."""
+        new = self._journal.append(scope, events)
+        self.sync([scope])
+        return new
+
+    def erase(
+        self, scope: str, ids: Collection[str], at: datetime, *, dry_run: bool = False
+    ) -> list[Event]:
+        """Erase events, and all that cites them. The bytes are gone after the next `flush`."""
+        removed = self._journal.erase(scope, ids, at, dry_run=dry_run)
+        if removed and not dry_run:
+            self._follower.note_erasure(scope)
+        return removed
+
+    def lease(self, name: str) -> AbstractContextManager[bool]:
+        """Hold a name against every other thread and process; False if someone else has it."""
+        return self._journal.lease(name)
+
+    def make_durable(self) -> None:
+        self._journal.sync()
+
+    def head(self, scope: str) -> int:
+        """The number of the last event in the journal, which memory.db may not have yet."""
+        return self._journal.head(scope)
+
+    def erased_at(self, scope: str) -> int:
+        return self._journal.erased_at(scope)
+
+    def journalled(self, scope: str) -> Iterator[Event]:
+        """All that the journal holds, with earlier versions and tombstones."""
+        return read_all(self._journal, scope)
+
+    def scopes_of(self, people: Collection[str]) -> set[str]:
+        """The journal's scopes that hold events by, or in answer to, these people."""
+        return set[str]().union(*map(self._journal.scopes_of, people))
+
+    def strays(self) -> list[Path]:
+        """Copies of the journal's files that something else left beside them."""
+        return [] if self._journal.shared else strays.find(events_folder(self.layout))
+
+    def problems(self) -> list[str]:
+        return self._journal.problems()
+
+    def generation(self) -> str | None:
+        """Names this build of memory.db. None until it has caught up with the journal once."""
+        with self._database.read() as db:
+            return generation(db) if is_built(db) else None
+
+    def flush(self, within: float = math.inf) -> None:
+        """Make the journal durable, and spend up to `within` seconds bringing views up to it."""
+        until = time.monotonic() + within
+        self._journal.sync()
+        for _ in range(TRIES):
+            self._follower.sync(None, until)
+            began = self.generation()
+            # Under steady traffic more is always stale. Two laps include one begun after now.
+            goals = [(view.redraws, view.redraws.laps + 2) for view in self._file_views]
+            is_last = False
+            while self.save() and not is_last and time.monotonic() < until:
+                is_last = all(redraws.laps >= goal for redraws, goal in goals)
+            if began == self.generation():
+                return
+
+    def rescan(self) -> None:
+        """Compare every scope with its views, on a shared journal too."""
+        scopes = self.scopes()
+        self._follower.expect({*scopes, *self._journal.scopes_besides(scopes)})
+        self.sync()
+
+    def compact(self) -> None:
+        self._database.compact()
+
+    def save(self, wait: float = WAIT_SECONDS) -> bool:
+        """Write some of the file views that are stale. True if more remain."""
+        if not self.generation():
+            return False  # The files on disk know more than a half-built database.
+        with self.file_lock(wait):
+            more = [view.save() for view in self._file_views]
+            if not any(view.redraws.has_erasures for view in self._file_views):
+                self._scrub()
+        return any(more)
+
+    @contextmanager
+    def file_lock(self, wait: float = WAIT_SECONDS) -> Iterator[None]:
+        """Held by whoever writes file views. It does not nest, and `save` and `flush` take it."""
+        with as_busy(), disk.lock(self.layout.data / "locks" / "files", wait):
+            yield
+
+    def _scrub(self) -> None:
+        with self._database.read() as db:
+            owed = read_meta(db, "scrub")
+        if owed:
+            self._database.scrub()
+            with self._database.write() as db:
+                db.execute("DELETE FROM meta WHERE key = 'scrub' AND value = ?", (owed,))

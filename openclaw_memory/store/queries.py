@@ -1,0 +1,288 @@
+"""The questions that others may ask of the ledger."""
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Any, TypeVar
+
+from openclaw_memory.core.audience import Audience, Source, readers_of
+from openclaw_memory.core.config.settings import Settings
+from openclaw_memory.core.records.events import (
+    MOVED,
+    Activity,
+    Event,
+    Message,
+    Summary,
+    decode_event,
+)
+from openclaw_memory.core.records.facts import Mark
+from openclaw_memory.store import ledger
+from openclaw_memory.store.database import Database, generation
+from openclaw_memory.store.ledger import IN_LIST, as_list
+
+E = TypeVar("E", bound=Event)
+
+_QUARTER_HOUR = 900
+"""Every time zone's days begin at one."""
+_BY_SESSION = "events INDEXED BY events_by_session"
+_TURNS = "scope = ? AND type = 'turn'"
+_UNREAD = f"FROM events WHERE {_TURNS} AND session = ? AND seq > ?"
+_FIELD = "json_extract(CAST(body AS TEXT), '$.{}')".format
+_SPENT = f"""
+SELECT id FROM {_BY_SESSION}
+WHERE scope = ?1 AND type BETWEEN 'activity:' AND 'activity;' AND at < ?2 AND (
+    type IN ('activity:signal', 'activity:notice')
+    OR type = 'activity:mail' AND id IN (SELECT cited FROM citations)
+    OR type = 'activity:checkpoint' AND {_FIELD("text")} ISNULL
+    OR (type LIKE 'activity:cursor:%' OR type = 'activity:run' AND session LIKE 'upkeep:%')
+        AND session != 'upkeep:self_test'
+        AND seq < (
+            SELECT max(seq) FROM events AS later INDEXED BY events_by_session
+            WHERE (later.scope, later.type, later.session) = (?1, events.type, events.session)
+        )
+)
+UNION ALL
+SELECT id FROM {_BY_SESSION} WHERE scope = ?1 AND type = 'note' AND at < ?2
+    AND ({_FIELD("page")} LIKE 'reports/%' OR {_FIELD("page")} LIKE 'checkpoints/%')
+UNION ALL
+SELECT id FROM {_BY_SESSION} WHERE scope = ?1 AND type = 'mark' AND at < ?2 AND NOT EXISTS (
+    SELECT 1 FROM json_each(CAST(events.body AS TEXT), '$.targets')
+    JOIN events AS target ON target.id = value
+)"""
+
+
+class Queries:
+    """Each blocks. A turn is a message by a person or the bot; a float is a POSIX time."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Have this thread's queries all see one moment. Nothing may be committed inside."""
+        with self._database.read():
+            yield
+
+    # Scopes, and who reads them
+
+    def scopes(self) -> list[str]:
+        with self._database.read() as db:
+            return ledger.scopes(db)
+
+    def cursor(self, scope: str) -> int:
+        with self._database.read() as db:
+            return ledger.cursor(db, scope)
+
+    def cursors(self) -> dict[str, int]:
+        return dict(self._rows("SELECT scope, cursor FROM scopes"))
+
+    def turn_counts(self, scope: str | None = None) -> dict[str, int]:
+        """Of every scope, or of this one if it exists."""
+        query = "SELECT scope, messages FROM scopes"
+        return dict(self._rows(f"{query} WHERE scope = ?", scope) if scope else self._rows(query))
+
+    def count_messages(self) -> int:
+        with self._database.read() as db:
+            return ledger.count_messages(db)
+
+    def count_events(self, scope: str) -> int:
+        return int(self._rows("SELECT count(*) FROM events WHERE scope = ?", scope)[0][0])
+
+    def with_earlier_rooms(self, audience: Audience) -> Audience:
+        with self._database.read() as db:
+            return ledger.with_earlier_rooms(db, audience)
+
+    def sources(self, audience: Audience) -> list[Source]:
+        with self._database.read() as db:
+            return ledger.sources(db, audience)
+
+    def readers_of(self, scope: str, settings: Settings) -> set[str]:
+        """The scopes whose chats may read all of this one."""
+
+        def moved_rooms() -> dict[str, tuple[str, ...]]:
+            where = "scope IN (SELECT scope FROM scopes) AND type = ?"
+            moves = ledger.select(db, where, f"activity:{MOVED}")
+            return {move.scope: ledger.room_and_earlier(db, move.scope) for move in moves}
+
+        with self._database.read() as db:
+            return readers_of(scope, settings, self.scopes, moved_rooms)
+
+    def spoken_in(self, people: Collection[str]) -> list[str]:
+        with self._database.read() as db:
+            return ledger.spoken_in(db, people)
+
+    def members(self, scope: str) -> list[tuple[str, str | None]]:
+        """Each address with each display name that it has had there."""
+        query = f"SELECT DISTINCT {_FIELD('sender')}, {_FIELD('name')} FROM events WHERE {_TURNS}"
+        return [(address, name) for address, name in self._rows(query, scope) if address]
+
+    # Events by their names
+
+    def by_id(self, ids: Iterable[str]) -> dict[str, Event]:
+        with self._database.read() as db:
+            return ledger.by_id(db, ids)
+
+    def by_message_id(self, scope: str, message_id: str) -> list[Message]:
+        return self._select(Message, f"{_TURNS} AND {_FIELD('message_id')} = ?", scope, message_id)
+
+    def citing(self, ids: Iterable[str]) -> list[Event]:
+        """What was derived from these. A reply is not."""
+        where = f"id IN (SELECT id FROM citations WHERE cited {IN_LIST})"
+        with self._database.read() as db:
+            return ledger.select(db, where, as_list(ids))
+
+    def of_session(self, scope: str, session: str) -> list[Event]:
+        with self._database.read() as db:
+            return ledger.select(db, "scope = ? AND session = ?", scope, session)
+
+    def history(self, scope: str, since: datetime, earlier: int) -> Iterator[Event]:
+        """By time, all from `since` on and so many before it. Read it inside a `snapshot`."""
+        where = "FROM events WHERE scope = ?1 AND at"
+        query = (
+            f"SELECT body FROM (SELECT * {where} >= ?2 UNION ALL SELECT * FROM "
+            f"(SELECT * {where} < ?2 ORDER BY seq DESC LIMIT ?3)) ORDER BY at, seq"
+        )
+        with self._database.read() as db:
+            rows = db.execute(query, (scope, since.timestamp(), earlier))
+        return (decode_event(body) for (body,) in rows)
+
+    # Turns
+
+    def turns_at(self, scope: str, seqs: Iterable[int]) -> list[Message]:
+        where = f"scope = ? AND seq {IN_LIST} ORDER BY seq"
+        return self._select(Message, where, scope, as_list(seqs))
+
+    def last_turns(self, scope: str, session: str, limit: int) -> list[Message]:
+        with self._database.read() as db:
+            return ledger.last_turns(db, scope, session, limit)
+
+    def newest_turns(self, scope: str, limit: int, offset: int = 0) -> list[Message]:
+        """Newest first by when they were said, since an import journals old messages late."""
+        rows = (
+            f"SELECT rowid FROM events WHERE {_TURNS} ORDER BY at DESC, seq DESC LIMIT ? OFFSET ?"
+        )
+        turns = self._select(Message, f"rowid IN ({rows})", scope, limit, offset)
+        return sorted(turns, key=lambda turn: (turn.at, turn.seq), reverse=True)
+
+    def turns_between(
+        self, scope: str, start: datetime, end: datetime, limit: int, max_bytes: int
+    ) -> list[Message]:
+        """The newest of a period that are no longer than this, oldest first."""
+        rows = (
+            f"SELECT rowid FROM {_BY_SESSION} WHERE {_TURNS} AND at BETWEEN ? AND ? "
+            "AND length(body) < ? ORDER BY at DESC LIMIT ?"
+        )
+        values = scope, start.timestamp(), end.timestamp(), max_bytes, limit
+        turns = self._select(Message, f"rowid IN ({rows})", *values)
+        return sorted(turns, key=lambda turn: (turn.at, turn.seq))
+
+    def session_turns(
+        self, scope: str, session: str, start: float, end: float, through: int
+    ) -> list[Message]:
+        """Those of a period, among the events up to the number `through`."""
+        where = f"{_TURNS} AND session = ? AND at BETWEEN ? AND ? AND +seq <= ?"
+        return self._select(Message, where, scope, session, start, end, through)
+
+    def count_turns_after(self, scope: str, session: str, seq: int) -> int:
+        return int(self._rows(f"SELECT count(*) {_UNREAD}", scope, session, seq)[0][0])
+
+    def turns_after(
+        self, scope: str, session: str, seq: int, limit: int, max_bytes: int
+    ) -> list[Message]:
+        """The next in journal order: `limit` of them, or fewer if they are huge."""
+        query, seqs = f"SELECT seq, length(body) {_UNREAD} ORDER BY seq LIMIT ?", []
+        for number, size in self._rows(query, scope, session, seq, limit):
+            seqs.append(number)
+            if (max_bytes := max_bytes - size) < 0:
+                break
+        return self.turns_at(scope, seqs)
+
+    def sessions(self, scope: str) -> dict[str, int]:
+        """Each with the number of its last turn."""
+        query = f"SELECT session, max(seq) FROM {_BY_SESSION} WHERE {_TURNS} GROUP BY session"
+        return dict(self._rows(query, scope))
+
+    def active_sessions(
+        self, since: tuple[str, int], most: int
+    ) -> tuple[list[tuple[str, str]], tuple[str, int]]:
+        """The scopes and sessions with turns past a point, and the point to ask from next.
+
+        From ("", 0), or after a rebuild, those among the last `most` events.
+        """
+        query = (
+            "SELECT DISTINCT scope, session FROM events NOT INDEXED WHERE rowid > ? AND type = ?"
+        )
+        with self._database.read() as db:
+            [(newest,)] = self._rows("SELECT coalesce(max(rowid), 0) FROM events")
+            build, after = since
+            if build != generation(db) or after > newest:
+                after = max(newest - most, 0)
+            return self._rows(query, after, "turn"), (generation(db), newest)
+
+    def first_turn_at(self) -> float | None:
+        rows = self._rows("SELECT at FROM events WHERE type = 'turn' ORDER BY rowid LIMIT 1")
+        return float(rows[0][0]) if rows else None
+
+    def turns_by_quarter_hour(self, start: float, end: float) -> dict[int, int]:
+        """How many all scopes have, by the time at which the quarter begins."""
+        query = (
+            "SELECT CAST(at / ?1 AS INTEGER) * ?1, count(*) FROM events "
+            "WHERE type = 'turn' AND at BETWEEN ?2 AND ?3 GROUP BY 1"
+        )
+        return dict(self._rows(query, _QUARTER_HOUR, start, end))
+
+    def times_of_turns(
+        self, scope: str, before: float, after_seq: int, since: float
+    ) -> list[float]:
+        """One for each quarter hour with a turn that is past `after_seq`, or from `since` on."""
+        query = (
+            f"SELECT min(at) FROM {_BY_SESSION} WHERE {_TURNS} AND at < ? "
+            f"AND (seq > ? OR at >= ?) GROUP BY CAST(at / {_QUARTER_HOUR} AS INT)"
+        )
+        return [at for (at,) in self._rows(query, scope, before, after_seq, since)]
+
+    # What upkeep has written
+
+    def activities(self, scope: str, kind: str, since: datetime) -> list[Activity]:
+        where = "scope = ? AND type = ? AND at >= ?"
+        found = self._select(Activity, where, scope, f"activity:{kind}", since.timestamp())
+        return sorted(found, key=lambda event: event.seq)
+
+    def last_activity(self, scope: str, kind: str, session: str) -> Activity | None:
+        last = f"SELECT max(seq) FROM {_BY_SESSION} WHERE scope = ?1 AND type = ?2 AND session = ?3"
+        where = f"scope = ?1 AND seq = ({last})"
+        return next(iter(self._select(Activity, where, scope, f"activity:{kind}", session)), None)
+
+    def finished_runs(self, scope: str, session: str, limit: int) -> list[Activity]:
+        """Newest first."""
+        where = (
+            f"scope = ? AND type = 'activity:run' AND session = ? AND {_FIELD('data.status')} "
+            "NOTNULL ORDER BY seq DESC LIMIT ?"
+        )
+        return self._select(Activity, where, scope, session, limit)
+
+    def marks(self, scope: str, since: datetime) -> list[Mark]:
+        where = "scope = ? AND type = 'mark' AND session = '' AND at >= ? ORDER BY at, seq"
+        return self._select(Mark, where, scope, since.timestamp())
+
+    def summaries(self, scope: str, session: str, start: float, end: float) -> list[Summary]:
+        where = "scope = ? AND type = 'summary' AND session = ? AND at BETWEEN ? AND ?"
+        return self._select(Summary, where, scope, session, start, end)
+
+    def spent_ids(self, scope: str, before: float) -> set[str]:
+        """Outdated markers and runs, read mail, checkpoints, reports, and marks with no target."""
+        return {id for (id,) in self._rows(_SPENT, scope, before)}
+
+    def ids_before(self, scope: str, types: Iterable[str], before: float) -> set[str]:
+        """But for upkeep's own records. `types` are as `ledger.type_of` gives them."""
+        where = f"scope = ? AND type {IN_LIST} AND at < ? AND session NOT LIKE 'upkeep:%'"
+        rows = self._rows(f"SELECT id FROM events WHERE {where}", scope, as_list(types), before)
+        return {id for (id,) in rows}
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        with self._database.read() as db:
+            return db.execute(query, values).fetchall()
+
+    def _select(self, kind: type[E], where: str, *values: object) -> list[E]:
+        with self._database.read() as db:
+            return [event for event in ledger.select(db, where, *values) if isinstance(event, kind)]
