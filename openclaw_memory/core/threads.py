@@ -1,22 +1,66 @@
-"""One agent's share of a pool of threads."""
+"""A pool of threads, and one agent's share of it."""
 
 import asyncio
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Executor, Future
-from contextlib import suppress
-from threading import Lock
+from concurrent.futures import Future
+from threading import Condition, Lock, Thread
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
 _BACKLOG = 500
+_IDLE_SECONDS = 60.0
+
+Job = Callable[[], bool]
+"""True to be run again, after the others that wait. It must not raise."""
+
+
+class Pool:
+    """Unlike an executor's, its threads end when idle, and one that hangs lets the process exit."""
+
+    def __init__(self, name: str, size: int) -> None:
+        self._name, self._size, self._patience = f"openclaw-memory-{name}", size, _IDLE_SECONDS
+        self._jobs: deque[Job] = deque()
+        self._threads = self._busy = 0
+        self._changed = Condition(Lock())
+
+    def submit(self, job: Job) -> None:
+        with self._changed:
+            if self._threads < min(self._busy + len(self._jobs) + 1, self._size):
+                Thread(target=self._serve, name=self._name, daemon=True).start()
+                self._threads += 1
+            self._jobs.append(job)
+            self._changed.notify()
+
+    def close(self) -> None:
+        """From now on, a thread ends as soon as it has nothing to do."""
+        with self._changed:
+            self._patience = 0
+            self._changed.notify_all()
+
+    def _serve(self) -> None:
+        with self._changed:
+            while self._changed.wait_for(self._has_news, self._patience) and self._jobs:
+                job = self._jobs.popleft()
+                self._busy += 1
+                self._changed.release()
+                again = job()
+                self._changed.acquire()
+                self._busy -= 1
+                if again:
+                    self._jobs.append(job)
+                del job  # An idle thread must keep no closed agent alive.
+            self._threads -= 1
+
+    def _has_news(self) -> bool:
+        return bool(self._jobs) or not self._patience
 
 
 class Lane:
     """Runs at most `width` calls at a time, so that an agent that hangs leaves the pool usable."""
 
-    def __init__(self, pool: Executor, width: int) -> None:
+    def __init__(self, pool: Pool, width: int) -> None:
         self._pool, self._free, self._lock = pool, width, Lock()
         self._waiting: deque[tuple[Future[Any], Callable[[], Any]]] = deque()
 
@@ -43,22 +87,15 @@ class Lane:
             self._waiting.append((future, work))
         return asyncio.wrap_future(future)
 
-    def _work(self) -> None:
-        while call := self._take():
-            future, work = call
-            if future.set_running_or_notify_cancel():
-                try:
-                    future.set_result(work())
-                except BaseException as error:  # noqa: BLE001 (raised where it is awaited)
-                    future.set_exception(error)
-            if self._waiting:
-                with suppress(RuntimeError):  # The pool is closed, so this thread does the rest.
-                    self._pool.submit(self._work)  # To the back, so that busy agents take turns.
-                    return
-
-    def _take(self) -> tuple[Future[Any], Callable[[], Any]] | None:
+    def _work(self) -> bool:
         with self._lock:
-            if self._waiting:
-                return self._waiting.popleft()
-            self._free += 1
-            return None
+            call = self._waiting.popleft() if self._waiting else None
+        if call and call[0].set_running_or_notify_cancel():
+            future, work = call
+            try:
+                future.set_result(work())
+            except BaseException as error:  # noqa: BLE001 (raised where it is awaited)
+                future.set_exception(error)
+        with self._lock:
+            self._free += not self._waiting
+            return bool(self._waiting)

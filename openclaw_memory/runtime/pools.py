@@ -1,9 +1,8 @@
 """The threads of one Memory. Each is started only when there is work for it."""
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
-from openclaw_memory.core.threads import Lane
+from openclaw_memory.core.threads import Lane, Pool
 
 Work = Literal["call", "reader", "spare", "follower"]
 
@@ -19,14 +18,11 @@ _THREADS: dict[Work, tuple[int, int]] = {
 
 class Pools:
     def __init__(self) -> None:
-        self._pools = {
-            work: ThreadPoolExecutor(most, f"openclaw-memory-{work}")
-            for work, (_, most) in _THREADS.items()
-        }
+        self._pools = {work: Pool(work, most) for work, (_, most) in _THREADS.items()}
 
     def lane(self, work: Work) -> Lane:
         return Lane(self._pools[work], _THREADS[work][0])
 
     def close(self) -> None:
         for pool in self._pools.values():
-            pool.shutdown(wait=False)
+            pool.close()
