@@ -1,6 +1,5 @@
 """What goes into the system prompt: the boot files and the audience's own memory."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, datetime, timedelta
 from functools import partial
@@ -10,19 +9,18 @@ from typing import NamedTuple
 
 from cachetools import LRUCache
 
-from openclaw_memory.context.budget import Section
+from openclaw_memory.context.budget import Entry, Section
 from openclaw_memory.context.lines import as_line
 from openclaw_memory.context.standing import OF_A_PERSON, OF_A_ROOM, OF_THE_OWNER, standing
 from openclaw_memory.core.audience import Audience
 from openclaw_memory.core.config.settings import Settings
 from openclaw_memory.core.records.base import Clock, short_id
-from openclaw_memory.core.records.chat import AGENT_SCOPE
 from openclaw_memory.core.records.facts import Fact
+from openclaw_memory.facts.files.currency import BlockCurrency
 from openclaw_memory.facts.knowledge import Knowledge
 from openclaw_memory.facts.selection import cached, cited_as, current_notes, in_force
 from openclaw_memory.facts.snapshots import NO_FACTS, FactSnapshot
-from openclaw_memory.markdown import provenance
-from openclaw_memory.markdown.boot_files import MarkdownFiles, Runbook, Text
+from openclaw_memory.markdown.boot_files import MarkdownFiles, Runbook
 from openclaw_memory.store.store import Store
 
 _HISTORY = "memory/HISTORY.md"
@@ -45,6 +43,7 @@ class Boot:
         self._store, self._knowledge = store, knowledge
         self._settings, self._clock = settings, clock
         self._files = MarkdownFiles(settings.boot.max_file_bytes)
+        self._is_current = BlockCurrency(store, knowledge.markdown.redraw)
         self._lock = Lock()
         self._taken: LRUCache[tuple[str, str, date], _Taken] = LRUCache(_SESSIONS_REMEMBERED)
 
@@ -57,12 +56,11 @@ class Boot:
         """The owner's registers that it opens. None, for the moment, if they await a redrawing."""
         if not runbook or not runbook.registers:
             return ()
-        owners = sorted(self._store.layout.owner_scopes)
-        return () if owners and self._is_outdated(owners) else runbook.registers
+        return runbook.registers if self._is_current.of_the_owners_registers() else ()
 
     def instructions(self, audience: Audience, runbook: Runbook | None) -> list[Section]:
         """What the operator wrote for this audience."""
-        sections = [(name, self._boot_file(name)) for name in audience.boot_files]
+        sections = [Section.of(name, self._boot_file(name)) for name in audience.boot_files]
         return [*sections, _runbook_section(runbook)] if runbook else sections
 
     def memory(self, audience: Audience, *, database_ready: bool) -> list[Section]:
@@ -74,14 +72,15 @@ class Boot:
             return []
         if audience.is_room:
             known = self._knowledge.snapshots.known(audience.scopes)
-            return [("Standing facts", self._standing(known, OF_A_ROOM, now))]
+            return [Section("Standing facts", self._standing(known, OF_A_ROOM, now))]
         if not audience.owner_rules or not self._store.follower.can_serve(
             self._store.layout.owner_scopes
         ):
             return []
         snapshots = (self._knowledge.of_the_owner(), self._knowledge.inherited())
         return [
-            ("The owner's rules", self._standing(known, OF_THE_OWNER, now)) for known in snapshots
+            Section("The owner's rules", self._standing(known, OF_THE_OWNER, now))
+            for known in snapshots
         ]
 
     def _of_a_person(self, audience: Audience, now: datetime, ready: bool) -> Iterator[Section]:
@@ -90,68 +89,41 @@ class Boot:
         folders = list(dict.fromkeys(map(self._store.layout.markdown, audience.scopes)))
         if audience.is_owner_alone and ready and session is None:
             inherited = self._standing(self._knowledge.inherited(), OF_A_PERSON, now)
-            yield f"Standing facts from {self._settings.inherit_from}", inherited
+            yield Section(f"Standing facts from {self._settings.inherit_from}", inherited)
         facts = self._standing(known, OF_A_PERSON, now, session)
-        yield "Standing facts", facts
+        yield Section("Standing facts", facts)
         for folder in folders:
             file = self._files.read(folder / "MEMORY.md")
-            is_usable = not ready and session is None and self._is_current(file, folder, audience)
-            yield "MEMORY.md", file.all if is_usable else file.own
+            is_usable = not ready and session is None
+            is_usable = is_usable and self._is_current.of_memory(file, folder, audience.scopes)
+            yield Section.of("MEMORY.md", file.all if is_usable else file.own)
 
         taken = self._take(audience, known, today) if ready else _Taken({}, 0)
         key = (today, session, *taken.cursors.items())
         ours = cached(known, key, now, partial(self._notes, known, taken, today, session, facts))
         yield from self._with_hand_written(ours, folders, today)
         if taken.staged:
-            yield "Staging", _staging_notice(taken.staged)
+            yield Section.of("Staging", _staging_notice(taken.staged))
 
     def _standing(
         self, known: FactSnapshot, preface: str, now: datetime, session: str | None = None
-    ) -> str:
+    ) -> tuple[Entry, ...]:
         def belongs(fact: Fact) -> bool:
             if preface == OF_A_ROOM:
                 return fact.pinned
             return preface == OF_A_PERSON or fact.kind == "rule"
 
-        def compute() -> str:
+        def compute() -> tuple[Entry, ...]:
             facts = filter(belongs, in_force(known, now, session))
             budget = self._settings.knowledge.standing_budget
             return standing(facts, preface, budget, self._settings.zone)
 
-        return cached(known, (preface, session), now, compute) if known.facts else ""
+        return cached(known, (preface, session), now, compute) if known.facts else ()
 
     def _boot_file(self, name: str) -> str:
-        """Its block is the agent's, as in lessons.md, or the owner's if `[boot]` names theirs."""
-        layout = self._store.layout
-        file = self._files.read(layout.workspace / name)
-        if file.all == file.own:
-            return file.all
-        if name == "lessons.md" or name.startswith("shared/"):
-            return file.own if self._is_outdated([AGENT_SCOPE]) else file.all
-        owners = sorted(layout.owner_scopes)
-        is_theirs = owners and file.whose == layout.whose(owners[0], owners)
-        return file.all if is_theirs and not self._is_outdated(owners) else file.own
-
-    def _is_outdated(self, linked: Sequence[str]) -> bool:
-        """Whether these scopes' files were drawn from what the journal no longer holds."""
-        layout, journal = self._store.layout, self._store.journal_at_hand
-        if journal is None:
-            return False
-        drawn = provenance.load(layout, layout.whose(linked[0], linked))
-        if is_outdated := drawn is not None and not drawn.holds(journal):
-            self._knowledge.markdown.redraw(linked[0])
-        return is_outdated
-
-    def _is_current(self, file: Text, folder: Path, audience: Audience) -> bool:
-        """Whether MEMORY.md's block is theirs, of this journal, and newer than any erasure."""
-        layout, journal = self._store.layout, self._store.journal
-        own = [scope for scope in audience.scopes if layout.markdown(scope) == folder]
-        if file.whose != layout.whose(own[0], audience.scopes):
-            return False
-        drawn = provenance.load(layout, file.whose)
-        if drawn is None or drawn.revision != file.revision:
-            return False
-        return file.erased == sum(map(journal.erased_at, own)) and drawn.holds(journal)
+        file = self._files.read(self._store.layout.workspace / name)
+        is_whole = file.all == file.own or self._is_current.of_boot_file(name, file)
+        return file.all if is_whole else file.own
 
     def _take(self, audience: Audience, known: FactSnapshot, today: date) -> _Taken:
         key = (audience.home, audience.chat.session_key, today)
@@ -162,25 +134,30 @@ class Boot:
         return taken
 
     def _notes(
-        self, known: FactSnapshot, taken: _Taken, today: date, session: str | None, facts: str
-    ) -> dict[str, list[str]]:
+        self,
+        known: FactSnapshot,
+        taken: _Taken,
+        today: date,
+        session: str | None,
+        facts: Sequence[Entry],
+    ) -> dict[str, list[Entry]]:
         """Our lines by file, without those that quote one of the standing `facts`.
 
         A line added since `taken` waits, and one forgotten since is gone.
         """
-        zone, lines = self._settings.zone, {name: list[str]() for name in _note_files(today)}
-        shown = set(re.findall(r"^- \[(\w+)\]", facts, re.MULTILINE))
+        zone, lines = self._settings.zone, {name: list[Entry]() for name in _note_files(today)}
+        shown = {short_id(entry.fact.id) for entry in facts if entry.fact}
         for note in current_notes(known, session):
             is_due = note.by == "hand" or note.seq <= taken.cursors.get(note.scope, 0)
             is_standing = not shown.isdisjoint(map(short_id, note.cites))
             if is_due and not is_standing and (name := cited_as(note, zone)) in lines:
                 local = note.at.astimezone(zone)
                 when = f"{local:%Y-%m-%d}" if name == _HISTORY else f"{local:%H:%M}"
-                lines[name].append(as_line(f"- {when} {note.text}"))
+                lines[name].append(Entry(as_line(note.text), f"- {when} "))
         return {name: held[-_LINES_PER_DAY:] for name, held in lines.items()}
 
     def _with_hand_written(
-        self, ours: Mapping[str, list[str]], folders: Sequence[Path], today: date
+        self, ours: Mapping[str, list[Entry]], folders: Sequence[Path], today: date
     ) -> Iterator[Section]:
         texts = {name: list[str]() for name in ours}
         days = (str(today - timedelta(days=1)), str(today))
@@ -190,10 +167,10 @@ class Boot:
                     text = self._files.read(folder / "memory" / name).own.strip()
                     texts.setdefault(f"memory/{name}", []).append(text)
         for name in sorted(texts):
-            text = "\n".join(filter(None, (*texts[name], *ours.get(name, ()))))
-            if name == _HISTORY:
-                text = "\n".join(text.rsplit("\n", _HISTORY_LINES)[-_HISTORY_LINES:])
-            yield name, text
+            written = "\n".join(filter(None, texts[name]))
+            parts = written.rsplit("\n", _HISTORY_LINES) if name == _HISTORY else [written]
+            entries = (*map(Entry, parts if written else ()), *ours.get(name, ()))
+            yield Section(name, entries[-_HISTORY_LINES:] if name == _HISTORY else entries)
 
 
 def _note_files(today: date) -> tuple[str, ...]:
@@ -209,6 +186,6 @@ def _staging_notice(count: int) -> str:
 
 def _runbook_section(runbook: Runbook) -> Section:
     if not runbook.text:
-        return "Runbook", "The runbook that this run names was not found."
+        return Section.of("Runbook", "The runbook that this run names was not found.")
     verdict = "has an" if runbook.has_authorization else "has no"
-    return "Runbook", f"This runbook {verdict} Authorization section.\n\n{runbook.text}"
+    return Section.of("Runbook", f"This runbook {verdict} Authorization section.\n\n{runbook.text}")

@@ -2,16 +2,17 @@
 
 import asyncio
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from openclaw_memory.capture.intake import sanitise
 from openclaw_memory.capture.writer import Writer
 from openclaw_memory.context.boot import Boot
-from openclaw_memory.context.budget import Section, fit
+from openclaw_memory.context.budget import NO_BOOT, BootBlock, Section, fit
 from openclaw_memory.context.recall import fallback_block, recall_block
 from openclaw_memory.core.config.settings import Settings
 from openclaw_memory.core.errors import Unavailable
@@ -31,24 +32,28 @@ from openclaw_memory.store.store import Store
 from openclaw_memory.store.tiers.tiers import Tiers
 
 # Shares of the deadline. What follows the search is kept for answering from files instead.
-_JOURNAL_BY, _REPLICAS_BY, _SEARCH_BY, _FILES_BY = 0.4, 0.5, 0.7, 0.92
+_SHARES = 0.4, 0.5, 0.7, 0.92
 _INLINE_CHARS = 20_000
 """A longer message is cleaned off the event loop."""
 
 
-@dataclass
-class Draft:
-    """A context in the making. Threads fill it in, and what it holds at the deadline is sent."""
+class ContextOptions(Struct, frozen=True):
+    """What a caller asks of a context, beyond the search itself."""
 
-    request: Request
     id: str | None
     have_recent: int
     budget: int
     runbook: str | None
-    boot: str = ""
+
+
+class _Answer(Struct, frozen=True):
+    """A context as far as one thread has got with it."""
+
+    request: Request
+    degraded: bool = False
+    boot: BootBlock = NO_BOOT
     recent: Sequence[Message] | None = None
     recall: tuple[str, list[Hit]] | None = None
-    degraded: bool = False
 
 
 @dataclass
@@ -66,143 +71,134 @@ class Composer:
     spare: Lane
     followers: Lane
 
-    async def compose(self, draft: Draft) -> Context:
+    async def compose(self, request: Request, options: ContextOptions) -> Context:
+        """From memory.db if it answers in time, and whatever it does not from files."""
         start = asyncio.get_running_loop().time()
         deadline = self.settings.recall.deadline_ms / 1000
-        with self._step(draft, "context"):
-            await self._prepare(draft, start + deadline * _JOURNAL_BY)
-            audience, until = draft.request.audience, start + deadline * _REPLICAS_BY
-            if not await self.store.hear_others(audience, until, self.followers, self.guard):
-                draft.degraded = True
-            await self.readers.run_until(
-                partial(self._from_views, draft), start + deadline * _SEARCH_BY
-            )
-        if draft.recall is None or draft.recent is None:
-            draft.degraded = True
-            with self._step(draft, "context"):
-                await self.spare.run_until(
-                    partial(self._from_files, draft), start + deadline * _FILES_BY
-                )
-        context = self._finish(draft)
-        self.stats.answered(asyncio.get_running_loop().time() - start, context.degraded)
-        return context
+        journal_by, replicas_by, search_by, files_by = (start + deadline * it for it in _SHARES)
+        # A thread hands over a better answer at each step, so a slow search does not cost boot.
+        of_views = [_Answer(replace(request, text=""))]
+        with self.guard("context"):
+            of_views[0] = answer = await self._prepare(request, journal_by)
+            if not await self.store.hear_others(
+                request.audience, replicas_by, self.followers, self.guard
+            ):
+                answer = replace(answer, degraded=True)
+            steps = self._from_views(answer, options)
+            await self.readers.run_until(partial(of_views.extend, steps), search_by)
+        if (answer := of_views[-1]).recall is None:
+            of_files = [answer]
+            with self.guard("context"):
+                steps = self._from_files(answer, options)
+                await self.spare.run_until(partial(of_files.extend, steps), files_by)
+            answer = _better(of_views[-1], of_files[-1])
+        self.stats.answered(asyncio.get_running_loop().time() - start, answer.degraded)
+        return _as_context(answer)
 
-    async def _prepare(self, draft: Draft, until: float) -> None:
-        request, now = draft.request, asyncio.get_running_loop().time
-        draft.request = replace(request, text="")
-
-        def clean() -> bool:
-            draft.request = replace(request, text=sanitise(request.text, self.settings))
-            return True
-
-        if len(request.text) <= _INLINE_CHARS:
-            clean()
-        elif not await self.readers.run_until(clean, until):
-            draft.degraded = True
+    async def _prepare(self, request: Request, until: float) -> _Answer:
+        now, clean = asyncio.get_running_loop().time, partial(sanitise, request.text, self.settings)
+        is_short = len(request.text) <= _INLINE_CHARS
+        text = clean() if is_short else await self.readers.run_until(clean, until)
+        request, degraded = replace(request, text=text or ""), text is None
         try:
             await self.writer.wait_for(request.audience, until - now())
         except Unavailable:  # The writer has counted whatever is at fault.
-            draft.degraded = True
-        if self.settings.recall.enabled:
-            with self._step(draft, "embedding"):
-                draft.request = await self.searcher.prepare(draft.request, max(until - now(), 0))
+            degraded = True
+        with self.guard("embedding") as embedding:
+            if self.settings.recall.enabled:
+                request = await self.searcher.prepare(request, max(until - now(), 0))
+        return _Answer(request, degraded or bool(embedding.error))
 
-    def _from_views(self, draft: Draft) -> None:
-        audience = draft.request.audience
-        with self._step(draft, "hand edits"), suppress(Busy):
+    def _from_views(self, answer: _Answer, options: ContextOptions) -> Iterator[_Answer]:
+        audience, follower = answer.request.audience, self.store.follower
+        with self.guard("hand edits") as edits, suppress(Busy):
             self.knowledge.notice_edits(audience)
-        with self._step(draft, "views"):
+        with self.guard("views") as views:
             self.store.sync_briefly(audience)
-        with self._step(draft, "recall"), self.store.database.read() as db:
+        with self.guard("recall"), self.store.database.read() as db:
             audience = ledger.with_earlier_rooms(db, audience)
-            draft.request = replace(draft.request, audience=audience)
             scopes = [source.scope for source in ledger.sources(db, audience)]
-            if not self.store.follower.can_serve(scopes):
+            degraded = any((answer.degraded, edits.error, views.error, follower.is_behind(scopes)))
+            yield (answer := _Answer(replace(answer.request, audience=audience), degraded))
+            if not follower.can_serve(scopes):
                 return
-            if self.store.follower.is_behind(scopes):
-                draft.degraded = True
-            self._add_boot(draft, database_ready=True)
+            yield (answer := self._with_boot(answer, options, database_ready=True))
             turns = self.tiers.flash(db, audience.home, audience.chat.session_key)
-            request = self._add_recent(draft, turns)
-            if not self.settings.recall.enabled:
-                draft.recall = ("", [])
-                return
-            request = replace(request, facts=self.knowledge.passages(audience))
-            retracted = self.knowledge.retracted(audience)
-            draft.recall = recall_block(self.searcher, request, draft.budget, draft.boot, retracted)
-
-    def _from_files(self, draft: Draft) -> None:
-        """For when memory.db is cold, slow, damaged or being rebuilt."""
-        audience = draft.request.audience
-        if not draft.boot:
-            self._add_boot(draft, database_ready=False)
-        with self._step(draft, "flash"):
-            if draft.recent is None:
-                flash = self.tiers.flash_on_disk(audience.home, audience.chat.session_key)
-                self._add_recent(draft, flash.turns if flash else [])
-            if draft.recall is None and self.settings.recall.enabled:
-                entries = self.tiers.look_up(audience, draft.request.text)
-                block = fallback_block(entries, draft.request, draft.budget, self.settings)
-                draft.recall = draft.recall or block
-
-    def _add_boot(self, draft: Draft, *, database_ready: bool) -> None:
-        audience, budget = draft.request.audience, self.settings.boot.budget
-        sections: list[Section] = []
-        with self._step(draft, "boot"):
-            runbook = self.boot.runbook(audience, draft.runbook)
-            if runbook:
-                draft.request = replace(
-                    draft.request, granted_registers=self.boot.registers(runbook)
+            yield (answer := self._with_recent(answer, options, turns))
+            recall: tuple[str, list[Hit]] = ("", [])
+            if self.settings.recall.enabled:
+                request = replace(answer.request, facts=self.knowledge.passages(audience))
+                retracted = self.knowledge.retracted(audience)
+                recall = recall_block(
+                    self.searcher, request, options.budget, answer.boot, retracted
                 )
-            sections += self.boot.instructions(audience, runbook)
-        with self._step(draft, "boot"):
-            sections += self.boot.memory(audience, database_ready=database_ready)
-        draft.boot = fit(tuple(sections), budget)
+            yield replace(answer, recall=recall)
 
-    def _add_recent(self, draft: Draft, turns: Sequence[Message]) -> Request:
-        """Note the turns before this one, and that recall need not repeat what the caller has."""
-        request = draft.request
-        earlier = list(turns) if is_conversation(request.audience.chat) else []
-        answering = _being_answered(draft, earlier)
-        if draft.id:
-            earlier = [turn for turn in earlier if turn.id != answering]
-        draft.recent = earlier[-self.settings.memory_window :]
+    def _from_files(self, answer: _Answer, options: ContextOptions) -> Iterator[_Answer]:
+        """For when memory.db is cold, slow, damaged or being rebuilt."""
+        audience = answer.request.audience
+        if not answer.boot.text:
+            yield (answer := self._with_boot(answer, options, database_ready=False))
+        with self.guard("flash"):
+            if answer.recent is None:
+                flash = self.tiers.flash_on_disk(audience.home, audience.chat.session_key)
+                yield (answer := self._with_recent(answer, options, flash.turns if flash else []))
+            if self.settings.recall.enabled:
+                entries = self.tiers.look_up(audience, answer.request.text)
+                recall = fallback_block(entries, answer.request, options.budget, self.settings)
+                yield replace(answer, recall=recall)
 
+    def _with_boot(
+        self, answer: _Answer, options: ContextOptions, *, database_ready: bool
+    ) -> _Answer:
+        request, sections = answer.request, list[Section]()
+        with self.guard("boot") as instructions:
+            if runbook := self.boot.runbook(request.audience, options.runbook):
+                request = replace(request, granted_registers=self.boot.registers(runbook))
+            sections += self.boot.instructions(request.audience, runbook)
+        with self.guard("boot") as memory:
+            sections += self.boot.memory(request.audience, database_ready=database_ready)
+        degraded = any((answer.degraded, instructions.error, memory.error))
+        boot = fit(tuple(sections), self.settings.boot.budget)
+        return replace(answer, request=request, degraded=degraded, boot=boot)
+
+    def _with_recent(
+        self, answer: _Answer, options: ContextOptions, turns: Sequence[Message]
+    ) -> _Answer:
+        """With the turns before this one. Recall need not repeat those that the caller has."""
+        earlier = turns if is_conversation(answer.request.audience.chat) else ()
+        answering = _being_answered(answer.request, options.id, earlier)
         before = [turn for turn in earlier if turn.id != answering]
-        known = before[-draft.have_recent :] if draft.have_recent else []
+        known = before[-options.have_recent :] if options.have_recent else []
         exclude = frozenset(filter(None, [answering, *(turn.id for turn in known)]))
-        draft.request = replace(request, recent=before, exclude=exclude)
-        return draft.request
-
-    @staticmethod
-    def _finish(draft: Draft) -> Context:
-        boot, (recall, hits) = draft.boot, draft.recall or ("", [])
-        recent = [
-            Turn(role=turn.role, text=turn.text, speaker=turn.speaker, at=turn.at)
-            for turn in draft.recent or ()
-        ]
-        tokens = estimate_tokens(boot) + estimate_tokens(recall)
-        return Context(
-            boot=boot,
-            recall=recall,
-            recent=recent,
-            hits=hits,
-            tokens=tokens,
-            degraded=draft.degraded,
-        )
-
-    @contextmanager
-    def _step(self, draft: Draft, where: str) -> Iterator[None]:
-        with self.guard(where) as attempt:
-            yield
-        if attempt.error:
-            draft.degraded = True
+        recent = (before if options.id else earlier)[-self.settings.memory_window :]
+        request = replace(answer.request, recent=before, exclude=exclude)
+        return replace(answer, request=request, recent=recent)
 
 
-def _being_answered(draft: Draft, turns: Sequence[Message]) -> str | None:
-    audience = draft.request.audience
-    if draft.id:
-        return event_id(audience.home, draft.id)
-    sender = sender_of(audience.chat)
+def _being_answered(request: Request, id: str | None, turns: Sequence[Message]) -> str | None:
+    if id:
+        return event_id(request.audience.home, id)
+    sender = sender_of(request.audience.chat)
     last = next((t for t in reversed(turns) if t.role == "user" and t.sender == sender), None)
-    return last.id if last and last.text == draft.request.text else None
+    return last.id if last and last.text == request.text else None
+
+
+def _better(of_views: _Answer, of_files: _Answer) -> _Answer:
+    """Part by part. memory.db may have answered while the files were read."""
+    boot = of_views.boot if of_views.boot.text else of_files.boot
+    recent = of_files.recent if of_views.recent is None else of_views.recent
+    return _Answer(of_views.request, True, boot, recent, of_views.recall or of_files.recall)
+
+
+def _as_context(answer: _Answer) -> Context:
+    boot, (recall, hits) = answer.boot.text, answer.recall or ("", [])
+    turns = answer.recent or ()
+    return Context(
+        boot=boot,
+        recall=recall,
+        recent=[Turn(role=t.role, text=t.text, speaker=t.speaker, at=t.at) for t in turns],
+        hits=hits,
+        tokens=estimate_tokens(boot) + estimate_tokens(recall),
+        degraded=answer.degraded,
+    )

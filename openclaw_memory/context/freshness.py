@@ -6,7 +6,6 @@ from collections.abc import Collection, Sequence
 from openclaw_memory.context.quotes import quoted_whole
 from openclaw_memory.core.memo import memo
 from openclaw_memory.core.records.events import Message
-from openclaw_memory.facts.selection import HISTORICAL
 from openclaw_memory.language.vocabulary import finder
 from openclaw_memory.search.ranking import Ranking, Result
 from openclaw_memory.search.request import Passage
@@ -23,7 +22,7 @@ class Outdated:
 
     def __init__(self, facts: Sequence[Passage], retracted: Collection[str]) -> None:
         self._facts = facts
-        past = [fact for fact in facts if fact.weight < 1 and fact.text.startswith(HISTORICAL)]
+        past = [fact for fact in facts if fact.is_historical]
         self._past = {fact.id for fact in past}
         self._sources = {id for fact in past for id in fact.cites}.union(retracted)
 

@@ -14,8 +14,6 @@ from openclaw_memory.search.excerpts import Forms, excerpt
 _DIGIT = re.compile(r"\d")
 _LONG_ENOUGH_TO_DIFFER = 12
 _VOICES = 2
-_LABEL = re.compile(r"^- (?:\[\w+\] )?\d{4}-\d\d-\d\d:?|\(due [\d :-]+\)$")
-"""What boot puts around the words of a fact."""
 
 
 class Gist(NamedTuple):
@@ -81,8 +79,8 @@ class Said:
 
 
 @text_cache(maxsize=32)
-def said_in(boot: str) -> Said:
+def said_in(words: str) -> Said:
     said = Said()
-    for line in boot.splitlines():
-        said.add(Gist.of(_LABEL.sub("", line)))
+    for line in filter(None, words.splitlines()):
+        said.add(Gist.of(line))
     return said

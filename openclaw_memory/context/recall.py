@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from datetime import datetime, tzinfo
 
+from openclaw_memory.context.budget import NO_BOOT, BootBlock
 from openclaw_memory.context.freshness import Outdated, updates_first
 from openclaw_memory.context.lines import as_line
 from openclaw_memory.context.quotes import Gist, Said, quoted, quoted_whole, said_in
@@ -41,7 +42,11 @@ _NOT_IN_LABELS = str.maketrans('[]"', "()'")
 
 
 def recall_block(
-    searcher: Searcher, request: Request, budget: int, boot: str, retracted: Collection[str] = ()
+    searcher: Searcher,
+    request: Request,
+    budget: int,
+    boot: BootBlock = NO_BOOT,
+    retracted: Collection[str] = (),
 ) -> tuple[str, list[Hit]]:
     """The block and its lines. Both are empty for small talk and unrelated requests."""
     query = parse(request, searcher.zone)
@@ -71,13 +76,13 @@ class _Block:
         request: Request,
         budget: int,
         zone: tzinfo,
-        boot: str = "",
+        boot: BootBlock = NO_BOOT,
         retracted: Collection[str] = (),
     ) -> None:
         self._is_personal = not request.audience.is_room
         self.left = budget - _FRAME_TOKENS
         self._budget, self._zone = budget, zone
-        self._boot, self._said = said_in(boot), Said()
+        self._boot, self._said = said_in(boot.words), Said()
         self._outdated = Outdated(request.facts, retracted)
         self._shown: dict[str, Gist] = {}
         """By the id of what a line shows or was drawn from."""

@@ -19,7 +19,6 @@ _SPEAKER_PREFERENCES = 6
 _ACTIVE_PASSAGES, _PAST_PASSAGES, _NOTE_PASSAGES = 1000, 300, 3000
 _UNSEARCHED = ("lessons", "history", "reports/", "checkpoints/")
 """Boot has the first. The others only quote what search finds anyway."""
-HISTORICAL = "[historical]"
 _WEIGHTS = {"active": 1.0, "archived": 0.8, "historical": 0.6}
 _NOTE_WEIGHT = 0.8
 _caching = Lock()
@@ -50,13 +49,18 @@ def by_priority(facts: Iterable[Fact]) -> list[Fact]:
 
 def wording(fact: Fact, zone: tzinfo) -> str:
     """The fact as a reader needs it: in its own words, with whatever qualifies them."""
+    return "".join(qualified(fact, zone))
+
+
+def qualified(fact: Fact, zone: tzinfo) -> tuple[str, str]:
+    """Its words, and the remark that follows them."""
     text = fact.content
     if fact.topic == REQUESTS:
         text = f"[often asked] {text}"
     if fact.status == "historical":
         ending = "done" if fact.reason == "done" else "until"
-        return f"{HISTORICAL} {text} ({ending} {fact.updated.astimezone(zone):%Y-%m-%d})"
-    return f"{text} (due {describe(fact.due, zone)})" if fact.due else text
+        return f"[historical] {text}", f" ({ending} {fact.updated.astimezone(zone):%Y-%m-%d})"
+    return text, f" (due {describe(fact.due, zone)})" if fact.due else ""
 
 
 def passages(
@@ -138,6 +142,7 @@ def _passage(fact: Fact, zone: tzinfo, *, always: bool = False) -> Passage:
         weight=_WEIGHTS[fact.status],
         cites=fact.evidence,
         always=always,
+        is_historical=fact.status == "historical",
     )
 
 

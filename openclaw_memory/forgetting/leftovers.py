@@ -79,7 +79,7 @@ class Leftovers:
         )
         found.refresh(thorough=True)
         passages = (it for it in found.documents.values() if isinstance(it, Passage))
-        return {layout.workspace / passage.source.partition(" › ")[0] for passage in passages}
+        return {layout.workspace / passage.file for passage in passages}
 
     def _by_hand(self, path: Path) -> str:
         return f"{self.shown(path)}: written by hand, so it was left alone"

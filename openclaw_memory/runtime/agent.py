@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from openclaw_memory.capture.intake import sanitise
 from openclaw_memory.capture.writer import Writer
 from openclaw_memory.context.boot import Boot
-from openclaw_memory.context.composer import Composer, Draft
+from openclaw_memory.context.composer import Composer, ContextOptions
 from openclaw_memory.core.audience import Audience
 from openclaw_memory.core.config.settings import Settings
 from openclaw_memory.core.errors import Unavailable
@@ -145,7 +145,9 @@ class Agent:
         self.start_tasks()
         request = Request(audience=audience, text=text, now=self.clock(), explain=explain)
         budget = self.settings.recall.budget if budget is None else budget
-        return await self.composer.compose(Draft(request, id, have_recent, budget, runbook))
+        return await self.composer.compose(
+            request, ContextOptions(id, have_recent, budget, runbook)
+        )
 
     def health(self) -> dict[str, Any]:
         """What this process has counted. It reads nothing, so it answers with a failing disk."""

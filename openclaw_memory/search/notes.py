@@ -104,7 +104,7 @@ class MarkdownCorpus(HeldCorpus):
 
     def is_current(self, passage: Passage) -> bool:
         """False if its file has changed since the last look, so that erased text is never shown."""
-        name = passage.source.partition(" › ")[0].removeprefix(self._folder.cited_as)
+        name = passage.file.removeprefix(self._folder.cited_as)
         path = f"{self._folder.path}/{name}"
         if path in self._watched or name not in self._files or self._files[name][0] == _stamp(path):
             return True

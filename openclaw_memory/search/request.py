@@ -18,6 +18,8 @@ class Passage(Struct, frozen=True, kw_only=True):
     kind: HitKind
     text: str
     source: str
+    file: str = ""
+    """For a section, its file as `source` cites it, without the heading."""
     title: str = ""
     """Searched like the text, but not shown with it: a section's headings."""
     at: datetime | None = None
@@ -26,6 +28,7 @@ class Passage(Struct, frozen=True, kw_only=True):
     """For a fact, the id that the latest message to state it was recorded with."""
     weight: float = 1.0
     """Scales its score: below 1 for what is historical or archived."""
+    is_historical: bool = False
     cites: tuple[str, ...] = ()
     """The messages that it came from, which a block need not repeat."""
     always: bool = False

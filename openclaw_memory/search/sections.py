@@ -33,6 +33,7 @@ def passages(name: str, text: str, zone: tzinfo, weight: float) -> list[Passage]
                 kind="note",
                 text=part,
                 source=source,
+                file=name,
                 title=title,
                 at=at or _date_in(part[:20], zone),
                 weight=weight,

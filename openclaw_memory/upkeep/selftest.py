@@ -114,7 +114,7 @@ async def _recalls_source(run: Run, audience: Audience, question: str, fact: Fac
     # Facts are left out of the request, or each would simply find itself.
     searcher, request = run.agent.searcher, Request(audience=audience, text=question, now=run.now)
     request = await searcher.prepare(request, _EMBEDDING_WAIT)
-    _, hits = await run.call(recall_block, searcher, request, run.agent.settings.recall.budget, "")
+    _, hits = await run.call(recall_block, searcher, request, run.agent.settings.recall.budget)
     return not {hit.id for hit in hits}.isdisjoint(map(short_id, fact.evidence))
 
 

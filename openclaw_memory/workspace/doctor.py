@@ -54,7 +54,7 @@ def boot_costs(agent: Agent) -> dict[str, int]:
         audience = audience_of(chat, agent.settings)
         sections = agent.boot.instructions(audience, None)
         sections += agent.boot.memory(audience, database_ready=True)
-        return sum(estimate_tokens(f"## {t}\n{text}") for t, text in sections if text.strip())
+        return sum(estimate_tokens(section.text) for section in sections if section.entries)
 
     def other(kind: ChatKind) -> Chat:
         return Chat("doctor", kind, agent.name, "doctor", chat_id="room", sender_id="stranger")

@@ -153,7 +153,7 @@ class Bot:
             assert not leaked, f"shown: {sorted(leaked)} to {reader}, {context.degraded=}"
 
     async def check_degraded_contexts(self, readers=READERS):
-        with patch.object(Composer, "_from_views", lambda *_: None):
+        with patch.object(Composer, "_from_views", lambda *_: ()):
             await self.check_contexts(readers)
 
     async def check_searches(self):

@@ -10,8 +10,8 @@ from multiprocessing import get_context
 import pytest
 
 from openclaw_memory.capture.questions import Questions
-from openclaw_memory.context.boot import Boot
 from openclaw_memory.core import disk
+from openclaw_memory.facts.files.currency import BlockCurrency
 from openclaw_memory.journal.files import FileJournal
 from openclaw_memory.markdown.displaced import Keeper
 from openclaw_memory.store import ledger, seals
@@ -89,7 +89,7 @@ def rename_over_the_page(patch):
 
 
 def trust_the_block_whoever_owns_it(patch):
-    patch.setattr(Boot, "_is_current", lambda *_: True)
+    patch.setattr(BlockCurrency, "of_memory", lambda *_: True)
 
 
 def never_sync_the_journal(patch):
