@@ -19,11 +19,12 @@ from openclaw_memory.facts.validation import checked_name
 from openclaw_memory.markdown import blocks
 from openclaw_memory.markdown.displaced import Keeper
 from openclaw_memory.markdown.documents import Document
+from openclaw_memory.markdown.outline import Element, outline
 
-_HEADING = re.compile(r"#{1,6} +(.*)")
-_ITEM = re.compile(r"(?:[-*+]|\d{1,3}[.)]) +(?:\[ \] )?")
-_NOT_PROSE = re.compile(r"\s|[|>]|---|===|<|!\[")
-_FENCES = ("```", "~~~")
+_BULLET = re.compile(r"\s*\S+\s+(?:\[ \] )?")
+_LISTS = ("bullet_list", "ordered_list")
+_PROSE = ("paragraph", "list_item", *_LISTS)
+_NOT_PROSE = re.compile(r"^(?:<|!\[)|<!--|```|\|")
 _IMPORTANCE = 4
 _ATTEMPTS = 20
 
@@ -45,10 +46,10 @@ class Adoption:
         facts.store.flush()
         document = Document(layout.markdown(scope) / "MEMORY.md")
         claims, left, heading, waiting = [], list[str](), "", ""
-        for piece in _pieces(document.parsed.before + document.parsed.after):
-            if found := _HEADING.match(piece):
-                heading, waiting = found[1].strip() if piece.startswith("##") else "", piece
-            elif text := _statement(piece, facts):
+        for piece, it in _pieces(document.parsed.before + document.parsed.after):
+            if it and it.kind == "heading":
+                heading, waiting = it.text if it.level > 1 else "", piece
+            elif it and (text := _statement(piece, it, facts)):
                 claim = facts.claim(scope, text, facts.clock(), "hand", importance=_IMPORTANCE)
                 sender = scope.removeprefix(PERSON) if scope.startswith(PERSON) else None
                 claims.append(
@@ -94,26 +95,28 @@ class Adoption:
         return now.text.startswith(was) and now.write(self.left + now.text[len(was) :], keeper)
 
 
-def _pieces(text: str) -> Iterator[str]:
-    """Headings, list items with what is indented under them, paragraphs, and fenced code."""
-    piece, fence = "", ""
-    for line in text.splitlines(keepends=True):
-        is_opening = not line.strip() or _HEADING.match(line) or _ITEM.match(line)
-        is_closed = not piece.strip() or _HEADING.match(piece) or piece.startswith(_FENCES)
-        if piece and not fence and (is_opening or is_closed or line.startswith(_FENCES)):
-            yield piece
-            piece = ""
-        piece += line
-        if line.lstrip().startswith(fence or _FENCES):
-            fence = "" if fence else line.lstrip()[:3]
-    yield piece
+def _pieces(text: str) -> Iterator[tuple[str, Element | None]]:
+    """All of the text. A heading, or a paragraph or list item of prose, comes with its element."""
+    lines, done = blocks.LINE_END.split(text), 0
+    elements = list(outline(lines))
+    other = {n for it in elements if it.kind not in _PROSE for n in range(it.start, it.end)}
+    for it in elements:
+        if it.start < done or it.kind in _LISTS:
+            continue
+        if it.end == elements[-1].end and "".join(lines[it.end : it.end + 1]).strip():
+            break  # It may go on past what was parsed.
+        yield from ((line, None) for line in lines[done : it.start])
+        done = 1 + max(n for n in range(it.start, it.end) if n == it.start or lines[n].strip())
+        is_prose = it.kind == "heading" or other.isdisjoint(range(it.start, done))
+        yield "".join(lines[it.start : done]), it if is_prose else None
+    yield "".join(lines[done:]), None
 
 
-def _statement(piece: str, facts: Facts) -> str | None:
-    if _NOT_PROSE.match(piece) or any(mark in piece for mark in (*_FENCES, "<!--", "|")):
+def _statement(piece: str, element: Element, facts: Facts) -> str | None:
+    if _NOT_PROSE.search(piece):
         return None
-    item = _ITEM.match(piece)
-    text = " ".join(sanitise(piece[item.end() if item else 0 :], facts.settings).split())
+    said = _BULLET.sub("", piece + " ", count=1) if element.kind == "list_item" else piece
+    text = " ".join(sanitise(said, facts.settings).split())
     return text if len(text) <= MAX_FACT_CHARS else None
 
 

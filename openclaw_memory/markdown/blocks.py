@@ -26,7 +26,7 @@ END = f"{MARKER}end -->"
 _BEGIN = re.compile(rf"\s*{MARKER}begin\b(?: rev=(\w+))?(?: erased=(\d+))?(?: of=(\w+))?")
 _ID = re.compile(rf"<!--\s+id:([0-9a-f]{{{SHORT_ID_LENGTH}}})\s+([0-9a-f]{{4}})\s+-->")
 _OUR_HEADING = re.compile(r"<!--\sheading\s-->\s*$")
-_LINE_END = re.compile(r"(?<=\n)|(?<=\r)(?!\n)")
+LINE_END = re.compile(r"(?<=\n)|(?<=\r)(?!\n)")
 _BULLET = re.compile(rf"\s*(?:[-*+](?: +|$))?(?:\\?\[(?:{'|'.join(LABELS)})\\?\] )?")
 _DETAILS = re.compile(r" ?(?:_\([^()]{0,2000}\)_|\*\([^()]{0,2000}\)\*)")
 _FORGES = re.compile(r"&(?=#\d|lt;)|<(?=[!/?a-zA-Z])|\((?<=[_*\]]\()")
@@ -129,7 +129,7 @@ def around(text: str) -> Parsed:
 
 def parse(text: str) -> Parsed:
     """Ours are the markers and the lines that carry our comments, however they were moved about."""
-    lines = _unwrapped(_LINE_END.split(text)) if "<!--" in text else []
+    lines = _unwrapped(LINE_END.split(text)) if "<!--" in text else []
     ours = [n for n, row in enumerate(lines) if _is_ours(row)]
     if not ours:
         return Parsed(text, "", [], None, None, has_block=False)

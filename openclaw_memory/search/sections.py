@@ -7,15 +7,12 @@ from datetime import datetime, tzinfo
 from pathlib import PurePosixPath
 
 from openclaw_memory.core.records.base import event_id
+from openclaw_memory.markdown.outline import outline
 from openclaw_memory.search.excerpts import pieces
 from openclaw_memory.search.request import Passage
 
 _PASSAGE_CHARS = 500
-_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
-_UNDERLINE = re.compile(r" {0,3}(=+|-{2,})[ \t]*")
-_FENCE = re.compile(r"\s*(`{3,}|~{3,})")
 _DATE = re.compile(r"(\d{4})-(\d\d)-(\d\d)")
-_FRONT_MATTER = re.compile(r"\A---\n(?:[\w-]+:.*\n)(?:.*\n){0,50}?---\n")
 _BLOCK_BEGINS, _BLOCK_ENDS = "<!-- openclaw-memory:begin", "<!-- openclaw-memory:end"
 _LINE_ID = re.compile(r"<!-- id:[0-9a-f]{8} [0-9a-f]{4} -->")
 
@@ -23,7 +20,7 @@ _LINE_ID = re.compile(r"<!-- id:[0-9a-f]{8} [0-9a-f]{4} -->")
 def passages(name: str, text: str, zone: tzinfo, weight: float) -> list[Passage]:
     """`name` is how the file is cited."""
     file, found = PurePosixPath(name).stem, []
-    for headings, body in _sections(_without_comments(_FRONT_MATTER.sub("", text))):
+    for headings, body in _sections(_without_comments(text)):
         source = f"{name} › {headings[-1][:80]}" if headings else name
         at = _date_in(" ".join((file, *headings)), zone)
         title = " ".join((file if file.islower() and not at else "", *headings))[:300]
@@ -69,24 +66,18 @@ def _without_comments(text: str) -> str:
 def _sections(text: str) -> Iterator[tuple[list[str], list[str]]]:
     """The lines under each heading, with the headings that lead there."""
     path: dict[int, str] = {}
-    lines: list[str] = []
-    fence = ""
-    for line in text.split("\n"):
-        level, heading = 0, ""
-        if marker := _FENCE.match(line):
-            fence = "" if fence and marker[1].startswith(fence) else fence or marker[1]
-        elif not fence and (found := _HEADING.match(line)):
-            level, heading = len(found[1]), found[2].strip("# \t")
-        elif not fence and _UNDERLINE.fullmatch(line):
-            if lines and lines[-1][:1].isalnum() and not "".join(lines[-2:-1]):
-                level, heading = 1 if "=" in line else 2, lines.pop().strip()
-        else:
-            lines.append(line.rstrip())
-        if level:
-            yield list(path.values()), lines
-            path = {depth: text for depth, text in path.items() if depth < level} | {level: heading}
-            lines = []
-    yield list(path.values()), lines
+    lines, start = [line.rstrip() for line in text.split("\n")], 0
+    for it in outline(lines):
+        if it.kind == "heading" and not it.inside:
+            yield list(path.values()), lines[start : it.start]
+            path = {level: name for level, name in path.items() if level < it.level}
+            path[it.level], start = it.text, it.end
+        elif it.kind in ("front_matter", "hr"):
+            lines[it.start : it.end] = [""] * (it.end - it.start)
+        elif it.kind == "fence":
+            code = it.text.split("\n")[:-1]
+            lines[it.start : it.end] = ["", *map(str.rstrip, code), ""][: it.end - it.start]
+    yield list(path.values()), lines[start:]
 
 
 def _parts(lines: list[str]) -> Iterator[str]:

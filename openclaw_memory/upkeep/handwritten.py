@@ -13,11 +13,11 @@ from openclaw_memory.core.config.settings import Settings
 from openclaw_memory.core.layout import Layout
 from openclaw_memory.facts.gate import MAX_FACT_CHARS
 from openclaw_memory.markdown.blocks import own_text
+from openclaw_memory.markdown.outline import outline
 
 _MAX_STATEMENTS = 500
-_FENCE = re.compile(r" {0,3}(```|~~~)")
-_BULLET = re.compile(r"(?:[-*+]|\d{1,4}[.)])\s+(?:\d\d?:\d\d\W{1,3})?")
-_NOT_PROSE = re.compile(r"[>|`$<{\[]|---|https?:|\S+(?: \S+){0,3} --?[a-z]")
+_TIME_OF_DAY = re.compile(r"^\d\d?:\d\d\W{1,3}")
+_NOT_PROSE = re.compile(r"[#|`$<{\[]|https?:|\S+(?: \S+){0,3} --?[a-z]|.*:$")
 
 
 class Statement(NamedTuple):
@@ -41,18 +41,15 @@ def statements(path: Path, settings: Settings) -> list[Statement]:
 
 
 def _prose(text: str) -> Iterator[Statement]:
-    heading, fence = "", None
-    for line in text.split("\n"):
-        if (mark := _FENCE.match(line)) and fence in (None, mark[1]):
-            fence = None if fence else mark[1]
-        elif fence is None and line.startswith("#"):
-            heading = line.strip("# ")
-        elif fence is None:
-            bullet = _BULLET.match(line.lstrip())
-            if line.startswith(("    ", "\t")) and not bullet:
-                continue
-            said = " ".join(
-                line.lstrip()[bullet.end() if bullet else 0 :].replace("**", "").split()
-            )
-            if 0 < len(said) <= MAX_FACT_CHARS and not (_NOT_PROSE.match(said) or said[-1] == ":"):
-                yield Statement(said, heading)
+    heading, lines = "", text.split("\n")
+    for it in outline(lines):
+        if it.kind == "heading" and not it.inside:
+            heading = it.text
+        elif it.kind == "paragraph" and "blockquote" not in it.inside:
+            for number, line in enumerate(it.text.split("\n")):
+                if number and lines[it.start + number].startswith(("    ", "\t")):
+                    continue  # Code, but for the empty line that should come before it.
+                said = " ".join(line.replace("**", "").split())
+                said = _TIME_OF_DAY.sub("", said) if it.inside else said
+                if 0 < len(said) <= MAX_FACT_CHARS and not _NOT_PROSE.match(said):
+                    yield Statement(said, heading)

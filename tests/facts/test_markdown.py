@@ -260,7 +260,7 @@ async def test_archived_notes_on_an_absent_drive_are_cleaned_when_it_returns(
 
 def test_adopt_shows_a_diff_keeps_a_backup_and_leaves_code_alone(workspace, tmp_path):
     (config := tmp_path / "config.toml").write_text('owners = ["telegram:1"]')
-    code = "## Setup\n```\nmake -j4\n\n- not a fact\n```\n"
+    code = "## Setup\n````\nmake -j4\n```\n\n\n- not a fact\n````\n\na | b\n--|--\n"
     own = (
         f"# Memory\n\n## Food\n- Allergic to nuts\n- Likes tea,\n  with milk\n\n## Empty\n\n{code}"
     )

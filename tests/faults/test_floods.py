@@ -33,6 +33,11 @@ def test_markdown(fragment):
     assert "first" in passages("a.md", f"first\n\n{text}", UTC, 1.0)[0].text
 
 
+@pytest.mark.parametrize("fragment", ["- a\n", "> # a\nb\n", "> ", "[a]: b\n", "# a\n\n"])
+def test_markdown_past_what_is_parsed_is_still_searched(fragment):
+    assert passages("a.md", flood(fragment), UTC, 1.0)[-1].text.endswith("kayak")
+
+
 @FLOODS
 @pytest.mark.parametrize("markup", [slack, discord])
 def test_markup(markup, fragment):

@@ -1,5 +1,7 @@
 from datetime import timedelta
 
+import pytest
+
 from openclaw_memory.facts.notes import NoteLine
 from tests.support import ANA, OWNER, everything_in
 from tests.upkeep.models import FakeModel, facts, knowledge, note, run_job, text_of
@@ -179,3 +181,25 @@ async def test_twenty_of_our_lessons_stay_and_the_rest_are_archived(memory, work
     assert kept.count("Lesson ") == 20 and "my own" in kept and "Lesson 02" not in kept
     archived = [path for path in workspace.rglob("lessons.md") if path.parent.name == "archive"]
     assert archived[0].read_text().count("Lesson ") == 3
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "`npm run build`",
+        "    npm run build",
+        "    - npm run build",
+        "````\n```\nnpm run build\n```\n````",
+        "- ```\n  npm run build\n  ```",
+        "1. Then:\n   - So:\n     ```\n     - npm run build\n     ```",
+        "> Quoted\nnpm run build",
+        "<pre>\nnpm run build\n</pre>",
+        "| step | command |\n|---|---|\n| build | npm run build |",
+    ],
+)
+async def test_what_markdown_marks_as_no_prose_is_no_decision(memory, workspace, code):
+    write_note(
+        workspace, "2026-03-03", f"## Decisions\n\n{code}\n\n- Backups go to the attic server"
+    )
+    await run_job(memory, "synthesise")
+    assert await contents(memory) == ["Backups go to the attic server"]

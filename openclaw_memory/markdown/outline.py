@@ -1,0 +1,67 @@
+"""What the lines of a person's Markdown are: headings, prose, code and so on."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+MOST_LINES, MOST_CHARS = 3000, 300_000
+"""Parsing is slow, so the lines past either belong to no element."""
+
+_QUOTED_LINES = 16
+_FRONT_MATTER = re.compile(r"---\n[\w-]+:.*\n(?:.*\n){0,50}?---\n")
+
+
+class Element(NamedTuple):
+    kind: str
+    """`front_matter`, or CommonMark's name: `heading`, `paragraph`, `list_item`, `fence`, `hr`…"""
+    start: int
+    end: int
+    """It has the lines from `start` up to this one."""
+    inside: tuple[str, ...] = ()
+    """The kinds of those around it, outermost first."""
+    text: str = ""
+    """What a heading, a paragraph or code holds, without its marks."""
+    level: int = 0
+    """Of a heading."""
+
+
+def outline(lines: Sequence[str]) -> Iterator[Element]:
+    """In order, each before those inside it. A line may come with its ending."""
+    count = bisect_right(list(accumulate(map(len, lines[:MOST_LINES]))), MOST_CHARS)
+    # Some editors put a no-break space after a bullet.
+    text = "".join(line.rstrip("\r\n") + "\n" for line in lines[:count]).replace("\xa0", " ")
+    if front := _FRONT_MATTER.match(text):
+        yield Element("front_matter", 0, end := front[0].count("\n"))
+        text = "\n" * end + text[front.end() :]
+    if text.strip():
+        yield from _parse(text)
+
+
+def _parse(text: str) -> Iterator[Element]:
+    # It takes long to import, and most chats have no notes.
+    from markdown_it import MarkdownIt
+    from markdown_it.rules_block import StateBlock, blockquote
+
+    def short_quote(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+        """The library's own rule looks ahead without a bound, which takes quadratic time."""
+        return blockquote(state, start, min(end, start + _QUOTED_LINES), silent)
+
+    parser = MarkdownIt().disable(["inline", "reference"])
+    parser.block.ruler.at("blockquote", short_quote, {"alt": ["paragraph", "blockquote", "list"]})
+    tokens = parser.parse(text)
+    around: list[str] = []
+    for index, token in enumerate(tokens):
+        kind, content, level = token.type.removesuffix("_open"), token.content, 0
+        del around[token.level :]
+        if token.map and kind != "inline":
+            start, end = token.map
+            if kind in ("heading", "paragraph"):
+                content = tokens[index + 1].content
+            if kind == "heading" and "\n" in content:  # A rule below a paragraph was meant.
+                kind, end = "paragraph", end - 1
+            elif kind == "heading":
+                level = int(token.tag[1])
+            yield Element(kind, start, end, tuple(around), content, level)
+            around.append(kind)
