@@ -14,6 +14,7 @@ import Stemmer
 
 from benchmarks.datasets import Line
 from openclaw_memory.language.languages import FUNCTION_WORDS
+from openclaw_memory.runtime.pools import Pools
 from openclaw_memory.search.embeddings.local import DEFAULT_MODEL, LocalEmbedder
 
 _STOP_WORDS = FUNCTION_WORDS["english"] | {"s", "t", "m", "d", "ll", "re", "ve"}
@@ -106,7 +107,7 @@ def mem0_with(lines: Iterable[Line]) -> Iterator[Mem0]:
 
 class _MiniLm:
     def __init__(self) -> None:
-        self._model = LocalEmbedder(DEFAULT_MODEL)
+        self._model = LocalEmbedder(DEFAULT_MODEL, Pools().lane("embedding"))
 
     def embed(self, text: str, memory_action: str | None = None) -> list[float]:
         return list(map(float, self._model.embed_now(text[:2000])))

@@ -17,6 +17,7 @@ from openclaw_memory.core.records.chat import Chat, checked_key, room_of, scope_
 from openclaw_memory.core.records.events import MOVED, Role
 from openclaw_memory.core.records.incoming import ChatMessage
 from openclaw_memory.core.records.results import Context, Forgotten, HitKind, Hits
+from openclaw_memory.core.threads import in_thread
 from openclaw_memory.facades import (
     ChecksFacade,
     GuardFacade,
@@ -104,7 +105,7 @@ class Memory:
             await main.warm_up()
         if self._answers_chats:
             with self._guard("rehearsal"):
-                await asyncio.to_thread(rehearse)
+                await in_thread(rehearse)
         upkeep = self._upkeep.run if self._runs_heartbeat else self._watch_upkeep
         self._background = asyncio.create_task(upkeep())
 

@@ -1,7 +1,6 @@
-"""The thread that moves one agent's queue into the journal and keeps its views following."""
+"""The chore that moves one agent's queue into the journal and keeps its views following."""
 
 import asyncio
-import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, InvalidStateError
@@ -11,6 +10,7 @@ from openclaw_memory.capture.intake import Intake, reason_to_skip
 from openclaw_memory.capture.questions import Questions
 from openclaw_memory.capture.queue import CaptureQueue, Waiting
 from openclaw_memory.core.audience import Audience
+from openclaw_memory.core.chores import Chore
 from openclaw_memory.core.config.settings import Settings
 from openclaw_memory.core.errors import Unavailable
 from openclaw_memory.core.guard import Guard, Stats, describe
@@ -39,8 +39,17 @@ _FAILURES_IN_A_BATCH = 3
 
 
 class Writer:
+    """`chore` is given the step to repeat."""
+
     def __init__(
-        self, store: Store, settings: Settings, gate: Gate, clock: Clock, guard: Guard, stats: Stats
+        self,
+        store: Store,
+        settings: Settings,
+        gate: Gate,
+        clock: Clock,
+        guard: Guard,
+        stats: Stats,
+        chore: Callable[[Callable[[], float | None], float], Chore],
     ) -> None:
         self.queue = CaptureQueue(settings.capture)
         self.erasures = Erasures(store.database)
@@ -49,13 +58,8 @@ class Writer:
         self._clock, self._guard, self._stats = clock, guard, stats
         self._intake = Intake(settings)
         self._waiters: dict[Future[None], dict[str, int]] = {}
-        self._work, self._hurry = threading.Event(), threading.Event()
-        self._stopping = False
-        name = f"openclaw-memory-writer-{store.layout.agent}"
-        self._thread = threading.Thread(target=self._run, name=name, daemon=True)
-
-    def start(self) -> None:
-        self._thread.start()
+        self._is_hurried = self._is_awake = self._stopping = False
+        self.chore = chore(self.step, _LOOK_EVERY)
 
     def put(self, message: ChatMessage) -> bool:
         """Accept a message or count why not. Never blocks."""
@@ -69,8 +73,9 @@ class Writer:
         chat = message.chat
         if not self.queue.put(scope_of(chat), message, sender_of(chat), self._clock()):
             return self._drop("queue_full")
-        if not self._work.is_set():
-            self._work.set()
+        if not self._is_awake:
+            self._is_awake = True
+            self.chore.wake(_LINGER)
         return True
 
     def is_flooded(self) -> bool:
@@ -86,8 +91,8 @@ class Writer:
             return
         waiter: Future[None] = Future()
         self._waiters[waiter] = tickets
-        self._hurry.set()
-        self._work.set()
+        self._is_hurried = True
+        self.chore.wake(0)
         try:
             async with asyncio.timeout(timeout):
                 await asyncio.wrap_future(waiter)
@@ -97,11 +102,9 @@ class Writer:
             del self._waiters[waiter]
 
     async def stop(self, timeout: float) -> None:
-        """End the thread. Whatever it could not store is counted as dropped."""
-        self._stopping = True
-        self._hurry.set()
-        self._work.set()
-        await asyncio.to_thread(self._thread.join, timeout)
+        """Whatever is not stored by now is counted as dropped."""
+        self._stopping = self._is_hurried = True
+        await self.chore.stop(timeout)
         if lost := len(self.queue):
             self._drop("unwritable", lost)
 
@@ -109,32 +112,29 @@ class Writer:
         self._stats.drop(reason, count)
         return False
 
-    def _run(self) -> None:
-        while not self._stopping:
-            self._work.clear()
-            self._hurry.clear()
-            waits = sorted(self._waiters.copy().values(), key=len)
-            wanted = [scope for tickets in waits for scope in tickets]
-            failures = self._write_batch(wanted, set(waits[0] if waits else ()))
-            if self.is_flooded() and not (failures or self._waiters):
-                continue  # Views can catch up after a flood, but a full queue would lose messages.
-            with self._guard("views") as following:
-                more = False
-                with suppress(Busy):
-                    self._store.follower.sync(wanted, until=0, wait=_LOCK_WAIT)
-                    more = self._store.follower.has_more
-                    self.erasures.look()
-            self._answer(failures)
+    def step(self) -> float | None:
+        """One batch, and one slice of the views. Returns the pause before the next."""
+        self._is_hurried = self._is_awake = False
+        waits = sorted(self._waiters.copy().values(), key=len)
+        wanted = [scope for tickets in waits for scope in tickets]
+        failures = self._write_batch(wanted, set(waits[0] if waits else ()))
+        if self.is_flooded() and not (failures or self._waiters):
+            return 0  # Views can catch up after a flood, but a full queue would lose messages.
+        more = False
+        with self._guard("views") as following, suppress(Busy):
+            self._store.follower.sync(wanted, until=0, wait=_LOCK_WAIT)
+            more = self._store.follower.has_more
+            self.erasures.look()
+        self._answer(failures)
 
-            if failures or following.error:
-                self._hurry.wait(_LINGER if self.queue and not failures else _RETRY_AFTER)
-            elif not more and len(self.queue) < _BATCH and self._work_arrives():
-                self._hurry.wait(_LINGER)
-
-    def _work_arrives(self) -> bool:
-        if self._waiters and self.queue:
-            return False
-        return bool(self.queue) or self._work.wait(_LOOK_EVERY)
+        if failures:
+            self._is_awake = True  # A further message is no reason to try again sooner.
+            return _RETRY_AFTER
+        if following.error:
+            return _LINGER if self.queue else _RETRY_AFTER
+        if more or len(self.queue) >= _BATCH or (self._waiters and self.queue):
+            return 0
+        return _LINGER if self.queue else None
 
     def _write_batch(self, first: list[str], shortest_wait: set[str]) -> dict[str, Exception]:
         failures: dict[str, Exception] = {}
@@ -149,7 +149,7 @@ class Writer:
             if attempt.error:
                 failures[scope] = attempt.error
             shortest_wait.discard(scope)
-            holds_up = self._hurry.is_set() or (awaited and not shortest_wait)
+            holds_up = self._is_hurried or (awaited and not shortest_wait)
             if holds_up and time.monotonic() > until:
                 break
         return failures

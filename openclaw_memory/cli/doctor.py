@@ -1,6 +1,5 @@
 """`doctor`: what each agent's boot costs, and what needs mending."""
 
-import asyncio
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from openclaw_memory import Unavailable
 from openclaw_memory.cli.common import asynchronous, json_option, print_json, workspace_options
 from openclaw_memory.cli.display import print_table, say
 from openclaw_memory.cli.opening import existing_memory
+from openclaw_memory.core.threads import in_thread
 from openclaw_memory.operator import Operator
 from openclaw_memory.runtime.agent import Agent
 from openclaw_memory.workspace import preparing
@@ -31,7 +31,7 @@ async def command(accept: bool, as_json: bool, workspace: Path, config: Path | N
     async with existing_memory(workspace, config) as memory:
         admin = Operator(memory)
         agents = {a.name: await _report(admin, a, accept) async for a in admin.agents.each()}
-        concerns = await asyncio.to_thread(openclaw.check, memory)
+        concerns = await in_thread(lambda: openclaw.check(memory))
     host = [Finding("warning", "openclaw", f"{c.problem} {c.remedy}") for c in concerns]
     findings = [(name, each) for name, report in agents.items() for each in report["findings"]]
     findings += (("OpenClaw", each) for each in host)

@@ -19,8 +19,8 @@ Job = Callable[[], bool]
 class Pool:
     """Unlike an executor's, its threads end when idle, and one that hangs lets the process exit."""
 
-    def __init__(self, name: str, size: int) -> None:
-        self._name, self._size, self._patience = f"openclaw-memory-{name}", size, _IDLE_SECONDS
+    def __init__(self, name: str, size: int, patience: float = _IDLE_SECONDS) -> None:
+        self._name, self._size, self._patience = f"openclaw-memory-{name}", size, patience
         self._jobs: deque[Job] = deque()
         self._threads = self._busy = 0
         self._changed = Condition(Lock())
@@ -99,3 +99,7 @@ class Lane:
         with self._lock:
             self._free += not self._waiting
             return bool(self._waiting)
+
+
+in_thread = Lane(Pool("setup", 8, patience=0), 8).run
+"""For rare work that is no agent's. The event loop's own threads are left to the host."""

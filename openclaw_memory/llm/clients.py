@@ -4,7 +4,6 @@ They use plain HTTP because Ollama's own client cannot send `truncate`, without 
 silently loses its instructions.
 """
 
-import asyncio
 import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -14,6 +13,7 @@ from msgspec import MsgspecError, Struct, json
 
 from openclaw_memory.core.config.upkeep import LlmSettings
 from openclaw_memory.core.errors import Unavailable
+from openclaw_memory.core.threads import in_thread
 from openclaw_memory.llm.connection import http_client
 from openclaw_memory.llm.model import ModelError
 
@@ -74,7 +74,7 @@ class _Server:
     async def _request(self, path: str, body: object, shape: type[T]) -> T:
         method, content = ("GET", None) if body is None else ("POST", json.encode(body))
         # In a thread, since httpx and the trusted certificates would stall the loop as they load.
-        self._http = self._http or await asyncio.to_thread(self._connect)
+        self._http = self._http or await in_thread(self._connect)
         import httpx
 
         try:

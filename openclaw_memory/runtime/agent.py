@@ -4,6 +4,7 @@ import asyncio
 import sqlite3
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -22,6 +23,7 @@ from openclaw_memory.core.records.incoming import ChatMessage
 from openclaw_memory.core.records.results import Context, HitKind, Hits
 from openclaw_memory.facts.knowledge import Knowledge
 from openclaw_memory.journal.opening import open_journal
+from openclaw_memory.runtime import saver
 from openclaw_memory.runtime.pools import Pools
 from openclaw_memory.search.request import Request
 from openclaw_memory.search.searcher import Searcher
@@ -29,7 +31,6 @@ from openclaw_memory.store import ledger, seals
 from openclaw_memory.store.database import Busy, Database
 from openclaw_memory.store.erasures import Erasures
 from openclaw_memory.store.events import Events, Wanted
-from openclaw_memory.store.saver import Saver
 from openclaw_memory.store.store import Store
 from openclaw_memory.store.tiers.tiers import Tiers
 
@@ -41,7 +42,7 @@ _EMBEDDING_WAIT = 5.0
 
 
 class Agent:
-    """Making one does no I/O. Its threads start with `start`."""
+    """Making one does no I/O. Its chores start with `start`."""
 
     def __init__(
         self,
@@ -59,15 +60,27 @@ class Agent:
         database = Database(layout.data / "memory.db", schema + Erasures.schema)
         self.store = store = Store(layout, open_journal(layout, settings), database)
         self.events: Events = store
-        self.searcher = Searcher(database, layout, settings, guard)
+        self.searcher = Searcher(
+            database, layout, settings, guard, partial(pools.lane, "embedding")
+        )
         self.tiers = Tiers(store, settings, clock)
         self.knowledge = Knowledge(store, settings, clock, guard, inherited)
         store.follower.views += [self.searcher, self.tiers, self.knowledge]
         store.file_views += [self.tiers, self.knowledge.markdown]
 
-        self.writer = Writer(store, settings, self.knowledge.admit, clock, guard, self.stats)
+        self.writer = Writer(
+            store,
+            settings,
+            self.knowledge.admit,
+            clock,
+            guard,
+            self.stats,
+            partial(pools.chore, "writer"),
+        )
         store.follower.views += [self.writer.questions, self.writer.erasures]
-        self._saver = Saver(store, guard, self.writer.is_flooded)
+        saving = saver.Saver(store, guard, self.writer.is_flooded)
+        self._saver = pools.chore("saver", saving.step, saver.EVERY)
+        store.follower.on_news = self._stir
         self.boot = Boot(store, self.knowledge, settings, clock)
         self.composer = Composer(
             store,
@@ -88,8 +101,8 @@ class Agent:
         self._is_closing = False
 
     def start(self) -> None:
-        self.writer.start()
-        self._saver.start()
+        self.writer.chore.start(0)
+        self._saver.start(saver.EVERY)
 
     def start_tasks(self) -> None:
         """Called on the event loop, as often as is convenient."""
@@ -103,6 +116,7 @@ class Agent:
             with self._explained():
                 return await self._calls.run(work)
         finally:
+            self._stir()
             if erasures.noticed != before:  # The work may have handled the text up to its end.
                 erasures.empty_caches()
 
@@ -143,6 +157,7 @@ class Agent:
         explain: bool = False,
     ) -> Context:
         self.start_tasks()
+        self._stir()
         request = Request(audience=audience, text=text, now=self.clock(), explain=explain)
         budget = self.settings.recall.budget if budget is None else budget
         return await self.composer.compose(
@@ -227,6 +242,11 @@ class Agent:
         await self.searcher.aclose()
         self.store.close()
         self.writer.erasures.empty_caches()
+
+    def _stir(self) -> None:
+        """Among many idle agents the chores are rare. One that is in use gets them on time."""
+        self.writer.chore.wake()
+        self._saver.wake()
 
     def _let_go_of_files(self) -> None:
         if not (keeper := self.knowledge.notes.keeper).is_idle:

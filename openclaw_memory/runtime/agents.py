@@ -16,6 +16,7 @@ from openclaw_memory.core.guard import Guard
 from openclaw_memory.core.layout import Layout
 from openclaw_memory.core.records.base import Clock
 from openclaw_memory.core.records.chat import checked_key
+from openclaw_memory.core.threads import in_thread
 from openclaw_memory.facts.knowledge import Knowledge
 from openclaw_memory.journal.opening import open_journal, stored_agents
 from openclaw_memory.runtime.agent import Agent
@@ -111,7 +112,7 @@ class Agents:
     async def names(self) -> list[str]:
         """Every agent that is configured, open or has stored something, disabled ones too."""
         main = self.layout("main"), self.config.for_agent("main")
-        stored = await asyncio.to_thread(stored_agents, *main)
+        stored = await in_thread(lambda: stored_agents(*main))
         known = {*self.config.agents, *self._open_names(), *stored}
         return list(dict.fromkeys(["main", *sorted(known)]))
 
@@ -140,7 +141,7 @@ class Agents:
         for name in ("main", *self.config.agents):
             if (settings := self.config.for_agent(name)).enabled:
                 with closing(open_journal(self.layout(name), settings)) as journal:
-                    await asyncio.to_thread(journal.check_format)
+                    await in_thread(journal.check_format)
 
     async def close(self) -> None:
         with self._lock:

@@ -1,27 +1,36 @@
-"""The threads of one Memory. Each is started only when there is work for it."""
+"""The threads of one Memory. Each is started when there is work for it, and ends when idle."""
 
+from collections.abc import Callable
 from typing import Literal
 
+from openclaw_memory.core.chores import Chore, Timer
 from openclaw_memory.core.threads import Lane, Pool
 
-Work = Literal["call", "reader", "spare", "follower"]
+Work = Literal["call", "reader", "spare", "follower", "writer", "saver", "embedding"]
 
-# For one agent, and for all. Each kind has its own pool, so that none waits behind a slower kind.
-# None is the event loop's, which the host needs for its DNS look-ups.
+# For one agent, and for all: several agents may hang before another has to wait. Each kind has a
+# pool of its own, so that a reply never waits behind slower work.
 _THREADS: dict[Work, tuple[int, int]] = {
     "call": (6, 32),
     "reader": (4, 32),
     "spare": (2, 16),
     "follower": (2, 16),
+    "writer": (1, 8),
+    "saver": (1, 8),
+    "embedding": (1, 8),
 }
 
 
 class Pools:
     def __init__(self) -> None:
         self._pools = {work: Pool(work, most) for work, (_, most) in _THREADS.items()}
+        self._timer = Timer()
 
     def lane(self, work: Work) -> Lane:
         return Lane(self._pools[work], _THREADS[work][0])
+
+    def chore(self, work: Work, step: Callable[[], float | None], every: float) -> Chore:
+        return Chore(self._timer, self._pools[work], step, every)
 
     def close(self) -> None:
         for pool in self._pools.values():

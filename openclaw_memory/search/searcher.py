@@ -21,6 +21,7 @@ from openclaw_memory.core.layout import Layout
 from openclaw_memory.core.records.chat import AGENT_SCOPE
 from openclaw_memory.core.records.events import Message, Summary
 from openclaw_memory.core.records.results import Hits
+from openclaw_memory.core.threads import Lane
 from openclaw_memory.search import index, notes
 from openclaw_memory.search.corpus import Corpus, HeldCorpus
 from openclaw_memory.search.documents import (
@@ -53,7 +54,14 @@ _MOST_SCOPES, _MOST_SCOPES_KEPT = 64, 500
 class Searcher:
     schema = index.SCHEMA + vectors.SCHEMA
 
-    def __init__(self, database: Database, layout: Layout, settings: Settings, guard: Guard):
+    def __init__(
+        self,
+        database: Database,
+        layout: Layout,
+        settings: Settings,
+        guard: Guard,
+        new_lane: Callable[[], Lane],
+    ):
         self._database, self._layout, self._settings = database, layout, settings
         self._corpora: SizedCache[Hashable, Corpus] = SizedCache(
             lambda corpus: corpus.nbytes,
@@ -63,7 +71,7 @@ class Searcher:
         )
         self._lock = threading.Lock()
         self._embedding = settings.embeddings and EmbeddingWorker(
-            embedder_for(settings.embeddings), database, guard
+            embedder_for(settings.embeddings, new_lane()), database, guard, new_lane()
         )
 
     @property
@@ -74,7 +82,7 @@ class Searcher:
         index.apply(db, change)
         vectors.apply(db, change)
         if self._embedding:
-            self._embedding.has_news = True
+            self._embedding.wake()
 
     def search(self, request: Request, limit: int) -> Hits:
         ranking = self.rank(request, parse(request, self.zone), limit * 2, thorough=True)

@@ -20,6 +20,7 @@ _OLDEST_SQLITE = (3, 35)
 """For `RETURNING`, and `ON CONFLICT DO UPDATE` with no target."""
 
 _META = "CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;"
+_BEGIN_WRITING = "BEGIN IMMEDIATE"
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 # NORMAL may lose the last commits in a power cut. The journal has them.
 _PRAGMAS = """
@@ -60,7 +61,7 @@ class Database:
     @contextmanager
     def write(self, wait: float = WAIT_SECONDS) -> Iterator[sqlite3.Connection]:
         """A transaction that takes the write lock up front. Calls nest, but not inside `read`."""
-        with self._transaction("BEGIN IMMEDIATE", wait) as db:
+        with self._transaction(_BEGIN_WRITING, wait) as db:
             yield db
 
     def scrub(self) -> None:
@@ -90,11 +91,13 @@ class Database:
     @contextmanager
     def _transaction(self, begin: str, wait: float) -> Iterator[_Connection]:
         if current := getattr(self._local, "db", None):
+            if begin == _BEGIN_WRITING != self._local.begun:
+                raise RuntimeError("write() inside read() would build on an outdated snapshot")
             yield current
             return
         with self._borrow(wait) as db:
             db.execute(begin)
-            self._local.db = db
+            self._local.db, self._local.begun = db, begin
             try:
                 yield db
                 db.commit()

@@ -1,9 +1,13 @@
-"""Brings memory.db up to the journal, a slice at a time, and knows what may be served meanwhile."""
+"""Brings memory.db up to the journal, a slice at a time, and knows what may be served meanwhile.
+
+The store's locks are taken in this order: the file lock, the follower's turn, memory.db's write
+lock, the journal's own, and last `_state`, which is never held over I/O.
+"""
 
 import math
 import sqlite3
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from threading import Lock, RLock
@@ -39,7 +43,10 @@ class Follower:
         self.views: list[View] = []
         self._journal, self._database = journal, database
         self._serving = Serving(layout, journal)
+        self.on_news: Callable[[], None] = lambda: None
+        """Called from any thread, when there is something new to follow or to draw."""
         self._following = RLock()
+        """The turn. Only its holder changes the next three, `_behind` or `_cold`."""
         self._generation: str | None = None
         self._point: str | None = None
         """How far the journal's changes have been read."""
@@ -52,7 +59,8 @@ class Follower:
         """Those of them that must not be served until that is done."""
         self._floors: LRUCache[str, int] = LRUCache(20_000)
         """The cursor that a snapshot must have reached, since a reader may hold an older one."""
-        self._flooring = Lock()
+        self._state = Lock()
+        """Guards those four. The holder of the turn may read `_behind` and `_cold` without it."""
         self._looked_to = ""
         self._has_looked_at_all = False
 
@@ -73,8 +81,8 @@ class Follower:
         while True:
             if began != self._generation:  # A rebuild puts everything behind again.
                 began = self._generation
-                left = set(self._behind.copy() if wanted is None else wanted)
-            if not (left := left & self._behind.keys()) or time.monotonic() >= until:
+                left = self._unfinished(wanted)
+            if not (left := self._unfinished(left)) or time.monotonic() >= until:
                 return not left
             self._follow(left, wait)
 
@@ -83,7 +91,12 @@ class Follower:
 
     @property
     def has_more(self) -> bool:
-        return bool(self._behind)
+        with self._state:
+            return bool(self._behind)
+
+    def _unfinished(self, among: Collection[str] | None) -> set[str]:
+        with self._state:
+            return set(self._behind) if among is None else self._behind.keys() & among
 
     def _follow(self, first: Collection[str], wait: float) -> None:
         with self._turn(wait):
@@ -105,17 +118,23 @@ class Follower:
         with self._database.read() as db:
             further = set(ledger.with_earlier_rooms(db, audience).scopes) - scopes
         if shared_rooms:
-            further.update(scope for scope in self._behind.copy() if matches(scope, shared_rooms))
+            further.update(
+                scope for scope in self._unfinished(None) if matches(scope, shared_rooms)
+            )
         if further:
             self.sync(further, until)
         return not self.is_behind(scopes | further)
 
     def expect(self, scopes: Collection[str]) -> None:
         """Note that these scopes have news in the journal."""
-        self._written.update(scopes)
+        if scopes:
+            with self._state:
+                self._written.update(scopes)
+            self.on_news()
 
-    def is_behind(self, scopes: Iterable[str]) -> bool:
-        return any(scope in self._behind or scope in self._written for scope in scopes)
+    def is_behind(self, scopes: Collection[str]) -> bool:
+        with self._state:
+            return any(scope in self._behind or scope in self._written for scope in scopes)
 
     def note_erasure(self, scope: str) -> None:
         """From now on, serve no snapshot that is behind this scope's last tombstone."""
@@ -128,15 +147,15 @@ class Follower:
         Not if it lacks a scope's history, holds what is forgotten, or is of another journal.
         """
         with self._database.read() as db:
-            if generation(db) != self._generation or not self._cold.isdisjoint(scopes):
-                return False
-            with self._flooring:
+            with self._state:
+                if generation(db) != self._generation or not self._cold.isdisjoint(scopes):
+                    return False
                 floors = {scope: self._floors[scope] for scope in scopes if scope in self._floors}
             if any(ledger.cursor(db, scope) < floor for scope, floor in floors.items()):
                 return False
             # A shared journal may hang, so it is only asked by threads that can wait.
             unfit = [s for s in scopes if not self._journal.shared and self._is_unfit(db, s)]
-        self._written.update(unfit)
+        self.expect(unfit)
         return not unfit
 
     def look(self, *, at_all_once: bool = False) -> None:
@@ -152,7 +171,8 @@ class Follower:
         """At the next scopes in turn, or with -1 at all. True if any changed unannounced."""
         if self._journal.shared:
             return False
-        announced = {*self._written.copy(), *self._behind.copy()}
+        with self._state:
+            announced = {*self._written, *self._behind}
         with self._database.read() as db:
             if not is_built(db):
                 return False
@@ -163,7 +183,7 @@ class Follower:
         changed = {scope for scope, seal in rows if self._journal.reseal(scope, seal) != seal}
         if is_last:
             changed |= self._journal.scopes_besides(known)
-        self._written |= changed
+        self.expect(changed)
         self._looked_to = "" if is_last else rows[-1][0]
         self._has_looked_at_all |= is_last
         return not fits and not changed <= announced
@@ -182,8 +202,9 @@ class Follower:
         if not self._serving.covers(patterns):
             with self._turn(WAIT_SECONDS), self._database.read() as db:
                 scopes = self._serving.widen(db, patterns)
-                self._cold.update(scopes)
-                self._behind.update(dict.fromkeys(scopes))
+                with self._state:
+                    self._cold.update(scopes)
+                    self._behind.update(dict.fromkeys(scopes))
 
     def _advance(self, first: Collection[str], wait: float) -> None:
         self._poll(first)
@@ -195,11 +216,11 @@ class Follower:
             self._journal.check_format()
         with self._database.read() as db:
             followed, current = read_meta(db, "followed"), generation(db)
-            if current != self._generation:
-                self._generation, self._point = None, followed
-                with self._flooring:
+            with self._state:
+                if current != self._generation:
+                    self._generation, self._point = None, followed
                     self._floors.clear()
-            written = self._written.copy()
+                written = self._written.copy()
             changed, point = self._journal.changes(self._point)
             scopes = written | self._serving.among(db, changed)
             asked = [scope for scope in asked if scope not in self._behind and scope not in scopes]
@@ -208,10 +229,10 @@ class Follower:
                 scopes |= self._serving.unfinished(db)
             if self._point is None:
                 scopes |= self._serving.before_rebuild(changed)
-            for scope in scopes:
-                self._behind[scope] = None
-                if followed is None or self._is_unfit(db, scope):
-                    self._cold.add(scope)
+            cold = [scope for scope in scopes if followed is None or self._is_unfit(db, scope)]
+        with self._state:
+            self._cold.update(cold)
+            self._behind.update(dict.fromkeys(scopes))
             self._written -= written
             self._generation, self._point, self._built = current, point, followed is not None
 
@@ -230,7 +251,7 @@ class Follower:
         return not journal.shared and journal.reseal(scope, seals.of(db, scope)) is None
 
     def _raise_floor(self, scope: str, cursor: int) -> None:
-        with self._flooring:
+        with self._state:
             self._floors[scope] = max(cursor, self._floors.get(scope, 0))
 
     def _apply_slice(self, first: Iterable[str], wait: float) -> None:
@@ -259,10 +280,12 @@ class Follower:
             reached = {scope: ledger.cursor(db, scope) for scope in finished if scope in self._cold}
         for scope, cursor in reached.items():
             self._raise_floor(scope, cursor)
-        self._cold.difference_update(finished)
-        for scope in (*finished, *failed):
-            del self._behind[scope]
-        self._behind.update(dict.fromkeys(failed))
+        with self._state:
+            self._cold.difference_update(finished)
+            for scope in (*finished, *failed):
+                del self._behind[scope]
+            self._behind.update(dict.fromkeys(failed))
+        self.on_news()
         for failure in failed.values():
             raise failure
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from openclaw_memory.store import heap
+from openclaw_memory.runtime import heap
 from openclaw_memory.store.follower import Follower
 from openclaw_memory.store.tiers import tiers
 from openclaw_memory.store.tiers.session import SessionFiles

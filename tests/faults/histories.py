@@ -7,7 +7,7 @@ from unittest.mock import patch
 from openclaw_memory.core.errors import Unavailable
 from openclaw_memory.store.store import Store
 from tests.faults.bot import CHATS, FORMS, READERS, SETUPS, Bot
-from tests.faults.lockstep import let_time_pass, take_turn
+from tests.faults.lockstep import let_time_pass
 
 
 class SteppedBot(Bot):
@@ -51,11 +51,11 @@ class SteppedBot(Bot):
             await self.memory.close()
 
     async def write(self):
-        take_turn(self.agent.writer)
+        self.agent.writer.step()
 
     async def draw(self):
         """The saver, when the writer has got in between its sync and its save."""
-        take_turn(self.agent.writer)
+        self.agent.writer.step()
         with self.memory.guard("files"):
             self.agent.store.save()
 

@@ -30,7 +30,7 @@ from tests.faults.drive import (
     stamps_that_survive_a_copy,
 )
 from tests.faults.histories import SteppedBot
-from tests.faults.lockstep import InlineLoop, lockstep
+from tests.faults.lockstep import lockstep
 from tests.faults.model import Model
 
 CRASHES = ("kill", "power cut", "power cut, names kept", "power cut, at random")
@@ -60,7 +60,7 @@ class Sweep:
             self.folder = Path(top, "workspace")
             stack.enter_context(lockstep())
             stack.enter_context(stamps_that_survive_a_copy())
-            self._runner = stack.enter_context(asyncio.Runner(loop_factory=InlineLoop))
+            self._runner = stack.enter_context(asyncio.Runner())
             self._check("no fault", self._live(self._note_crashes))
             for fault, where, trial in () if self.failures else self._trials(crashes, reruns):
                 self.counts[fault] += 1

@@ -7,7 +7,7 @@ import pytest
 from openclaw_memory import Unavailable
 from openclaw_memory.core import disk
 from openclaw_memory.journal.segments import Segments
-from openclaw_memory.store.saver import Saver
+from openclaw_memory.runtime.saver import Saver
 from tests.faults.drive import LATEST, SYNCED, Drive
 from tests.support import ANA, OWNER, agent_of, files_holding, group, health, texts
 
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the drive needs
 
 @pytest.fixture(autouse=True)
 def _nothing_is_synced_in_the_background(monkeypatch):
-    monkeypatch.setattr(Saver, "_run", lambda self: None)
+    monkeypatch.setattr(Saver, "step", lambda self: None)
 
 
 @pytest.fixture

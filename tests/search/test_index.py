@@ -30,7 +30,7 @@ class Process:
     def __init__(self, folder):
         self.database = Database(folder / "memory.db", ledger.SCHEMA + searcher.Searcher.schema)
         layout = Layout.of(folder, "main", SETTINGS)
-        self.searcher = searcher.Searcher(self.database, layout, SETTINGS, Guard())
+        self.searcher = searcher.Searcher(self.database, layout, SETTINGS, Guard(), None)
 
     def apply(self, events):
         with self.database.write() as db:

@@ -1,14 +1,13 @@
 """A sentence-transformer exported to ONNX, run in this process."""
 
-import asyncio
-from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from openclaw_memory.core.errors import ConfigError
+from openclaw_memory.core.threads import Lane
 from openclaw_memory.search.embeddings.protocol import Vectors
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -18,19 +17,17 @@ _MAX_TOKENS = 256
 
 
 class LocalEmbedder:
-    def __init__(self, model: str) -> None:
+    def __init__(self, model: str, lane: Lane) -> None:
         self.model = f"local:{model}"
-        self._source = model
-        self._thread = ThreadPoolExecutor(1, "openclaw-memory-embed")
+        self._source, self._lane = model, lane
 
     async def embed(self, texts: list[str]) -> Vectors:
         # One at a time: a query then waits for one message at most, and a quantised model's
         # output would otherwise depend on its batch.
-        run = asyncio.get_running_loop().run_in_executor
-        return np.stack([await run(self._thread, self.embed_now, text) for text in texts])
+        return np.stack([await self._lane.run(partial(self.embed_now, text)) for text in texts])
 
     async def aclose(self) -> None:
-        self._thread.shutdown(wait=False, cancel_futures=True)
+        """It holds no connection."""
 
     def embed_now(self, text: str) -> Vectors:
         tokenizer, session = self._loaded

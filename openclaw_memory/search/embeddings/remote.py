@@ -1,6 +1,5 @@
 """Embeddings from Ollama, or from any server with an OpenAI-compatible /embeddings."""
 
-import asyncio
 import os
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from openclaw_memory.core.config.recall import EmbeddingSettings
 from openclaw_memory.core.errors import ConfigError, Unavailable
+from openclaw_memory.core.threads import in_thread
 from openclaw_memory.llm.connection import http_client
 from openclaw_memory.search.embeddings.protocol import Refused, Vectors
 
@@ -63,7 +63,7 @@ class RemoteEmbedder:
         if self._needs_key and not key:
             raise ConfigError(f"embeddings need a key: set {self._key_variable}")
         if self._client is None:
-            client = await asyncio.to_thread(http_client, self._url, _TIMEOUT_SECONDS)
+            client = await in_thread(lambda: http_client(self._url, _TIMEOUT_SECONDS))
             self._client = self._client or client
         try:
             response = await self._client.post(

@@ -4,6 +4,7 @@ import asyncio
 import time
 import weakref
 from collections import deque
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from openclaw_memory.core.config.recall import EmbeddingSettings
 from openclaw_memory.core.errors import Unavailable
 from openclaw_memory.core.guard import Guard, describe
 from openclaw_memory.core.records.events import Event, Message
+from openclaw_memory.core.threads import Lane
 from openclaw_memory.search.corpus import HeldCorpus
 from openclaw_memory.search.embeddings import vectors
 from openclaw_memory.search.embeddings.local import DEFAULT_MODEL, LocalEmbedder
@@ -34,9 +36,9 @@ _UNRELATED = [
 ]
 
 
-def embedder_for(settings: EmbeddingSettings) -> Embedder:
+def embedder_for(settings: EmbeddingSettings, lane: Lane) -> Embedder:
     if settings.provider == "local":
-        return LocalEmbedder(settings.model or DEFAULT_MODEL)
+        return LocalEmbedder(settings.model or DEFAULT_MODEL, lane)
     from openclaw_memory.search.embeddings.remote import RemoteEmbedder  # httpx is slow to import.
 
     return RemoteEmbedder(settings)
@@ -47,9 +49,9 @@ def _as_said(turn: Message) -> str:
 
 
 class EmbeddingWorker:
-    def __init__(self, embedder: Embedder, database: Database, guard: Guard) -> None:
-        self.has_news = True
-        """Set from any thread when there may be something to embed."""
+    def __init__(self, embedder: Embedder, database: Database, guard: Guard, lane: Lane) -> None:
+        self._lane, self._news = lane, asyncio.Event()
+        self._loop: asyncio.AbstractEventLoop | None = None
         self._embedder, self._database, self._guard = embedder, database, guard
         self._held_corpora: deque[weakref.ref[HeldCorpus]] = deque(maxlen=1024)
         self._baseline: float | None = None
@@ -60,7 +62,13 @@ class EmbeddingWorker:
     def notice(self, held: HeldCorpus) -> None:
         """From any thread: these facts or notes have changed."""
         self._held_corpora.append(weakref.ref(held))
-        self.has_news = True
+        self.wake()
+
+    def wake(self) -> None:
+        """From any thread: there may be something to embed."""
+        if loop := self._loop:
+            with suppress(RuntimeError):  # The loop has ended.
+                loop.call_soon_threadsafe(self._news.set)
 
     async def embed_query(self, text: str, timeout: float) -> Embedding | None:
         """None if the model is slow or down. One that keeps missing is left alone for a while."""
@@ -83,24 +91,25 @@ class EmbeddingWorker:
 
     async def run(self) -> None:
         retry, tidied = _FIRST_RETRY, False
+        self._loop = asyncio.get_running_loop()
         while True:
-            self.has_news = False
+            self._news.clear()
             with self._guard("embedding") as attempt:
                 await self._calibrate()
                 while await self._embed_messages() | await self._embed_passages():
                     retry, self._error = _FIRST_RETRY, None
                 if not tidied:
-                    await asyncio.to_thread(self._drop_other_spaces)
+                    await self._lane.run(self._drop_other_spaces)
                     tidied = True
             self._error = describe(attempt.error) if attempt.error else None
             if attempt.error:
                 await asyncio.sleep(retry)
                 retry = min(retry * 2, _LAST_RETRY)
                 continue
-            for _ in range(int(_POLL_SECONDS / _TICK)):
-                await asyncio.sleep(_TICK)
-                if self.has_news:
-                    break
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_POLL_SECONDS):
+                    await self._news.wait()
+            await asyncio.sleep(_TICK)  # The news comes before its transaction ends.
 
     def health(self) -> dict[str, Any]:
         with self._database.read() as db:
@@ -164,11 +173,11 @@ class EmbeddingWorker:
                 for scope, (cursor, _) in work.items():
                     vectors.advance(db, space, scope, cursor)
 
-        read_from, work = await asyncio.to_thread(read)
+        read_from, work = await self._lane.run(read)
         if work:
             turns = [e for _, events in work.values() for e in events if isinstance(e, Message)]
             rows = await self._embed_each(list(map(_as_said, turns)))
-            await asyncio.to_thread(write)
+            await self._lane.run(write)
         return bool(work)
 
     async def _embed_passages(self) -> bool:

@@ -17,6 +17,7 @@ from openclaw_memory.core.errors import InvalidInput
 from openclaw_memory.core.records.chat import ROOM, Chat, scope_of
 from openclaw_memory.core.records.events import Message
 from openclaw_memory.core.records.results import Hit
+from openclaw_memory.core.threads import in_thread
 from openclaw_memory.memory import Memory
 from openclaw_memory.operator import Operator
 from openclaw_memory.runtime.agent import Agent
@@ -92,7 +93,7 @@ class Sandbox:
 
     async def _open(self) -> Memory:
         folder = await self._original.call(lambda: TemporaryDirectory(prefix="openclaw-sandbox-"))
-        self._cleanup.push_async_callback(asyncio.to_thread, folder.cleanup)
+        self._cleanup.push_async_callback(in_thread, folder.cleanup)
         memory = Memory(
             folder.name, config_like(self._original.settings), clock=self._original.clock
         )

@@ -1,0 +1,39 @@
+"""The chore that makes the journal durable and keeps the file views drawn.
+
+It is not the writer's, because replies wait for the writer.
+"""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from openclaw_memory.core.guard import Guard
+from openclaw_memory.runtime import heap
+from openclaw_memory.store.database import Busy
+from openclaw_memory.store.store import Store
+
+EVERY = 1.0
+_REST = 3
+"""Times as long as a save took. Files may lag behind heavy traffic, and replies may not."""
+_LOCK_WAIT = 0.05
+
+
+class Saver:
+    def __init__(self, store: Store, guard: Guard, is_flooded: Callable[[], bool]) -> None:
+        self._store, self._guard, self._is_flooded = store, guard, is_flooded
+        self._sync_at = 0.0
+
+    def step(self) -> float | None:
+        with self._guard("files"), suppress(Busy):
+            heap.trim_if_due()
+            if is_due := time.monotonic() >= self._sync_at:
+                self._sync_at = time.monotonic() + EVERY
+                self._store.make_durable()
+                self._store.follower.look()
+            began = time.monotonic()
+            if self._is_flooded():
+                return EVERY
+            if self._store.save(_LOCK_WAIT):
+                return min((time.monotonic() - began) * _REST, EVERY)
+            return None if is_due else EVERY
+        return EVERY
