@@ -116,6 +116,11 @@ async def test_a_run_gets_the_runbook_that_it_names_and_no_other_file(memory, wo
         assert "was not found" in await boot(name)
 
 
+def count_threads():
+    """But for the chores', which come and go."""
+    return sum(not it.name.endswith(("-writer", "-saver")) for it in threading.enumerate())
+
+
 async def test_a_hung_search_leaves_replies_to_flash_without_a_pile_up(open_memory, monkeypatch):
     memory = await open_memory(recall={"deadline_ms": 3000})
     memory.record(ANA, "the ferry is at six")
@@ -123,10 +128,10 @@ async def test_a_hung_search_leaves_replies_to_flash_without_a_pile_up(open_memo
     release = threading.Event()
     hang = lambda *_: release.wait(60) and ("", [])  # noqa: E731
     monkeypatch.setattr("openclaw_memory.context.composer.recall_block", hang)
-    threads, tasks = threading.active_count(), len(asyncio.all_tasks())
+    threads, tasks = count_threads(), len(asyncio.all_tasks())
     try:
         contexts = await asyncio.gather(*(memory.context(ANA, "the ferry?") for _ in range(20)))
-        assert threading.active_count() <= threads + 6
+        assert count_threads() <= threads + 6
         assert len(asyncio.all_tasks()) <= tasks
     finally:
         release.set()
