@@ -55,8 +55,9 @@ async def lived_in(open_memory, workspace, clock, settings):
     facts.remember(OLGA, "Olga takes quinine", topic="health")
     facts.remember(ANAS, "Ana keeps bees")
     await memory.flush()
+    layout = agent_of(memory).layout
     await memory.close()
-    return agent_of(memory).layout
+    return layout
 
 
 @pytest.mark.parametrize("kept", ["all", "files", "old"])
