@@ -20,6 +20,7 @@ from openclaw_memory.facts.files.currency import BlockCurrency
 from openclaw_memory.facts.knowledge import Knowledge
 from openclaw_memory.facts.selection import cached, cited_as, current_notes, in_force
 from openclaw_memory.facts.snapshots import NO_FACTS, FactSnapshot
+from openclaw_memory.language.tokens import estimate_tokens
 from openclaw_memory.markdown.boot_files import MarkdownFiles, Runbook
 from openclaw_memory.store.store import Store
 
@@ -82,6 +83,10 @@ class Boot:
             Section("The owner's rules", self._standing(known, OF_THE_OWNER, now))
             for known in snapshots
         ]
+
+    def tokens(self, audience: Audience) -> int:
+        sections = self.instructions(audience, None) + self.memory(audience, database_ready=True)
+        return sum(estimate_tokens(section.text) for section in sections if section.entries)
 
     def _of_a_person(self, audience: Audience, now: datetime, ready: bool) -> Iterator[Section]:
         known = self._knowledge.snapshots.known(audience.scopes) if ready else NO_FACTS

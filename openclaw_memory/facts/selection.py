@@ -7,7 +7,7 @@ from threading import Lock
 from typing import TypeVar, cast
 
 from openclaw_memory.core.audience import Source
-from openclaw_memory.core.records.facts import Fact, Note
+from openclaw_memory.core.records.facts import OPEN_KINDS, Fact, Note
 from openclaw_memory.facts.snapshots import FactSnapshot
 from openclaw_memory.facts.trust.fold import ONE_OFF, REQUESTS
 from openclaw_memory.language.deadlines import describe
@@ -39,6 +39,11 @@ def cached(known: FactSnapshot, key: object, now: datetime, compute: Callable[[]
 def in_force(known: FactSnapshot, now: datetime, session: str | None = None) -> list[Fact]:
     """The active facts. With a `session`, only those said in it or set from outside any."""
     return [fact for fact in known.active if _holds(fact, now) and in_session(fact, session)]
+
+
+def open_items(facts: Iterable[Fact]) -> list[Fact]:
+    """The commitments and loops that nobody has closed."""
+    return [f for f in facts if f.status == "active" and f.kind in OPEN_KINDS]
 
 
 def by_priority(facts: Iterable[Fact]) -> list[Fact]:

@@ -18,12 +18,10 @@ from openclaw_memory.core.records.chat import Chat
 from openclaw_memory.core.records.events import Activity
 from openclaw_memory.core.records.facts import Fact
 from openclaw_memory.core.records.signals import Signal, SignalKind
+from openclaw_memory.facts.selection import open_items
 from openclaw_memory.language.tokens import cut_to_tokens
 from openclaw_memory.runtime.agent import Agent
 from openclaw_memory.runtime.agents import Agents
-from openclaw_memory.store import ledger
-from openclaw_memory.upkeep.reading import activities, open_items
-from openclaw_memory.upkeep.run import in_thread
 
 Deliver = Callable[[Signal], Awaitable[object]]
 
@@ -98,15 +96,14 @@ class Signals:
         async with self._turn:
             for scope, cursor in await agent.call(partial(self._worth_a_look, agent, now)):
                 claim = partial(self._claim, agent, scope, cursor, platform, now)
-                if signal := await in_thread(agent, claim):
+                if signal := await agent.call_to_the_end(claim):
                     signals.append(signal)
                 if len(signals) == _MAX_AT_ONCE:
                     break
         return signals
 
     def _worth_a_look(self, agent: Agent, now: datetime) -> list[tuple[str, int]]:
-        with agent.store.database.read() as db:
-            cursors = db.execute("SELECT scope, cursor FROM scopes").fetchall()
+        cursors = agent.events.cursors().items()
         known = ((row, self._idle.get((agent.name, row[0]))) for row in cursors)
         return [row for row, idle in known if not idle or idle[0] != row[1] or idle[1] <= now]
 
@@ -136,7 +133,7 @@ def notify(agent: Agent, kind: SignalKind, about: Fact, text: str) -> None:
             kind="notice",
             data={"kind": kind, "fact": about.id, "text": text},
         )
-        agent.store.commit(about.scope, [notice])
+        agent.events.commit(about.scope, [notice])
 
 
 def _unsent(agent: Agent, scope: str, now: datetime) -> list[tuple[_Occasion, Chat]]:
@@ -144,8 +141,7 @@ def _unsent(agent: Agent, scope: str, now: datetime) -> list[tuple[_Occasion, Ch
     facts = agent.knowledge.facts.of(scope)
     occasions = [each for fact in open_items(facts) for each in _reminders(agent, fact)]
     occasions += _notices(agent, scope, facts, now)
-    with agent.store.database.read() as db:
-        sent = ledger.by_id(db, (occasion.id for occasion in occasions))
+    sent = agent.events.by_id(occasion.id for occasion in occasions)
     unsent = []
     for occasion in sorted(occasions, key=lambda each: (each.kind != "due", each.end)):
         if occasion.id not in sent and now < occasion.end:
@@ -181,7 +177,7 @@ def _reminders(agent: Agent, fact: Fact) -> Iterator[_Occasion]:
 def _notices(
     agent: Agent, scope: str, facts: Collection[Fact], now: datetime
 ) -> Iterator[_Occasion]:
-    for notice in activities(agent.store, scope, "notice", since=now - _NOTICE_AHEAD):
+    for notice in agent.events.activities(scope, "notice", since=now - _NOTICE_AHEAD):
         id, data = event_id(scope, "signal", notice.id), notice.data
         for fact in facts:
             if fact.id == data["fact"]:
@@ -191,17 +187,17 @@ def _notices(
 
 def _mark_as_sent(agent: Agent, occasion: _Occasion, now: datetime) -> bool:
     """False if this chat has just had a signal, or someone else is sending it one."""
-    store, scope = agent.store, occasion.fact.scope
-    with store.journal.lease("upkeep:signals") as held:
+    events, scope = agent.events, occasion.fact.scope
+    with events.lease("upkeep:signals") as held:
         if not held:
             return False
-        store.sync([scope])
-        recent = activities(store, scope, "signal", since=now - _SPACING)
+        events.sync([scope])
+        recent = events.activities(scope, "signal", since=now - _SPACING)
         if any(abs(now - signal.at) < _SPACING for signal in recent):
             return False
         data = {"kind": occasion.kind, "fact": occasion.fact.id}
         # It cites nothing, so that the spacing holds even if its fact is forgotten.
         mark = Activity(id=occasion.id, scope=scope, at=now, kind="signal", data=data)
-        is_new = bool(store.commit(scope, [mark]))
-        store.journal.sync()
+        is_new = bool(events.commit(scope, [mark]))
+        events.make_durable()
         return is_new

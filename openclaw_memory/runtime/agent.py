@@ -13,14 +13,16 @@ from openclaw_memory.capture.intake import sanitise
 from openclaw_memory.capture.writer import Writer
 from openclaw_memory.context.boot import Boot
 from openclaw_memory.context.composer import Composer, ContextOptions
+from openclaw_memory.context.recall import recall_block
 from openclaw_memory.core.audience import Audience
 from openclaw_memory.core.config.settings import Settings
 from openclaw_memory.core.errors import Unavailable
 from openclaw_memory.core.guard import Guard, Stats, describe
 from openclaw_memory.core.layout import Layout
 from openclaw_memory.core.records.base import Clock
+from openclaw_memory.core.records.events import Message
 from openclaw_memory.core.records.incoming import ChatMessage
-from openclaw_memory.core.records.results import Context, HitKind, Hits
+from openclaw_memory.core.records.results import Context, Hit, HitKind, Hits
 from openclaw_memory.facts.knowledge import Knowledge
 from openclaw_memory.journal.opening import open_journal
 from openclaw_memory.runtime import saver
@@ -120,6 +122,15 @@ class Agent:
             if erasures.noticed != before:  # The work may have handled the text up to its end.
                 erasures.empty_caches()
 
+    async def call_to_the_end(self, work: Callable[[], T]) -> T:
+        """A small piece of work. Cancelling waits for it, so it never outlives a lease."""
+        piece = asyncio.ensure_future(self.call(work))
+        try:
+            return await asyncio.shield(piece)
+        except asyncio.CancelledError:
+            await asyncio.gather(piece, return_exceptions=True)
+            raise
+
     def with_earlier_rooms(self, audience: Audience) -> Audience:
         return self.events.with_earlier_rooms(audience)
 
@@ -163,6 +174,26 @@ class Agent:
         return await self.composer.compose(
             request, ContextOptions(id, have_recent, budget, runbook)
         )
+
+    async def recall_messages(self, audience: Audience, text: str) -> list[Hit]:
+        """What the recall block would show with no facts, recent turns or deadline."""
+        request = Request(audience=audience, text=text, now=self.clock())
+        request = await self.searcher.prepare(request, _EMBEDDING_WAIT)
+        budget = self.settings.recall.budget
+        return (await self.call_to_the_end(lambda: recall_block(self.searcher, request, budget)))[1]
+
+    def boot_tokens(self, audience: Audience) -> int:
+        """What boot asks for, before its budget cuts it. Blocks."""
+        return self.boot.tokens(audience)
+
+    def flash(self, scope: str, session: str) -> list[Message]:
+        """Blocks."""
+        with self.store.database.read() as db:
+            return self.tiers.flash(db, scope, session)
+
+    def tidy_tiers(self) -> None:
+        """Blocks."""
+        self.tiers.tidy()
 
     def health(self) -> dict[str, Any]:
         """What this process has counted. It reads nothing, so it answers with a failing disk."""

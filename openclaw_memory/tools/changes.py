@@ -13,7 +13,6 @@ from openclaw_memory.facts.roles import needs_librarian
 from openclaw_memory.facts.trust.meaning import meaning_of
 from openclaw_memory.language.analysis import terms
 from openclaw_memory.runtime.agent import Agent
-from openclaw_memory.store import ledger
 from openclaw_memory.tools.definition import Call
 from openclaw_memory.tools.forgetting import is_in_view
 
@@ -62,7 +61,7 @@ async def note(
         if not (stored := call.agent.knowledge.notes.add(scope, page, [line], by=by)):
             raise NotFound("what this came from has been forgotten, so it was not stored")
         if scope == AGENT_SCOPE:
-            call.agent.store.flush()  # These are read from their files.
+            call.agent.events.flush()  # These are read from their files.
         return stored[0]
 
     return await call.agent.call(store)
@@ -154,8 +153,7 @@ def _check_consent(call: Call, scope: str) -> None:
 
 def _evidence(call: Call, scope: str, text: str) -> tuple[str, ...]:
     """The speaker's recent message that has most of this text, if one has half of it."""
-    with call.agent.store.database.read() as db:
-        turns = ledger.last_turns(db, scope, call.chat.session_key, _TURNS_SEARCHED)
+    turns = call.agent.events.last_turns(scope, call.chat.session_key, _TURNS_SEARCHED)
     wanted = meaning_of(text).words - set(terms(call.chat.sender_name or ""))
     shares = {
         turn.id: len(wanted.intersection(terms(turn.text)))

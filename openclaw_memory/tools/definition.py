@@ -30,7 +30,9 @@ class Call:
         agent = agents.get(chat.agent)
         audience = audience_of(chat, agent.settings)
         await agent.sync(audience)
-        return cls(agents, agent, await agent.call(lambda: agent.with_earlier_rooms(audience)))
+        return cls(
+            agents, agent, await agent.call(lambda: agent.events.with_earlier_rooms(audience))
+        )
 
     @property
     def chat(self) -> Chat:

@@ -8,8 +8,6 @@ from openclaw_memory.core.records.base import event_id, random_id
 from openclaw_memory.core.records.chat import AGENT_SCOPE
 from openclaw_memory.core.records.events import Activity
 from openclaw_memory.runtime.agent import Agent
-from openclaw_memory.store import ledger
-from openclaw_memory.upkeep.reading import activities
 
 MAX_UNREAD = 100
 
@@ -31,7 +29,7 @@ def send(author: Agent, recipient: Agent, text: str, on_behalf_of: str | None) -
         sender=on_behalf_of,
         data={"from": author.name},
     )
-    recipient.store.commit(AGENT_SCOPE, [mail])
+    recipient.events.commit(AGENT_SCOPE, [mail])
     return mail
 
 
@@ -42,15 +40,14 @@ def collect(agent: Agent, limit: int) -> tuple[list[Activity], int]:
         Activity(id=_receipt(mail), scope=AGENT_SCOPE, at=now, cites=(mail.id,), kind="mail:read")
         for mail in unread[:limit]
     ]
-    ours = {receipt.id for receipt in agent.store.commit(AGENT_SCOPE, receipts)}
+    ours = {receipt.id for receipt in agent.events.commit(AGENT_SCOPE, receipts)}
     return [mail for mail in unread if _receipt(mail) in ours], len(unread[limit:])
 
 
 def _unread(agent: Agent) -> list[Activity]:
-    agent.store.sync([AGENT_SCOPE])
-    with agent.store.database.read() as db:
-        received = activities(agent.store, AGENT_SCOPE, "mail", since=_EVER)
-        read = ledger.by_id(db, map(_receipt, received))
+    agent.events.sync([AGENT_SCOPE])
+    received = agent.events.activities(AGENT_SCOPE, "mail", since=_EVER)
+    read = agent.events.by_id(map(_receipt, received))
     return [mail for mail in received if _receipt(mail) not in read]
 
 

@@ -13,12 +13,6 @@ from openclaw_memory.facts.validation import is_id
 from openclaw_memory.tools import changes
 from openclaw_memory.tools.definition import Call
 
-_MEMBERS = """
-SELECT DISTINCT
-    json_extract(CAST(body AS TEXT), '$.sender'), json_extract(CAST(body AS TEXT), '$.name')
-FROM events WHERE scope = ? AND type = 'turn'
-"""
-
 
 async def pin(call: Call, what: str) -> Fact:
     """Pin a fact or a message by its id, or new text. In a direct chat anyone may."""
@@ -58,11 +52,8 @@ async def member(call: Call, who: str) -> str:
     if not (who := who.strip().strip("<>").lstrip("@!").partition("|")[0]):
         raise InvalidInput("say who, by their name or user id")
 
-    def members() -> list[tuple[str | None, str | None]]:
-        with call.agent.store.database.read() as db:
-            return [row for room in call.audience.scopes for row in db.execute(_MEMBERS, (room,))]
-
-    known = [(address, name) for address, name in await call.agent.call(members) if address]
+    members, rooms = call.agent.events.members, call.audience.scopes
+    known = await call.agent.call(lambda: [it for room in rooms for it in members(room)])
     # Ids come first, since anyone can take another's id as their display name.
     found = {address for address, _ in known if f":{address}".endswith(f":{who}")}
     if not found and not _looks_like_user_id(who):

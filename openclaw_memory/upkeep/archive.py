@@ -7,11 +7,10 @@ from openclaw_memory.core.records.base import random_id
 from openclaw_memory.core.records.events import Activity, Message
 from openclaw_memory.core.records.facts import Fact
 from openclaw_memory.facts.notes import NoteLine
-from openclaw_memory.store import ledger
-from openclaw_memory.upkeep.cursors import last_marker
+from openclaw_memory.facts.selection import open_items
 from openclaw_memory.upkeep.distil import distil
 from openclaw_memory.upkeep.handwritten import daily_notes
-from openclaw_memory.upkeep.reading import about, open_items, said_between
+from openclaw_memory.upkeep.reading import about, said_between
 from openclaw_memory.upkeep.run import BY, Job, Run
 from openclaw_memory.upkeep.themes import Theme, keywords, themes
 
@@ -29,7 +28,7 @@ async def _file_notes(run: Run) -> None:
         if any(day < before for day, _ in daily_notes(run.agent.layout, scope)):
             run.counts["notes"] += run.agent.knowledge.notes.file_away(scope, before)
 
-    await run.call(run.agent.store.flush)
+    await run.call(run.agent.events.flush)
     await run.for_each(await run.scopes_with_markdown(), lambda scope: run.call(file_away, scope))
 
 
@@ -43,7 +42,7 @@ async def _review_quarters(run: Run) -> None:
         for start in starts:
             await _review(run, scope, start)
         if starts:
-            await run.call(run.agent.store.commit, scope, [marker])
+            await run.call(run.agent.events.commit, scope, [marker])
 
     await run.for_each(await run.scopes(), review)
 
@@ -57,16 +56,12 @@ def _unreviewed(run: Run, scope: str) -> tuple[list[datetime], Activity]:
     An import can add to a quarter that was reviewed long ago, so a date alone is no cursor.
     """
     current = _quarter_of(run, run.now)
-    with run.agent.store.database.read() as db:
-        marker, cursor = last_marker(db, "archive", scope, ""), ledger.cursor(db, scope)
+    with (events := run.agent.events).snapshot():
+        marker, cursor = events.last_activity(scope, "cursor:archive", ""), events.cursor(scope)
         through, since = (marker.data["through"], marker.data["since"]) if marker else (0, 0)
-        days = db.execute(
-            "SELECT min(at) FROM events INDEXED BY events_by_session WHERE scope = ? "
-            "AND type = 'turn' AND at < ? AND (seq > ? OR at >= ?) GROUP BY CAST(at / 900 AS INT)",
-            (scope, current.timestamp(), through, since),
-        ).fetchall()
+        times = events.times_of_turns(scope, current.timestamp(), through, since)
     epoch = datetime.fromtimestamp(0, UTC)
-    starts = sorted({_quarter_of(run, epoch + timedelta(seconds=at)) for (at,) in days})
+    starts = sorted({_quarter_of(run, epoch + timedelta(seconds=at)) for at in times})
     data = {"through": cursor, "since": current.timestamp()}
     return starts, Activity(
         id=random_id(), scope=scope, at=run.now, kind="cursor:archive", data=data
@@ -76,7 +71,7 @@ def _unreviewed(run: Run, scope: str) -> tuple[list[datetime], Activity]:
 async def _review(run: Run, scope: str, start: datetime) -> None:
     end = _quarter_of(run, start + timedelta(days=95))
     facts = await run.call(run.agent.knowledge.facts.of, scope)
-    said = await run.call(said_between, run.agent.store, scope, start, end - timedelta.resolution)
+    said = await run.call(said_between, run.agent.events, scope, start, end - timedelta.resolution)
     found = await run.call(_closed_themes, run, said, facts)
     examples = await distil(run, list({t.turns[-1].id: t.turns[-1] for t in found}.values()), _TASK)
     lines = [

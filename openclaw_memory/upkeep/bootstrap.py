@@ -26,7 +26,7 @@ _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday",
 
 async def bootstrap(run: Run, scope: str) -> None:
     """Running it again reads only what is new, so it can be stopped at any time."""
-    for cursor in await run.call(with_work, run.agent.store, "bootstrap", scope):
+    for cursor in await run.call(with_work, run.agent.events, "bootstrap", scope):
         await _stated(run, cursor)
     await run.call(_patterns, run, scope)
 
@@ -43,13 +43,8 @@ def episodes(turns: Sequence[Message]) -> list[list[Message]]:
 
 
 async def _stated(run: Run, cursor: Cursor) -> None:
-    store, facts = run.agent.store, run.agent.knowledge.facts
-
-    def unread() -> list[Message]:
-        with store.database.read() as db:
-            return cursor.unread(db, PIECE)
-
-    while turns := await run.call(unread):
+    events, facts = run.agent.events, run.agent.knowledge.facts
+    while turns := await run.call(cursor.unread, events, PIECE):
         for episode in episodes(turns):
             # The operator asked for this, so each episode has a full allowance of model calls.
             part = replace(run, counts=Counter())
@@ -60,13 +55,13 @@ async def _stated(run: Run, cursor: Cursor) -> None:
         stated = [fact for fact in known if not ids.isdisjoint(fact.evidence)]
         await run.call(write_history, run, turns, stated)
         cursor = replace(cursor, through=turns[-1].seq)
-        await run.call(store.commit, cursor.scope, [cursor.marker(run.now)])
+        await run.call(events.commit, cursor.scope, [cursor.marker(run.now)])
         run.counts.update(turns=len(turns), stated=sum(f.evidence[0] in ids for f in stated))
 
 
 def _patterns(run: Run, scope: str) -> None:
     facts = run.agent.knowledge.facts
-    said = said_between(run.agent.store, scope, datetime(1900, 1, 1, tzinfo=UTC), run.now)
+    said = said_between(run.agent.events, scope, datetime(1900, 1, 1, tzinfo=UTC), run.now)
     by_person: dict[str, list[tuple[int, Message]]] = defaultdict(list)
     for number, episode in enumerate(episodes(said)):
         for turn in episode:

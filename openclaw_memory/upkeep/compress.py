@@ -7,8 +7,7 @@ from operator import attrgetter
 
 from openclaw_memory.core.records.base import event_id
 from openclaw_memory.core.records.events import Event, Message, Summary
-from openclaw_memory.store import ledger
-from openclaw_memory.upkeep.cursors import Cursor, still_current, turns_at, with_work
+from openclaw_memory.upkeep.cursors import Cursor, still_current, with_work
 from openclaw_memory.upkeep.distil import Line, distil
 from openclaw_memory.upkeep.run import MAX_TURNS_PER_RUN, PIECE, Job, Run
 
@@ -17,7 +16,7 @@ _TASK = "Note what is worth knowing months from now: news, plans, decisions, dat
 
 async def _summarise(run: Run) -> None:
     async def summarise(scope: str) -> None:
-        for cursor in await run.call(with_work, run.agent.store, "compress", scope):
+        for cursor in await run.call(with_work, run.agent.events, "compress", scope):
             while True:
                 turns, moved = await run.call(_next_piece, run, cursor)
                 if moved == cursor:
@@ -32,7 +31,7 @@ async def _summarise(run: Run) -> None:
 
 
 async def _tidy(run: Run) -> None:
-    await run.call(run.agent.tiers.tidy)
+    await run.call(run.agent.tidy_tiers)
 
 
 COMPRESS = Job("compress", shared=_summarise, local=_tidy)
@@ -40,11 +39,11 @@ COMPRESS = Job("compress", shared=_summarise, local=_tidy)
 
 def _next_piece(run: Run, cursor: Cursor) -> tuple[list[Message], Cursor]:
     """The turns that are ready for Warm, and where the cursor stands once they are in it."""
-    with run.agent.store.database.read() as db:
-        unread = cursor.unread(db, PIECE)
-        seen = turns_at(db, cursor.scope, cursor.held) + unread
-        is_last = len(unread) == cursor.count_unread(db)
-        flash = run.agent.tiers.flash(db, cursor.scope, cursor.session)
+    with (events := run.agent.events).snapshot():
+        unread = cursor.unread(events, PIECE)
+        seen = events.turns_at(cursor.scope, cursor.held) + unread
+        is_last = len(unread) == cursor.count_unread(events)
+        flash = run.agent.flash(cursor.scope, cursor.session)
     this_week = run.week_of(run.now)
     hot = {turn.seq for turn in flash if run.week_of(turn.at) >= this_week}
     ready = [turn for turn in seen if turn.seq not in hot]
@@ -62,22 +61,19 @@ async def _compress(run: Run, turns: Sequence[Message], cursor: Cursor) -> None:
     for week, of_week in by_week.items():
         lines = await distil(run, of_week, _TASK)
         summaries += await run.call(_within_cap, run, cursor, week, lines)
-    current = await run.call(still_current, run.agent.store, turns)
+    current = await run.call(still_current, run.agent.events, turns)
     events: list[Event] = [line for line in summaries if line.cites[0] in current]
-    stored = await run.call(run.agent.store.commit, cursor.scope, [*events, cursor.marker(run.now)])
+    stored = await run.call(
+        run.agent.events.commit, cursor.scope, [*events, cursor.marker(run.now)]
+    )
     run.counts["turns"] += len(turns)
     run.counts["lines"] += sum(isinstance(event, Summary) for event in stored)
 
 
 def _within_cap(run: Run, cursor: Cursor, week: str, lines: Sequence[Line]) -> list[Summary]:
     """Only lines that Warm has room for, or that outweigh one that it holds, are journalled."""
-    with run.agent.store.database.read() as db:
-        earlier = ledger.select(
-            db,
-            "scope = ? AND type = 'summary' AND session = ? AND at BETWEEN ? AND ?",
-            *(cursor.scope, cursor.session, *_week_around(lines)),
-        )
-    held = [line for line in earlier if isinstance(line, Summary) and line.week == week]
+    earlier = run.agent.events.summaries(cursor.scope, cursor.session, *_week_around(lines))
+    held = [line for line in earlier if line.week == week]
     covered = {id for line in held for id in line.cites}
     new = [_summary(line, week) for line in lines if line.source.id not in covered]
     ranked = sorted(held + new, key=lambda line: -line.weight)

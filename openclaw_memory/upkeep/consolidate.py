@@ -11,11 +11,12 @@ from openclaw_memory.core.records.chat import PERSON
 from openclaw_memory.core.records.events import Activity, Message
 from openclaw_memory.core.records.facts import Fact
 from openclaw_memory.facts.notes import NoteLine
+from openclaw_memory.facts.selection import open_items
 from openclaw_memory.host.signals import notify
 from openclaw_memory.upkeep.cursors import Cursor, cursor_of, still_current, with_work
 from openclaw_memory.upkeep.distil import batches, extract, propose
 from openclaw_memory.upkeep.grounding import is_asserted
-from openclaw_memory.upkeep.reading import about, open_items
+from openclaw_memory.upkeep.reading import about
 from openclaw_memory.upkeep.run import BY, MAX_TURNS_PER_RUN, PIECE, Job, Run
 
 _HISTORY_LINES_PER_DAY = 5
@@ -31,7 +32,7 @@ _TASK = (
 
 async def _consolidate_all(run: Run) -> None:
     async def every_session(scope: str) -> None:
-        for cursor in await run.call(with_work, run.agent.store, "consolidate", scope):
+        for cursor in await run.call(with_work, run.agent.events, "consolidate", scope):
             await consolidate(run, scope, cursor.session)
             if run.unfinished:
                 return
@@ -45,17 +46,13 @@ CONSOLIDATE = Job("consolidate", shared=_consolidate_all)
 async def consolidate(run: Run, scope: str, session: str) -> None:
     """The caller holds the job's lease."""
 
-    def next_piece() -> tuple[Cursor, list[Message]]:
-        with run.agent.store.database.read() as db:
-            cursor = cursor_of(db, "consolidate", scope, session)
-            return cursor, cursor.unread(db, PIECE)
-
-    await run.call(run.agent.events.sync, [scope])
+    events = run.agent.events
+    await run.call(events.sync, [scope])
     # What is said meanwhile waits for the next run, or a lively chat would never let this one end.
-    last = await run.call(run.agent.store.journal.head, scope)
+    last = await run.call(events.head, scope)
     while True:
-        cursor, turns = await run.call(next_piece)
-        if not turns:
+        cursor = await run.call(cursor_of, events, "consolidate", scope, session)
+        if not (turns := await run.call(cursor.unread, events, PIECE)):
             return
         if run.counts["turns"] >= MAX_TURNS_PER_RUN:
             run.unfinished = True
@@ -73,7 +70,7 @@ async def propose_facts(run: Run, turns: Sequence[Message]) -> None:
     facts = run.agent.knowledge.facts
     for batch in await run.call(batches, [turn for turn in turns if turn.role == "user"]):
         lines = await propose(run, batch, _TASK)
-        current = await run.call(still_current, run.agent.store, [line.source for line in lines])
+        current = await run.call(still_current, run.agent.events, [line.source for line in lines])
         for line in lines:
             if line.source.id in current and is_asserted(line.text):
                 fact = await run.call(facts.propose, line.source, line.text, by=line.by)
@@ -93,8 +90,8 @@ def write_history(run: Run, turns: Sequence[Message], facts: Sequence[Fact]) -> 
 
 
 def _write_up(run: Run, cursor: Cursor, turns: Sequence[Message]) -> None:
-    store, scope = run.agent.store, cursor.scope
-    current = still_current(store, turns)
+    events, scope = run.agent.events, cursor.scope
+    current = still_current(events, turns)
     turns = [turn for turn in turns if turn.id in current]
     if not turns:
         return
@@ -122,7 +119,7 @@ def _write_up(run: Run, cursor: Cursor, turns: Sequence[Message]) -> None:
         kind="checkpoint",
         data=data,
     )
-    store.commit(scope, [checkpoint, cursor.marker(run.now)])
+    events.commit(scope, [checkpoint, cursor.marker(run.now)])
     run.counts.update(data, checkpoints=1)
     fresh = [fact for fact in new if (run.now - fact.created).days < 1]
     if len(fresh) >= _NOTABLE and scope.startswith(PERSON):

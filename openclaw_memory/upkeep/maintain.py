@@ -55,8 +55,8 @@ async def _maintain(run: Run) -> None:
 
 
 async def _compact(run: Run) -> None:
-    store = run.agent.store
-    for step in (store.rescan, store.flush, store.database.compact):
+    events = run.agent.events
+    for step in (events.rescan, events.flush, events.compact):
         await run.call(step)
 
 
@@ -72,7 +72,7 @@ def _tidy(run: Run, scope: str) -> None:
 
     for duplicate, original in _duplicates(facts.of(scope, "active")):
         change(duplicate, "merge", "merged", original)
-    lately_demoted = demoters(run.agent.store, scope, since=run.now - _STALE)
+    lately_demoted = demoters(run.agent.events, scope, since=run.now - _STALE)
     for fact in facts.of(scope, "active"):
         if fact.expires and fact.expires <= run.now:
             change(fact, "expire", "expired")

@@ -1,6 +1,5 @@
 """What a job is, and what it is given while it runs."""
 
-import asyncio
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable
@@ -12,7 +11,6 @@ from typing import ParamSpec, TypeVar
 from openclaw_memory.core.records.facts import CONSENT_SCOPE
 from openclaw_memory.llm.optional import OptionalModel
 from openclaw_memory.runtime.agent import Agent
-from openclaw_memory.store import ledger
 from openclaw_memory.store.database import Busy
 from openclaw_memory.upkeep.state import Report
 
@@ -56,7 +54,7 @@ class Run:
         return f"{year}-W{week:02}"
 
     async def call(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        return await in_thread(self.agent, partial(work, *args, **kwargs))
+        return await self.agent.call_to_the_end(partial(work, *args, **kwargs))
 
     async def for_each(self, scopes: Iterable[str], step: Callable[[str], Awaitable[None]]) -> None:
         """One scope's fault fails the job, but only once the other scopes have had their turn."""
@@ -74,11 +72,7 @@ class Run:
             raise first_fault
 
     async def scopes(self) -> list[str]:
-        def read() -> list[str]:
-            with self.agent.store.database.read() as db:
-                return [scope for scope in ledger.scopes(db) if scope != CONSENT_SCOPE]
-
-        return await self.call(read)
+        return [it for it in await self.call(self.agent.events.scopes) if it != CONSENT_SCOPE]
 
     async def scopes_with_markdown(self) -> list[str]:
         """One scope for each folder of notes. The owner has one before they have said a word."""
@@ -98,13 +92,3 @@ class Job:
     """Writes to the journal, so it runs once among all who share that."""
     local: Step | None = None
     """Looks after views, so it runs once in each workspace."""
-
-
-async def in_thread(agent: Agent, work: Callable[[], T]) -> T:
-    """Do a small piece of blocking work. Cancelling waits for it, so it never outlives a lease."""
-    piece = asyncio.ensure_future(agent.call(work))
-    try:
-        return await asyncio.shield(piece)
-    except asyncio.CancelledError:
-        await asyncio.gather(piece, return_exceptions=True)
-        raise

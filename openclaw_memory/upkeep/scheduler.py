@@ -17,9 +17,9 @@ from openclaw_memory.core.records.chat import AGENT_SCOPE
 from openclaw_memory.core.records.events import Activity
 from openclaw_memory.llm.optional import OptionalModel
 from openclaw_memory.runtime.agent import Agent
-from openclaw_memory.store import ledger
 from openclaw_memory.store.database import Busy
-from openclaw_memory.upkeep.run import Job, Run, Step, in_thread
+from openclaw_memory.upkeep.cursors import cursor_of
+from openclaw_memory.upkeep.run import MAX_TURNS_PER_RUN, Job, Run, Step
 from openclaw_memory.upkeep.state import Report, State
 
 LEASE_WAIT = 120.0
@@ -37,6 +37,7 @@ class Scheduler:
         self._model, self._needs_librarian = model, needs_librarian
         self._state = State(agent.layout)
         self._unsaved: dict[str, Report] = {}
+        self._looked_at = ("", 0)
 
     async def beat(self, *, force: bool = False) -> dict[str, Report]:
         """Run what is due, or with `force` every job that is not off."""
@@ -67,13 +68,20 @@ class Scheduler:
     async def run_aside(self, name: str, step: Step, wait: float = LEASE_WAIT) -> Report:
         """Do some of a job's work under its lease, leaving its schedule as it is. This raises."""
         async with self.lease(name, wait):
-            await self.settle()
+            await self.agent.sync([AGENT_SCOPE])
             await step(run := self.new_run())
         return self._finish(name, run)
 
-    async def settle(self) -> None:
-        """Take in what was recorded here. A replica is not made to fetch scopes it never serves."""
-        await self.agent.sync([AGENT_SCOPE])
+    def crowded(self) -> list[tuple[str, str]]:
+        """The sessions that have outgrown `memory_window`, among those with new turns. Blocks.
+
+        Each is reported once; one that is then missed waits for the schedule.
+        """
+        events, window = self.agent.events, self.agent.settings.memory_window
+        with events.snapshot():
+            sessions, self._looked_at = events.active_sessions(self._looked_at, MAX_TURNS_PER_RUN)
+            cursors = (cursor_of(events, "consolidate", *session) for session in sessions)
+            return [(it.scope, it.session) for it in cursors if it.count_unread(events) > window]
 
     def new_run(self) -> Run:
         return Run(self.agent, self._model, self.agent.clock(), self._needs_librarian)
@@ -100,28 +108,21 @@ class Scheduler:
 
         def take() -> bool:
             held.close()
-            return held.enter_context(self.agent.store.journal.lease(f"upkeep:{name}"))
+            return held.enter_context(self.agent.events.lease(f"upkeep:{name}"))
 
         try:
-            while not await in_thread(self.agent, take):
+            while not await self.agent.call_to_the_end(take):
                 if time.monotonic() >= until:
                     raise Busy(f"{name} is running elsewhere; try again")
                 await asyncio.sleep(_LEASE_POLL)
             yield
         finally:
-            await in_thread(self.agent, held.close)
+            await self.agent.call_to_the_end(held.close)
 
     def journalled(self, name: str, limit: int) -> list[Report]:
         """A job's last runs by any replica, newest first. Blocks."""
-        with self.agent.store.database.read() as db:
-            runs = ledger.select(
-                db,
-                "scope = ? AND type = 'activity:run' AND session = ? "
-                "AND json_extract(CAST(body AS TEXT), '$.data.status') NOTNULL "
-                "ORDER BY seq DESC LIMIT ?",
-                *(AGENT_SCOPE, f"upkeep:{name}", limit),
-            )
-        return [convert(run.data, Report) for run in runs if isinstance(run, Activity)]
+        runs = self.agent.events.finished_runs(AGENT_SCOPE, f"upkeep:{name}", limit)
+        return [convert(run.data, Report) for run in runs]
 
     def _is_due(self, job: Job, last: Report | None) -> bool:
         due_at = self.due_at(job, last)
@@ -130,7 +131,7 @@ class Scheduler:
     async def _run_leased(self, job: Job, force: bool) -> Report | None:
         if not force and not self._is_due(job, (await self.last_reports()).get(job.name)):
             return None
-        await self.settle()
+        await self.agent.sync([AGENT_SCOPE])
         run, elsewhere = self.new_run(), None
         if job.shared:
             last = next(iter(await run.call(self.journalled, job.name, 1)), None)
@@ -161,8 +162,8 @@ class Scheduler:
             kind="run",
             data=report.plain(),
         )
-        self.agent.store.commit(AGENT_SCOPE, [event])
+        self.agent.events.commit(AGENT_SCOPE, [event])
 
     async def _save(self, job: Job, report: Report) -> None:
-        await in_thread(self.agent, partial(self._state.write, job.name, report))
+        await self.agent.call_to_the_end(partial(self._state.write, job.name, report))
         self._unsaved.pop(job.name, None)

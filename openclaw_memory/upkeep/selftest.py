@@ -8,12 +8,10 @@ from typing import Any
 
 from msgspec import Struct, json
 
-from openclaw_memory.context.recall import recall_block
 from openclaw_memory.core.audience import Audience, audience_of
 from openclaw_memory.core.records.base import short_id
 from openclaw_memory.core.records.facts import Fact
-from openclaw_memory.search.request import Request
-from openclaw_memory.upkeep.reading import activities, said_between
+from openclaw_memory.upkeep.reading import said_between
 from openclaw_memory.upkeep.run import Job, Run
 from openclaw_memory.upkeep.state import Report
 from openclaw_memory.upkeep.themes import keywords
@@ -21,7 +19,6 @@ from openclaw_memory.upkeep.themes import keywords
 QUESTIONS = 10
 _MAX_SCOPES = 100
 _WEEK = timedelta(days=7)
-_EMBEDDING_WAIT = 5.0
 _FIGURES = (
     "asked",
     "passed",
@@ -112,15 +109,13 @@ def _audience(run: Run, fact: Fact) -> Audience | None:
 
 async def _recalls_source(run: Run, audience: Audience, question: str, fact: Fact) -> bool:
     # Facts are left out of the request, or each would simply find itself.
-    searcher, request = run.agent.searcher, Request(audience=audience, text=question, now=run.now)
-    request = await searcher.prepare(request, _EMBEDDING_WAIT)
-    _, hits = await run.call(recall_block, searcher, request, run.agent.settings.recall.budget)
+    hits = await run.agent.recall_messages(audience, question)
     return not {hit.id for hit in hits}.isdisjoint(map(short_id, fact.evidence))
 
 
 def _count_signs(run: Run, scope: str, facts: Sequence[Fact]) -> None:
-    store, since = run.agent.store, run.now - _WEEK
-    said = said_between(store, scope, since, run.now)
+    events, since = run.agent.events, run.now - _WEEK
+    said = said_between(events, scope, since, run.now)
     run.counts["already_told"] += sum(bool(_ALREADY_TOLD.search(turn.text)) for turn in said)
     this_week = {turn.id for turn in said}
     run.counts["repeated_corrections"] += sum(
@@ -130,7 +125,7 @@ def _count_signs(run: Run, scope: str, facts: Sequence[Fact]) -> None:
     )
     # A day's grace, so that last night's reminder is judged next week.
     day, by_id = timedelta(days=1), {fact.id: fact for fact in facts}
-    for signal in activities(store, scope, "signal", since=since - day):
+    for signal in events.activities(scope, "signal", since=since - day):
         if signal.data["kind"] in ("due", "overdue") and signal.at < run.now - day:
             fact = by_id.get(signal.data["fact"])
             run.counts["reminders"] += 1

@@ -65,7 +65,7 @@ async def _synthesise(run: Run) -> None:
 
 
 async def _note_the_time(run: Run) -> None:
-    await run.call(run.agent.store.flush)  # MEMORY.md is drawn within its caps.
+    await run.call(run.agent.events.flush)  # MEMORY.md is drawn within its caps.
     if not run.agent.layout.host_markdown:
         await run.call(HeartbeatState(run.agent).record_synthesis)
 
@@ -143,7 +143,7 @@ def _reweigh(run: Run, scope: str) -> None:
     active = [fact for fact in known if fact.status == "active"]
     if not (judged := [fact for fact in active if not _always_stays(fact, cutoff)]):
         return
-    said = [keywords(t.text).keys() for t in said_between(run.agent.store, scope, cutoff, run.now)]
+    said = [keywords(t.text).keys() for t in said_between(run.agent.events, scope, cutoff, run.now)]
     idle, mentioned = [], []
     for fact in judged:
         words = keywords(fact.content).keys()
@@ -158,7 +158,7 @@ def _reweigh(run: Run, scope: str) -> None:
     marks = [facts.mark(fact, "demote", BY) for fact in demoted]
     marks += [facts.mark(fact, "promote", BY) for fact in revived]
     if marks:
-        run.agent.store.commit(scope, marks)
+        run.agent.events.commit(scope, marks)
     run.counts.update(demoted=len(demoted), promoted=len(revived))
 
 
@@ -187,7 +187,7 @@ def _demoted_by_us(run: Run, scope: str, facts: Sequence[Fact]) -> list[Fact]:
     """What a person demoted stays demoted."""
     if not facts:
         return []
-    demoter = demoters(run.agent.store, scope, since=min(fact.updated for fact in facts))
+    demoter = demoters(run.agent.events, scope, since=min(fact.updated for fact in facts))
     return [fact for fact in facts if demoter.get(fact.id) == BY]
 
 

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from openclaw_memory.core.errors import InvalidInput, Unavailable
-from openclaw_memory.core.records.chat import Chat, scope_of
+from openclaw_memory.core.records.chat import AGENT_SCOPE, Chat, scope_of
 from openclaw_memory.facts.roles import needs_librarian
 from openclaw_memory.host.checks import Checks
 from openclaw_memory.host.signals import Signals
@@ -29,7 +29,6 @@ from openclaw_memory.upkeep.scheduler import Scheduler
 from openclaw_memory.upkeep.selftest import SELF_TEST, trend
 from openclaw_memory.upkeep.state import Report
 from openclaw_memory.upkeep.synthesise import SYNTHESISE
-from openclaw_memory.upkeep.window import WindowWatch
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +45,6 @@ class Upkeep:
         self.signals, self.checks = Signals(agents), Checks(agents)
         self._agents, self._model = agents, model
         self._schedulers: dict[str, Scheduler] = {}
-        self._watches: dict[str, WindowWatch] = {}
         self._optional_models: dict[str, OptionalModel] = {}
 
     async def heartbeat(self, *, force: bool = False) -> dict[str, Any]:
@@ -146,7 +144,6 @@ class Upkeep:
         for model in self._optional_models.values():
             await model.aclose()
         self._schedulers.clear()
-        self._watches.clear()
 
     async def _push_signals(self) -> None:
         with self._agents.guard("signals"):
@@ -160,11 +157,8 @@ class Upkeep:
         return reports
 
     async def _consolidate_crowded(self, agent: Agent) -> dict[str, Report]:
-        await self._scheduler(agent).settle()
-        watch = self._watches.setdefault(
-            agent.name, WindowWatch(agent.store, agent.settings.memory_window)
-        )
-        if not (sessions := await agent.call(watch.crowded)):
+        await agent.sync([AGENT_SCOPE])
+        if not (sessions := await agent.call(self._scheduler(agent).crowded)):
             return {}
 
         async def each(run: Run) -> None:
@@ -178,7 +172,6 @@ class Upkeep:
             for name, scheduler in list(self._schedulers.items()):
                 if not self._agents.is_open(scheduler.agent):
                     del self._schedulers[name]
-                    self._watches.pop(name, None)
             # Agents that name the same server share what is learned of its health.
             llm, config = agent.settings.llm, self._agents.config
             model = self._optional_models.setdefault(
@@ -191,8 +184,5 @@ class Upkeep:
 
 
 def _first_turn(agent: Agent) -> datetime | None:
-    with agent.store.database.read() as db:
-        row = db.execute(
-            "SELECT at FROM events WHERE type = 'turn' ORDER BY rowid LIMIT 1"
-        ).fetchone()
-    return datetime.fromtimestamp(max(row[0], 0), UTC) if row else None
+    at = agent.events.first_turn_at()
+    return None if at is None else datetime.fromtimestamp(max(at, 0), UTC)

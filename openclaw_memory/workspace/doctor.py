@@ -16,7 +16,6 @@ from openclaw_memory.core.audience import audience_of
 from openclaw_memory.core.errors import Unavailable
 from openclaw_memory.core.records.chat import Chat, ChatKind
 from openclaw_memory.host.checks import HeartbeatState
-from openclaw_memory.language.tokens import estimate_tokens
 from openclaw_memory.llm.clients import client_for
 from openclaw_memory.llm.model import ModelError
 from openclaw_memory.runtime.agent import Agent
@@ -50,19 +49,15 @@ def boot_costs(agent: Agent) -> dict[str, int]:
     platform, _, id = next(iter(agent.settings.owners), "doctor:owner").partition(":")
     owner = Chat("doctor", "direct", agent.name, platform, sender_id=id)
 
-    def cost(chat: Chat) -> int:
-        audience = audience_of(chat, agent.settings)
-        sections = agent.boot.instructions(audience, None)
-        sections += agent.boot.memory(audience, database_ready=True)
-        return sum(estimate_tokens(section.text) for section in sections if section.entries)
-
     def other(kind: ChatKind) -> Chat:
         return Chat("doctor", kind, agent.name, "doctor", chat_id="room", sender_id="stranger")
 
     chats = {"owner": owner} if agent.settings.owners else {}
     chats |= {"person": other("direct"), "room": other("group"), "subagent": other("subagent")}
     chats["heartbeat"] = replace(owner, kind="heartbeat")
-    return {name: cost(chat) for name, chat in chats.items()}
+    return {
+        name: agent.boot_tokens(audience_of(chat, agent.settings)) for name, chat in chats.items()
+    }
 
 
 async def examine(patient: Patient) -> list[Finding]:
@@ -151,7 +146,7 @@ def _drift(agent: Agent) -> Iterator[Finding]:
 
 
 def _damage(agent: Agent) -> Iterator[Finding]:
-    for problem in agent.store.journal.problems():
+    for problem in agent.events.problems():
         yield Finding("error", "journal", problem)
     for name in HeartbeatState(agent).set_aside():
         yield Finding(

@@ -1,6 +1,5 @@
 import json
 
-from openclaw_memory.upkeep import selftest
 from tests.support import ANA, agent_of, inside
 from tests.upkeep.models import FakeModel, run_job
 
@@ -18,7 +17,7 @@ async def test_ten_questions_are_asked_and_the_trend_is_kept(open_memory, clock,
     assert await run_job(memory, "self_test") == {"asked": 10, "passed": 10}
 
     clock.advance(days=7)
-    monkeypatch.setattr(selftest, "recall_block", lambda *_: ("", []))
+    monkeypatch.setattr("openclaw_memory.runtime.agent.recall_block", lambda *_: ("", []))
     await run_job(memory, "self_test")
     await memory.close()
     assert [run["score"] for run in (await status(await open_memory()))["self_test"]] == [1, 0]
