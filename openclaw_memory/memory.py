@@ -25,10 +25,10 @@ from openclaw_memory.facades import (
     SignalsFacade,
     ToolsFacade,
 )
+from openclaw_memory.forgetting.requests import forget
 from openclaw_memory.llm.model import Model
 from openclaw_memory.runtime.agents import Agents
 from openclaw_memory.tools.commands import Commands
-from openclaw_memory.tools.forgetting import forget
 from openclaw_memory.tools.tools import Tools
 from openclaw_memory.upkeep.upkeep import Upkeep
 

@@ -19,8 +19,8 @@ from openclaw_memory.cli.display import counted, say, working
 from openclaw_memory.cli.opening import chat_options, existing_agent, existing_memory
 from openclaw_memory.context.lines import as_line
 from openclaw_memory.core.records.results import Forgotten, Item
+from openclaw_memory.forgetting.requests import forget_anywhere
 from openclaw_memory.operator import Operator
-from openclaw_memory.tools.forgetting import forget_anywhere
 
 
 @click.command()

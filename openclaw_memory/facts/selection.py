@@ -6,7 +6,7 @@ from datetime import datetime, tzinfo
 from threading import Lock
 from typing import TypeVar, cast
 
-from openclaw_memory.core.audience import Source
+from openclaw_memory.core.audience import Audience, Source
 from openclaw_memory.core.records.facts import OPEN_KINDS, Fact, Note
 from openclaw_memory.facts.snapshots import FactSnapshot
 from openclaw_memory.facts.trust.fold import ONE_OFF, REQUESTS
@@ -157,6 +157,11 @@ def _holds(fact: Fact, now: datetime) -> bool:
 
 def in_session(fact: Fact, session: str | None) -> bool:
     return session is None or fact.pinned or not {session, ""}.isdisjoint(fact.sessions)
+
+
+def is_in_view(audience: Audience, fact: Fact) -> bool:
+    """Whether `isolation` lets a chat see a fact of its own scope. Proposals wait for any chat."""
+    return fact.status == "staged" or in_session(fact, audience.only_session)
 
 
 def _is_open_to(fact: Fact, source: Source) -> bool:

@@ -1,1 +1,5 @@
-"""One erasure, from what was asked to the report of what went and what stays."""
+"""One erasure, from request to report.
+
+`requests` has `choosing` put what was named into a `plan`, to which `tracing` adds its `echoes`.
+`erasing` carries the plan out, and `report` says what went and what is left, as do `leftovers`.
+"""

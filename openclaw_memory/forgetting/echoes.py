@@ -8,8 +8,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from datetime import datetime
+from typing import NamedTuple
 
+from openclaw_memory.core.audience import same_person
+from openclaw_memory.core.config.settings import Settings
+from openclaw_memory.core.records.events import Message
+from openclaw_memory.core.records.facts import Claim, Note
 from openclaw_memory.language import analysis
 from openclaw_memory.language.sentences import sentence_spans
 from openclaw_memory.language.vocabulary import words_for
@@ -33,23 +38,41 @@ _PER_WORD = 16
 """The sentences tried for each word, shortest first, so that a pasted log costs linear time."""
 
 
-class Source(Protocol):
-    @property
-    def people(self) -> frozenset[str]:
-        """Every address of whoever said it."""
+class Origin(NamedTuple):
+    """A text that is being forgotten, and where and when the bot came to know it."""
 
-    @property
-    def name(self) -> Words: ...
+    id: str
+    """That of its message, if it is a fact that was found in one."""
+    text: str
+    size: int
+    """How many different words it has."""
+    scope: str
+    at: datetime
+    seq: int
+    """0 where it was passed on, since a number says nothing in another journal."""
+    people: frozenset[str]
+    """Every address of whoever said it."""
+    name: Words
+    is_a_persons: bool
+    """False for the bot's own reply. Its stock phrases recur, so repeats are only reported."""
 
-
-T = TypeVar("T", bound=Source)
+    @classmethod
+    def of(cls, event: Message | Claim | Note, settings: Settings) -> "Origin":
+        people = same_person(event.sender, settings) if event.sender else frozenset()
+        is_a_persons = not isinstance(event, Message) or event.role == "user"
+        name = words_of(event.name or "") if isinstance(event, Message) else Words()
+        size = len(words_of(event.text))
+        id = event.cites[0] if isinstance(event, Claim) and event.cites else event.id
+        return cls(
+            id, event.text, size, event.scope, event.at, event.seq, people, name, is_a_persons
+        )
 
 
 @dataclass(frozen=True, eq=False)
-class Secret(Generic[T]):
+class Secret:
     """One sentence that is being forgotten."""
 
-    source: T
+    origin: Origin
     words: Words
     weights: dict[str, float]
     """Its telling words. "San Francisco" weighs 1 in all, and "Monday" nothing."""
@@ -61,8 +84,8 @@ class Secret(Generic[T]):
         return sum(self.weights.get(word, 0) for word in words)
 
 
-class Match(NamedTuple, Generic[T]):
-    secret: Secret[T]
+class Match(NamedTuple):
+    secret: Secret
     shared: Words
     told: Words
     """Those of the shared words that the question has not."""
@@ -73,10 +96,10 @@ class Match(NamedTuple, Generic[T]):
     """It has the whole sentence, or only answers a question about it. Common words will do."""
 
 
-class Echoes(Generic[T]):
-    def __init__(self, texts: Iterable[tuple[T, str]]) -> None:
-        secrets = (_secret(source, sentence) for source, sentence in texts)
-        self._by_word: defaultdict[str, list[Secret[T]]] = defaultdict(list)
+class Echoes:
+    def __init__(self, texts: Iterable[tuple[Origin, str]]) -> None:
+        secrets = (_secret(origin, sentence) for origin, sentence in texts)
+        self._by_word: defaultdict[str, list[Secret]] = defaultdict(list)
         for secret in sorted((s for s in secrets if s.weight), key=lambda s: len(s.words)):
             for word in secret.words:
                 if len(self._by_word[word]) < _PER_WORD:
@@ -88,7 +111,7 @@ class Echoes(Generic[T]):
 
     def matches(
         self, text: str, asked: Words = frozenset(), to: str | None = None
-    ) -> Iterator[Match[T]]:
+    ) -> Iterator[Match]:
         """Each place where the text shares words with a secret. It answers `asked`, of `to`."""
         topic = asked - _EVERYDAY
         for sentence in sentences(text):
@@ -114,7 +137,7 @@ class _Place(NamedTuple):
     """Whom it calls "you", if anyone."""
 
 
-def _match(secret: Secret[T], place: _Place) -> Match[T] | None:
+def _match(secret: Secret, place: _Place) -> Match | None:
     said = secret.words & place.words
     told, shared = said - place.asked, said | (secret.words & place.asked)
     if codes := told & secret.codes:
@@ -123,13 +146,13 @@ def _match(secret: Secret[T], place: _Place) -> Match[T] | None:
     is_in_setting = weight >= _VALUE_AND_SETTING
     if not is_whole and not (told := frozenset(word for word in told if word in secret.weights)):
         return None
-    name = secret.source.name
+    name = secret.origin.name
     other_news = len(place.news - told - name)
     other_topics = len(place.topic) - len(place.topic & (shared | name))
     if is_in_setting:  # It has most of the secret, or is mostly made of it.
         is_repeat = weight > secret.weight / 2 or len(shared) > 2 * (other_news + other_topics)
     else:  # A lone value counts if nothing else explains it, or if it is said of its speaker.
-        is_of_them = place.you in secret.source.people or not name.isdisjoint(place.words)
+        is_of_them = place.you in secret.origin.people or not name.isdisjoint(place.words)
         is_theirs = is_of_them and secret.is_of_oneself and weight >= secret.weight / 2
         is_repeat = weight > 0 and not other_news and (is_theirs or not other_topics)
     is_answer = is_in_setting and bool(place.topic) and not (other_news or other_topics)
@@ -147,7 +170,7 @@ def words_of(text: str) -> Words:
     return frozenset(t[:_STEM_LETTERS] if t.isalpha() and len(t) < 10 else t for t in terms)
 
 
-def _secret(source: T, sentence: str) -> Secret[T]:
+def _secret(origin: Origin, sentence: str) -> Secret:
     words = words_of(sentence)
     capitalised = " ".join(chunk for chunk in sentence.split()[1:] if chunk.istitle())
     weights = dict.fromkeys(words_of(capitalised), 0.0)
@@ -158,7 +181,7 @@ def _secret(source: T, sentence: str) -> Secret[T]:
     # Sent alone, it may be a password however plain it looks.
     codes = (w for w in words if _CODE.fullmatch(w) and not (words - {w} and _NO_CODE.fullmatch(w)))
     is_of_oneself = not (sentence.endswith("?") or _SPEAKER.isdisjoint(analysis.words(sentence)))
-    return Secret(source, words, weights, sum(weights.values()), frozenset(codes), is_of_oneself)
+    return Secret(origin, words, weights, sum(weights.values()), frozenset(codes), is_of_oneself)
 
 
 def _units(sentence: str) -> list[set[str]]:

@@ -1,20 +1,20 @@
 """The files that may still hold a forgotten text, because they are not ours to redraw."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from openclaw_memory.core import disk
-from openclaw_memory.core.config.settings import Settings
-from openclaw_memory.core.layout import Layout
+from openclaw_memory.core.audience import Audience
 from openclaw_memory.core.records.base import short_id
 from openclaw_memory.core.records.events import Event
+from openclaw_memory.forgetting.agents import AgentLike
 from openclaw_memory.forgetting.echoes import Echoes
-from openclaw_memory.forgetting.tracing import Origin
 from openclaw_memory.markdown.blocks import own_text
 from openclaw_memory.search import notes
-from openclaw_memory.search.request import Passage
+from openclaw_memory.search.request import Passage, Request
 
+LISTED = 20
 _MAX_FILE_BYTES = 4_000_000
 _A_COPY = re.compile(r"[^.].*(?:[ (~]|\.[^.]*\.|[-_]conflict)")
 """No file of ours has such a name: MEMORY.md.bak, MEMORY (1).md, MEMORY.sync-conflict-7.md."""
@@ -24,17 +24,29 @@ _ID = re.compile(r"\b[0-9a-f]{8}")
 class Leftovers:
     """Each method blocks, and answers with lines for `Forgotten.remaining`."""
 
-    def __init__(self, layout: Layout, settings: Settings) -> None:
-        self._layout, self._settings = layout, settings
+    def __init__(self, agent: AgentLike) -> None:
+        self._agent, self._layout = agent, agent.layout
 
     def about(self, scope: str) -> list[str]:
         """What was written by hand in a person's Markdown, whatever it says."""
         home = self._layout.markdown(scope)
         paths = (home / "MEMORY.md", home / "USER.md", *(home / "memory").rglob("*.md"))
-        return [self._by_hand(path) for path in paths if _own_text(path).strip()]
+        return [self._by_hand(path) for path in paths if _own_text(path).strip()][:LISTED]
+
+    def source_of(self, id: str, audience: Audience) -> str | None:
+        """Where a passage with this id is, among the files that a chat may search."""
+        request = Request(audience=audience, text="", now=self._agent.clock())
+        passages = self._passages(notes.folders(request, self._layout))
+        return next((it.source for it in passages if it.id.startswith(id)), None)
+
+    def stray(self, path: Path) -> str:
+        return (
+            f"{self._shown(path)}: a stray copy of a journal file; what is erased is "
+            "taken out of it too, but it may hold more"
+        )
 
     def holding(
-        self, sought: Echoes[Origin], gone: Collection[Event], scopes: set[str], *, operator: bool
+        self, sought: Echoes, gone: Collection[Event], scopes: set[str], *, operator: bool
     ) -> Iterator[str]:
         """Hand-written lines with the text, and copies of our views, in these scopes."""
         ids = {short_id(event.id) for event in gone}
@@ -47,9 +59,9 @@ class Leftovers:
                 text = "" if is_database else disk.read_text(path, _MAX_FILE_BYTES)
                 is_held = not ids.isdisjoint(_ID.findall(text)) or sought.quoted_in(text)
                 if is_held or (is_database and ids):
-                    yield f"{self.shown(path)}: a backup or a copy, so it was left alone"
+                    yield f"{self._shown(path)}: a backup or a copy, so it was left alone"
 
-    def shown(self, path: Path) -> Path:
+    def _shown(self, path: Path) -> Path:
         root = self._layout.root
         return path.relative_to(root) if path.is_relative_to(root) else Path(path.name)
 
@@ -60,7 +72,8 @@ class Leftovers:
         tops = {layout.markdown(scope) for scope in scopes}
         if operator or scopes & layout.owner_scopes:
             tops.add(layout.workspace)
-            paths.update(self._searched_by_the_owner())
+            searched = self._passages([notes.Folder(str(layout.workspace), "")])
+            paths.update(layout.workspace / passage.file for passage in searched)
         return paths.union(*(top.glob("*.md*") for top in tops))
 
     def _views(self, gone: Collection[Event], scopes: set[str]) -> set[Path]:
@@ -72,17 +85,14 @@ class Leftovers:
         paths = set(data.glob("*")).union(*(folder.rglob("*") for folder in folders))
         return {path for path in paths if _A_COPY.match(path.name)}
 
-    def _searched_by_the_owner(self) -> set[Path]:
-        layout = self._layout
-        found = notes.MarkdownCorpus(
-            notes.Folder(str(layout.workspace), ""), layout, self._settings.zone
-        )
-        found.refresh(thorough=True)
-        passages = (it for it in found.documents.values() if isinstance(it, Passage))
-        return {layout.workspace / passage.file for passage in passages}
+    def _passages(self, folders: Iterable[notes.Folder]) -> Iterator[Passage]:
+        for folder in folders:
+            found = notes.MarkdownCorpus(folder, self._layout, self._agent.settings.zone)
+            found.refresh(thorough=True)
+            yield from (it for it in found.documents.values() if isinstance(it, Passage))
 
     def _by_hand(self, path: Path) -> str:
-        return f"{self.shown(path)}: written by hand, so it was left alone"
+        return f"{self._shown(path)}: written by hand, so it was left alone"
 
 
 def _own_text(path: Path) -> str:

@@ -3,21 +3,25 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
-from sqlite3 import Connection
 from typing import NamedTuple
 
-from openclaw_memory.core.audience import same_person
 from openclaw_memory.core.config.settings import Settings
 from openclaw_memory.core.records.chat import AGENT_SCOPE, PERSON
-from openclaw_memory.core.records.events import Activity, Message, Summary, decode_event
+from openclaw_memory.core.records.events import Activity, Event, Message, Summary
 from openclaw_memory.core.records.facts import Claim, Note
 from openclaw_memory.facts.notes import is_read_by_all
-from openclaw_memory.facts.snapshots import FactSnapshots
-from openclaw_memory.forgetting.echoes import Echoes, Match, Secret, Words, sentences, words_of
-from openclaw_memory.store import ledger
-from openclaw_memory.store.store import Store
+from openclaw_memory.forgetting.echoes import (
+    Echoes,
+    Match,
+    Origin,
+    Secret,
+    Words,
+    sentences,
+    words_of,
+)
+from openclaw_memory.store.events import Events
 
-Text = Message | Summary | Activity | Claim | Note
+TextEvent = Message | Summary | Activity | Claim | Note
 
 MAIL = "mail"
 """In place of a scope: it was said to another agent, which may have written to this one."""
@@ -35,40 +39,10 @@ _LONG_CODE = 7
 _BY_A_PERSON = ("rules", "command", "hand", "operator")
 
 
-class Origin(NamedTuple):
-    """A text that is being forgotten, and where and when the bot came to know it."""
-
-    id: str
-    """That of its message, if it is a fact that was found in one."""
-    text: str
-    size: int
-    """How many different words it has."""
-    scope: str
-    at: datetime
-    seq: int
-    """0 where it was passed on, since a number says nothing in another journal."""
-    people: frozenset[str]
-    """Every address of whoever said it."""
-    name: Words
-    is_a_persons: bool
-    """False for the bot's own reply. Its stock phrases recur, so repeats are only reported."""
-
-    @classmethod
-    def of(cls, event: Message | Claim | Note, settings: Settings) -> "Origin":
-        people = same_person(event.sender, settings) if event.sender else frozenset()
-        is_a_persons = not isinstance(event, Message) or event.role == "user"
-        name = words_of(event.name or "") if isinstance(event, Message) else Words()
-        size = len(words_of(event.text))
-        id = event.cites[0] if isinstance(event, Claim) and event.cites else event.id
-        return cls(
-            id, event.text, size, event.scope, event.at, event.seq, people, name, is_a_persons
-        )
-
-
 class Likeness(NamedTuple):
     is_quote: bool
     closeness: float
-    event: Text
+    event: TextEvent
 
 
 _Reach = dict[tuple[str, frozenset[str]], bool]
@@ -79,19 +53,10 @@ class Trace:
     """`going` are the ids, by scope, that are erased anyway. Every method blocks."""
 
     def __init__(
-        self,
-        store: Store,
-        snapshots: FactSnapshots,
-        settings: Settings,
-        going: defaultdict[str, set[str]],
+        self, events: Events, settings: Settings, going: defaultdict[str, set[str]]
     ) -> None:
-        self._store, self._snapshots, self._settings, self._going = (
-            store,
-            snapshots,
-            settings,
-            going,
-        )
-        self.sought = Echoes[Origin](())
+        self._events, self._settings, self._going = events, settings, going
+        self.sought = Echoes(())
         self.searched: set[str] = set()
         self.alike: dict[str, Likeness] = {}
         """What has the text too, or resembles it, but is not known to be taken from it."""
@@ -106,13 +71,13 @@ class Trace:
         self._take_in(origins)
         since = min(origin.at for origin in origins) - _CLOCKS_DIFFER
         passed_on: set[Origin] = set()
-        with self._store.database.read() as db:
+        with self._events.snapshot():
             for scope, reach in self._reach(origins).items():
                 self.searched.add(scope)
-                reading = _Reading(sought, reach)
-                for event in _texts(db, scope, since, self._going.get(scope, ())):
-                    reading.take(db, event)
-                for likeness, echoed in reading.verdicts():
+                found = _Repetitions(self._events, sought, reach)
+                for event in _texts(self._events, scope, since, self._going.get(scope, ())):
+                    found.take(event)
+                for likeness, echoed in found.verdicts():
                     if echoed:
                         self._going[scope].add(likeness.event.id)
                         passed_on.update(self._passed_on(likeness.event, echoed))
@@ -121,12 +86,12 @@ class Trace:
         self.follow(passed_on)
         self.sought = sought
 
-    def _passed_on(self, echo: Text, echoed: set[Origin]) -> set[Origin]:
+    def _passed_on(self, echo: TextEvent, echoed: set[Origin]) -> set[Origin]:
         """A copy in shared/, the lessons or an inbox has readers of its own."""
         if is_read_by_all(echo):
             readers = AGENT_SCOPE
-        elif _is_mail(echo) and self._store.layout.owner_scopes:
-            readers = min(self._store.layout.owner_scopes)
+        elif _is_mail(echo) and self._events.layout.owner_scopes:
+            readers = min(self._events.layout.owner_scopes)
         else:
             return set()
         copies = {origin._replace(scope=readers, at=echo.at, seq=0) for origin in echoed}
@@ -138,21 +103,21 @@ class Trace:
         """A replica may not yet serve every scope that these could have reached."""
         homes = {origin.scope for origin in origins} - {MAIL}
         people = frozenset[str]().union(*(origin.people for origin in origins))
-        self._store.sync_readers(homes, people, self._settings)
-        self._store.sync(list(self._going))
+        self._events.sync_readers(homes, people, self._settings)
+        self._events.sync(list(self._going))
 
     def _reach(self, origins: Collection[Origin]) -> dict[str, _Reach]:
         """The scopes where the bot could have repeated these."""
         reach: defaultdict[str, _Reach] = defaultdict(dict)
         homes = {origin.scope for origin in origins}
-        readers = {home: self._store.readers_of(home, self._settings) for home in homes}
+        readers = {home: self._events.readers_of(home, self._settings) for home in homes}
         for key in {(origin.scope, origin.people) for origin in origins}:
             home, people = key
             # Anyone in a room can have the bot copy its words. A direct chat has only its person.
             reach[AGENT_SCOPE][key] = not home.startswith(PERSON)
             if home == MAIL:
                 continue
-            for scope in self._store.spoken_in(people):
+            for scope in self._events.spoken_in(people):
                 reach[scope][key] = False
             for scope in (*readers[home], *(PERSON + who for who in people)):
                 reach[scope][key] = True
@@ -160,36 +125,36 @@ class Trace:
 
 
 class _Suspect(NamedTuple):
-    event: Text
-    matches: list[Match[Origin]]
+    event: TextEvent
+    matches: list[Match]
     """What it has of a secret that neither its question nor another text supplied."""
-    plain: list[Match[Origin]]
+    plain: list[Match]
     is_quote: bool
 
 
-class _Reading:
+class _Repetitions:
     """One scope's history, read in order to learn where each repetition could have come from."""
 
-    def __init__(self, sought: Echoes[Origin], reach: _Reach) -> None:
-        self._sought, self._reach = sought, reach
+    def __init__(self, events: Events, sought: Echoes, reach: _Reach) -> None:
+        self._events, self._sought, self._reach = events, sought, reach
         self._messages = 0
         self._elsewhere = Counter[str]()
         """In how many messages a word stands without plainly repeating anything."""
-        self._supplied: defaultdict[Secret[Origin], set[str]] = defaultdict(set)
+        self._supplied: defaultdict[Secret, set[str]] = defaultdict(set)
         """The words of a secret that the bot also had from a text that stays."""
         self._suspects: list[_Suspect] = []
 
-    def take(self, db: Connection, event: Text) -> None:
+    def take(self, event: TextEvent) -> None:
         self._messages += isinstance(event, Message)
         if (words := words_of(event.text)).isdisjoint(self._sought.words):
             return
         quotes = [m for m in self._matches(event) if m.is_in_setting or m.is_repeat]
         for match in quotes:
-            origin = match.secret.source
-            is_said_again = _is_a_persons(event) and _sender(event) in origin.people
+            origin = match.secret.origin
+            is_said_again = _is_a_persons(event) and author_of(event) in origin.people
             if is_said_again or _precedes(event, origin):
                 self._supplied[match.secret] |= match.told
-        found = [] if _is_a_persons(event) else list(self._unexplained(db, event))
+        found = [] if _is_a_persons(event) else list(self._unexplained(event))
         plain = _plain([match for match in found if match.is_repeat], len(words))
         if isinstance(event, Message):
             self._elsewhere.update(
@@ -207,41 +172,41 @@ class _Reading:
             if (alike := rare + [match for match in found if match.is_repeat]) or is_quote:
                 closeness = max((m.secret.weigh(m.shared) for m in alike), default=0)
                 repeats = [m for m in rare if m.is_repeat] + [m for m in plain if m.is_exact]
-                origins = {m.secret.source for m in repeats if m.secret.source.is_a_persons}
-                sure = origins & {match.secret.source for match in plain}
+                origins = {m.secret.origin for m in repeats if m.secret.origin.is_a_persons}
+                sure = origins & {match.secret.origin for match in plain}
                 judged.append((Likeness(is_quote, closeness, event), origins, sure))
         taken = Counter[str]()
         for likeness, origins, sure in sorted(judged, key=lambda it: (not it[2], -it[0].closeness)):
-            to = _sender(likeness.event) if isinstance(likeness.event, Message) else None
+            to = author_of(likeness.event) if isinstance(likeness.event, Message) else None
             echoed = sure | {o for o in origins if to not in o.people or taken[o.id] < _IN_PASSING}
             taken.update({origin.id for origin in echoed} if to else ())
             yield likeness, echoed
 
-    def _unexplained(self, db: Connection, event: Text) -> Iterator[Match[Origin]]:
-        cited = ledger.by_id(db, event.cites).values()
-        asked = words_of(" ".join(it.text for it in cited if isinstance(it, Text)))
+    def _unexplained(self, event: TextEvent) -> Iterator[Match]:
+        cited = self._events.by_id(event.cites).values()
+        asked = words_of(" ".join(it.text for it in cited if isinstance(it, TextEvent)))
         for match in self._matches(event, asked):
             told = match.told.difference(self._supplied.get(match.secret, ()))
-            if told and not _precedes(event, match.secret.source):
+            if told and not _precedes(event, match.secret.origin):
                 yield match._replace(told=told)
 
-    def _matches(self, event: Text, asked: Words = frozenset()) -> list[Match[Origin]]:
-        found = self._sought.matches(event.text, asked, _sender(event))
-        return [match for match in found if _reaches(match.secret.source, event, self._reach)]
+    def _matches(self, event: TextEvent, asked: Words = frozenset()) -> list[Match]:
+        found = self._sought.matches(event.text, asked, author_of(event))
+        return [match for match in found if _reaches(match.secret.origin, event, self._reach)]
 
 
-def _plain(repeats: list[Match[Origin]], size: int) -> list[Match[Origin]]:
+def _plain(repeats: list[Match], size: int) -> list[Match]:
     """Those repetitions, in a text of `size` words, that all go however many there are.
 
     The rest are made in passing: long texts on one subject have lines in common by chance.
     """
     shared = Counter(
-        origin for origin, _ in {(m.secret.source, w) for m in repeats for w in m.shared}
+        origin for origin, _ in {(m.secret.origin, w) for m in repeats for w in m.shared}
     )
 
-    def is_plain(match: Match[Origin]) -> bool:
+    def is_plain(match: Match) -> bool:
         origin, code = (
-            match.secret.source,
+            match.secret.origin,
             max(map(len, match.told & match.secret.codes), default=0),
         )
         is_the_gist = origin.size <= _FEW_WORDS and match.secret.weigh(match.told) > 0
@@ -265,50 +230,48 @@ def _first_said(origins: Collection[Origin]) -> Iterator[tuple[Origin, str]]:
                 yield origin, sentence
 
 
-def _texts(db: Connection, scope: str, since: datetime, going: Collection[str]) -> Iterator[Text]:
+def _texts(
+    events: Events, scope: str, since: datetime, going: Collection[str]
+) -> Iterator[TextEvent]:
     """What stays of all that was said from `since` on, and of what was said shortly before."""
-    where = "FROM events WHERE scope = ?1 AND at"
-    query = (
-        f"SELECT body FROM (SELECT * {where} >= ?2 UNION ALL SELECT * FROM "
-        f"(SELECT * {where} < ?2 ORDER BY seq DESC LIMIT ?3)) ORDER BY at, seq"
-    )
     gone = set(going)
-    for (body,) in db.execute(query, (scope, since.timestamp(), _EARLIER_EVENTS)):
-        event = decode_event(body)
+    for event in events.history(scope, since, _EARLIER_EVENTS):
         if event.id in gone or not gone.isdisjoint(event.cites):
             gone.add(event.id)
-        elif isinstance(event, Text):
+        elif isinstance(event, TextEvent):
             yield event
 
 
-def _reaches(origin: Origin, event: Text, reach: _Reach) -> bool:
-    is_whole, sender = reach.get((origin.scope, origin.people)), _sender(event)
+def _reaches(origin: Origin, event: TextEvent, reach: _Reach) -> bool:
+    is_whole, sender = reach.get((origin.scope, origin.people)), author_of(event)
     if is_whole is None or (origin.scope == MAIL and not _is_mail(event)):
         return False
     return is_whole or sender in origin.people or (event.scope == AGENT_SCOPE and sender is None)
 
 
-def _precedes(event: Text, origin: Origin) -> bool:
+def _precedes(event: TextEvent, origin: Origin) -> bool:
     if event.scope == origin.scope and event.seq < origin.seq:
         return event.at <= origin.at
     return event.at < origin.at - _CLOCKS_DIFFER
 
 
-def _is_a_persons(event: Text) -> bool:
+def _is_a_persons(event: TextEvent) -> bool:
     """If so, they said it again, which is theirs to forget."""
     if isinstance(event, Message):
         return event.role == "user"
     return isinstance(event, Claim | Note) and event.by in _BY_A_PERSON
 
 
-def _stands_alone(event: Text) -> bool:
+def _stands_alone(event: TextEvent) -> bool:
     """The rest are reported as the message that they came from."""
     return isinstance(event, Message) or (isinstance(event, Claim | Note) and not event.cites)
 
 
-def _is_mail(event: Text) -> bool:
+def _is_mail(event: TextEvent) -> bool:
     return isinstance(event, Activity) and event.kind == "mail"
 
 
-def _sender(event: Text) -> str | None:
-    return None if isinstance(event, Summary) else event.sender
+def author_of(event: Event) -> str | None:
+    """Who wrote it or, for the bot's words, who was being answered."""
+    sender: str | None = getattr(event, "sender", None)
+    return sender

@@ -10,11 +10,11 @@ from openclaw_memory.core.records.chat import AGENT_SCOPE, PERSON, is_conversati
 from openclaw_memory.core.records.facts import Action, Fact, Note, Status
 from openclaw_memory.facts.notes import NoteLine
 from openclaw_memory.facts.roles import needs_librarian
+from openclaw_memory.facts.selection import is_in_view
 from openclaw_memory.facts.trust.meaning import meaning_of
 from openclaw_memory.language.analysis import terms
 from openclaw_memory.runtime.agent import Agent
 from openclaw_memory.tools.definition import Call
-from openclaw_memory.tools.forgetting import is_in_view
 
 _TURNS_SEARCHED = 12
 

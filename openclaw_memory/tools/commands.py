@@ -12,12 +12,12 @@ from openclaw_memory.core.records.base import short_id
 from openclaw_memory.core.records.chat import Chat, is_conversation
 from openclaw_memory.core.records.facts import Action, Fact
 from openclaw_memory.core.records.results import Forgotten
-from openclaw_memory.facts.selection import by_priority, in_force, wording
+from openclaw_memory.facts.selection import by_priority, in_force, is_in_view, wording
 from openclaw_memory.facts.validation import is_id
+from openclaw_memory.forgetting.requests import forget, forget_for, forget_in_room
 from openclaw_memory.runtime.agents import Agents
 from openclaw_memory.tools import changes, moderation
 from openclaw_memory.tools.definition import Call
-from openclaw_memory.tools.forgetting import forget, forget_for, forget_in_room, is_in_view
 
 MAX_ANSWER_CHARS = 1900
 _COMMAND = re.compile(r"/(memory|remember|forget)(?:@\w{1,64})?(?:\s+|$)", re.IGNORECASE)
@@ -70,9 +70,10 @@ class Commands:
         if everything := _ALL_OF_ME.fullmatch(" ".join(rest.split())):
             return await self._forget_me(call, confirmed=bool(everything[1]))
         if word.lower() == "user" and call.audience.is_room:
-            return _report(await forget_in_room(call, await moderation.member(call, who)))
+            address = await moderation.member(call, who)
+            return _report(await forget_in_room(call.agents, call.audience, address))
         if is_id(rest):
-            return _report(await forget_for(call, rest))
+            return _report(await forget_for(call.agents, call.audience, rest))
         if not rest:
             return (
                 "Send /forget with an id from /memory, or with words to look for, or /forget all."

@@ -13,10 +13,10 @@ from openclaw_memory.core.records.facts import Fact, Kind
 from openclaw_memory.core.records.results import HitKind
 from openclaw_memory.facts.gate import MAX_FACT_CHARS
 from openclaw_memory.facts.notes import MAX_NOTE_CHARS
+from openclaw_memory.forgetting.requests import forget_for
 from openclaw_memory.operator import overview_of
 from openclaw_memory.tools import changes
 from openclaw_memory.tools.definition import Arguments, Call, Tool
-from openclaw_memory.tools.forgetting import forget_for
 
 _Id = Annotated[str, Meta(description="An id that recall or search showed.", max_length=40)]
 _TIME = "YYYY-MM-DD, or an ISO 8601 time."
@@ -115,7 +115,7 @@ async def _update(call: Call, arguments: _Update) -> dict[str, Any]:
 
 
 async def _forget(call: Call, arguments: _Forget) -> dict[str, Any]:
-    report = await forget_for(call, arguments.id, dry_run=arguments.dry_run)
+    report = await forget_for(call.agents, call.audience, arguments.id, dry_run=arguments.dry_run)
     return dict(to_builtins(replace(report, items=report.items[:_ITEMS_SHOWN])))
 
 

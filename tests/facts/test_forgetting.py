@@ -4,7 +4,7 @@ import pytest
 
 from openclaw_memory import Chat, InvalidInput, NotAllowed, NotFound, Unavailable
 from openclaw_memory.facts.notes import NoteLine
-from openclaw_memory.tools.forgetting import forget_anywhere
+from openclaw_memory.forgetting.requests import forget_anywhere
 from tests.facts.helpers import boot, contents, facts, knowledge, say
 from tests.support import ANA, BEN, OWNER, agent_of, direct, files_holding, group, inside, rebuild
 

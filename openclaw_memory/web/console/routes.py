@@ -11,10 +11,10 @@ from msgspec import Meta, Struct
 
 from openclaw_memory.core.errors import Unavailable
 from openclaw_memory.core.records.facts import Action
+from openclaw_memory.forgetting.requests import forget_anywhere
 from openclaw_memory.memory import Memory
 from openclaw_memory.operator import Operator
 from openclaw_memory.runtime.agent import Agent
-from openclaw_memory.tools.forgetting import forget_anywhere
 from openclaw_memory.web.access import add_routes
 from openclaw_memory.web.bodies import decode, json_response
 from openclaw_memory.web.console import browsing

@@ -1,0 +1,46 @@
+"""Carries out a plan, in an order that lets the same request be made again after a crash."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from openclaw_memory.core.records.events import Erased, Event
+from openclaw_memory.forgetting.plan import Plan
+from openclaw_memory.journal import strays
+
+
+class Outcome(NamedTuple):
+    dry_run: bool
+    removed: list[Event]
+    facts: int
+    """How many facts had no claim but those removed."""
+    strays: dict[Path, set[str]]
+    """Each stray copy, with the scopes that it held."""
+
+
+def erase(plan: Plan, *, dry_run: bool) -> Outcome:
+    """Stray copies first, then the echoes, and their source last. Blocks."""
+    agent, now = plan.agent, plan.agent.clock()
+    before = [agent.knowledge.snapshots.of(scope) for scope in plan.ids]
+    copies = {path: {event.scope for event in strays.events(path)} for path in plan.strays}
+    if copies and not dry_run:
+        _purge_strays(plan, set[str]().union(*copies.values()))
+    homes, removed = {origin.scope for origin in plan.origins}, []
+    for scope in sorted(plan.ids, key=homes.__contains__):
+        removed += agent.events.erase(scope, plan.ids[scope], now, dry_run=dry_run)
+    if not dry_run:
+        agent.events.flush()
+    gone = {event.id for event in removed}
+    facts = {f.id for known in before for f in known.facts.values() if gone.issuperset(f.claims)}
+    return Outcome(dry_run, removed, len(facts), copies)
+
+
+def _purge_strays(plan: Plan, scopes: set[str]) -> None:
+    events, ids = plan.agent.events, set[str]().union(*plan.ids.values())
+    for scope in scopes:
+        going = events.erase(scope, plan.ids.get(scope, ()), plan.agent.clock(), dry_run=True)
+        ids.update(event.id for event in going)
+        # A copy may have arrived after an earlier forget.
+        ids.update(*(e.ids for e in events.journalled(scope) if isinstance(e, Erased)))
+    with events.file_lock():
+        for path in plan.strays:
+            strays.purge(path, ids)

@@ -1,0 +1,110 @@
+"""The ways to ask for an erasure, and the steps that each goes through."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from openclaw_memory.core.audience import Audience, audience_of
+from openclaw_memory.core.errors import InvalidInput
+from openclaw_memory.core.records.chat import AGENT_SCOPE, Chat, checked_key
+from openclaw_memory.core.records.results import Forgotten
+from openclaw_memory.forgetting import choosing
+from openclaw_memory.forgetting.agents import AgentLike, AgentsLike
+from openclaw_memory.forgetting.erasing import erase
+from openclaw_memory.forgetting.plan import Plan
+from openclaw_memory.forgetting.report import STRANGER, Viewer, report, together, viewer_of
+
+
+async def forget(
+    agents: AgentsLike,
+    *,
+    chat: Chat | None = None,
+    id: str | None = None,
+    message_id: str | None = None,
+    session: bool = False,
+    person: str | None = None,
+    dry_run: bool = False,
+) -> Forgotten:
+    """A chat with no sender stands for the host, which may erase anything in that chat."""
+    if sum((id is not None, message_id is not None, bool(session), person is not None)) != 1:
+        raise InvalidInput("say what to forget with one of id, message_id, session and person")
+    if person is not None:
+        return await _forget_person(agents, checked_key("person", person), dry_run)
+    if not isinstance(chat, Chat):
+        raise InvalidInput("forgetting by id, message_id or session needs the chat")
+    agent, is_host = agents.get(chat.agent), chat.sender_id is None
+    await agent.sync(audience := audience_of(chat, agent.settings))
+    audience = await agent.call(partial(agent.events.with_earlier_rooms, audience))
+    if id is not None:
+        choose = partial(choosing.by_id, audience, is_host, checked_key("id", id))
+    elif message_id is not None:
+        choose = partial(choosing.message, audience, is_host, checked_key("message_id", message_id))
+    else:
+        choose = partial(choosing.session, audience, is_host)
+    return await _forget(agents, agent, choose, dry_run, audience)
+
+
+async def forget_for(
+    agents: AgentsLike, audience: Audience, id: str, *, dry_run: bool = False
+) -> Forgotten:
+    """For a tool or a command, where a chat with no sender has no special powers."""
+    choose = partial(choosing.by_id, audience, False, id)
+    return await _forget(agents, agents.get(audience.chat.agent), choose, dry_run, audience)
+
+
+async def forget_in_room(agents: AgentsLike, audience: Audience, address: str) -> Forgotten:
+    """All that one person has said in the caller's room."""
+    choose = partial(choosing.member, audience, address)
+    return await _forget(agents, agents.get(audience.chat.agent), choose, False, audience)
+
+
+async def forget_anywhere(
+    agents: AgentsLike, agent_name: str, id: str, *, dry_run: bool = False
+) -> Forgotten:
+    """The operator's: an id in any scope."""
+    return await _forget(agents, agents.get(agent_name), partial(choosing.anywhere, id), dry_run)
+
+
+async def _forget_person(agents: AgentsLike, person: str, dry_run: bool) -> Forgotten:
+    if not all(person.partition(":")):
+        raise InvalidInput('person must be written platform:id, as in "telegram:42"')
+    reports, names, choose = [], await agents.names(), partial(choosing.person, person)
+    for name in names:
+        if agent := agents.find(name):
+            reports.append(await _forget(agents, agent, choose, dry_run, names=names))
+        elif agents.layout(name).data.exists() or agents.config.for_agent(name).journal.url:
+            reason = f"the agent {name}: it is disabled; enable it and forget again"
+            reports.append(Forgotten(erased={}, remaining=[reason]))
+    return together(reports)
+
+
+async def _forget(
+    agents: AgentsLike,
+    agent: AgentLike,
+    choose: Callable[[Plan], None],
+    dry_run: bool,
+    audience: Audience | None = None,
+    names: Sequence[str] = (),
+) -> Forgotten:
+    """With no `audience`, it is the operator's. `names` saves listing the agents again."""
+
+    async def carry_out(plan: Plan, viewer: Viewer | None) -> Forgotten:
+        return await plan.agent.call(lambda: report(plan, erase(plan, dry_run=dry_run), viewer))
+
+    plan, reports = await _new_plan(agent), []
+    await agent.call(partial(choose, plan))
+    await agent.call(plan.trace)
+    viewer = await agent.call(partial(viewer_of, agent, audience)) if audience else None
+    with agents.holding(agent):
+        for name in names or await agents.names():
+            learnt = plan.passed_to(name, agents.config.for_agent(name))
+            if learnt and name != agent.name and (other := agents.find(name)):
+                theirs = await _new_plan(other)
+                await other.call(partial(theirs.trace, learnt))
+                reports.append(await carry_out(theirs, viewer and STRANGER))
+        return together([await carry_out(plan, viewer), *reports])
+
+
+async def _new_plan(agent: AgentLike) -> Plan:
+    """A replica is spared every other scope: the plan takes in those that it reaches."""
+    await agent.sync([AGENT_SCOPE], and_served=True)
+    return Plan(agent)
