@@ -3,6 +3,7 @@
 import codecs
 import ctypes
 import errno
+import logging
 import os
 import re
 import signal
@@ -11,17 +12,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, lru_cache
 from hashlib import blake2b
+from json import detect_encoding
 from pathlib import Path
 
 from filelock import FileLock
 
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+from openclaw_memory.core.errors import InvalidInput
+
+log = logging.getLogger("openclaw_memory.files")
 
 _HERE, _EXCHANGE, _NO_REPLACE = (-2, 2, 4) if sys.platform == "darwin" else (-100, 2, 1)
 _UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EPERM)
@@ -247,26 +245,23 @@ def folder_size(folder: Path) -> int:
     return sum(found[1] for found in stamps if found)
 
 
-def encoding_of(start: bytes) -> str:
-    """The encoding of a text file that begins with these bytes."""
-    for mark, encoding in _BOMS:
-        if start.startswith(mark):
-            return encoding
-    if b"\0" in start[:2]:
-        return "utf-16-be" if start[0] == 0 else "utf-16-le"
-    return "utf-8"
+def not_unicode(path: Path) -> str:
+    return f"{path} is not valid UTF-8 or UTF-16. Open it in an editor and save it as UTF-8."
 
 
-def read_text(path: Path, limit: int = -1) -> str:
-    """Up to `limit` bytes of a file that a person saved, whatever their editor did to it."""
+def read_text(path: Path, limit: int = -1, *, strict: bool = False) -> str:
+    """Up to `limit` bytes of a file that a person saved, in any form of Unicode.
+
+    Other bytes are not guessed at. They are replaced, with a warning, or refused if `strict`.
+    """
     with path.open("rb") as file:
         data = file.read(limit)
-    encoding = encoding_of(data)
+    decoder = codecs.getincrementaldecoder(detect_encoding(data))("strict" if strict else "replace")
     try:
         # Not `final`, because the limit may have cut a character in two.
-        text = codecs.getincrementaldecoder(encoding)().decode(data, final=len(data) != limit)
+        text = decoder.decode(data, final=len(data) != limit)
     except UnicodeDecodeError:
-        text = data.decode(encoding, errors="replace")
-        if encoding == "utf-8" and text.replace("\ufffd", "").isascii():
-            text = data.decode("cp1252", errors="replace")
+        raise InvalidInput(not_unicode(path)) from None
+    if not strict and text.count("\ufffd") > data.count("\ufffd".encode()) and "\0" not in text:
+        log.warning("Some characters could not be read: %s", not_unicode(path))
     return text.replace("\r\n", "\n").replace("\r", "\n")

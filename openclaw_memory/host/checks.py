@@ -95,7 +95,7 @@ class HeartbeatState:
 
     def _read(self) -> dict[str, Any]:
         try:
-            text = disk.read_text(self.path, _MAX_BYTES)
+            text = disk.read_text(self.path, _MAX_BYTES, strict=True)
         except FileNotFoundError:
             return {}
         with suppress(ValueError, RecursionError):

@@ -27,6 +27,8 @@ _BEGIN = re.compile(rf"\s*{MARKER}begin\b(?: rev=(\w+))?(?: erased=(\d+))?(?: of
 _ID = re.compile(rf"<!--\s+id:([0-9a-f]{{{SHORT_ID_LENGTH}}})\s+([0-9a-f]{{4}})\s+-->")
 _OUR_HEADING = re.compile(r"<!--\sheading\s-->\s*$")
 LINE_END = re.compile(r"(?<=\n)|(?<=\r)(?!\n)")
+STRAY_BYTE = re.compile(r"[\udc80-\udcff]")
+"""What stands for a byte that is no UTF-8."""
 _BULLET = re.compile(rf"\s*(?:[-*+](?: +|$))?(?:\\?\[(?:{'|'.join(LABELS)})\\?\] )?")
 _DETAILS = re.compile(r" ?(?:_\([^()]{0,2000}\)_|\*\([^()]{0,2000}\)\*)")
 _FORGES = re.compile(r"&(?=#\d|lt;)|<(?=[!/?a-zA-Z])|\((?<=[_*\]]\()")
@@ -190,9 +192,15 @@ def _is_ours(row: str) -> bool:
 def _read(lines: Iterable[str]) -> Iterable[Found]:
     for row in lines:
         if comment := _ID.search(row):
+            # Release 0.1 drew its lines in Windows-1252 where the file was not UTF-8.
+            row = STRAY_BYTE.sub(_as_windows_1252, row)
             bare = _BULLET.sub("", _DETAILS.sub("", one_line(_ID.sub("", row))), count=1)
             text = one_line(unescape(bare))
             yield Found(comment[1], text, _checksum(text) != comment[2])
+
+
+def _as_windows_1252(stray: re.Match[str]) -> str:
+    return stray[0].encode(errors="surrogateescape").decode("cp1252", "replace")
 
 
 def _checksum(text: str) -> str:

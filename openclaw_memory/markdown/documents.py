@@ -1,5 +1,6 @@
 """A file that holds our block. Every byte that a person put in it is written back as it was."""
 
+import errno
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -21,8 +22,11 @@ class Document:
         with suppress(FileNotFoundError):
             data = path.read_bytes()
         self.data = data
-        self._mark, encoding = mark_and_encoding(data)
-        self.text, self._encoding = _decode(data.removeprefix(self._mark), encoding)
+        self._mark, self._encoding = mark_and_encoding(data)
+        try:
+            self.text = data[len(self._mark) :].decode(self._encoding, errors_for(self._encoding))
+        except UnicodeDecodeError:
+            raise OSError(errno.EILSEQ, disk.not_unicode(path)) from None
         self.parsed = (blocks.around if is_as_drawn else blocks.parse)(self.text)
 
     def with_block(self, block: blocks.Block | None, title: str = "") -> str:
@@ -33,7 +37,10 @@ class Document:
         newline = "\r\n" if "\r\n" in self.text else "\n"
         if before.strip() and not self.parsed.has_block:
             before += newline * (1 if before.endswith("\n") else 2)
-        return before + block.text("" if before.strip() else title).replace("\n", newline) + after
+        ours = block.text("" if before.strip() else title).replace("\n", newline)
+        if blocks.STRAY_BYTE.search(before + after):  # Whatever their encoding is, ASCII fits in.
+            ours = ours.encode("ascii", "xmlcharrefreplace").decode()
+        return before + ours + after
 
     def write(self, text: str, keeper: Keeper | None = None) -> bool:
         """False, and nothing is written, if someone has saved the file anew since it was read.
@@ -71,15 +78,3 @@ class Document:
                 added = data[len(self.data) :]
                 return None if b"<!--" in added.replace(b"\0", b"") else added
         return None
-
-
-def _decode(data: bytes, encoding: str) -> tuple[str, str]:
-    """The text, and an encoding in which it gives the same bytes back."""
-    if encoding != "utf-8":
-        return data.decode(encoding, "replace"), encoding
-    with suppress(UnicodeDecodeError):
-        return data.decode(), "utf-8"
-    if data.decode(errors="ignore").isascii():
-        with suppress(UnicodeDecodeError):
-            return data.decode("cp1252"), "cp1252"
-    return data.decode(errors="surrogateescape"), "utf-8"

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import cached_property
 from hashlib import blake2b
+from json import detect_encoding
 from pathlib import Path
 
-from openclaw_memory.core import disk
 from openclaw_memory.markdown import blocks
 
 _BYTE_ORDER = {
@@ -22,12 +22,14 @@ _BYTE_ORDER = {
 
 def mark_and_encoding(data: bytes) -> tuple[bytes, str]:
     mark = next((mark for mark in _BYTE_ORDER if data.startswith(mark)), b"")
-    return mark, _BYTE_ORDER.get(mark) or disk.encoding_of(data)
+    # A hole, left by a power cut or by a writer past the end, is not a sign of UTF-32.
+    unmarked = "utf-8" if data.startswith(b"\0\0") else detect_encoding(data)
+    return mark, _BYTE_ORDER.get(mark, unmarked)
 
 
 def errors_for(encoding: str) -> str:
-    """How to encode, so that bytes which were no UTF-8 are written back as they were."""
-    return "surrogateescape" if encoding == "utf-8" else "xmlcharrefreplace"
+    """The handler with which bytes that are no text are written back as they were read."""
+    return "surrogateescape" if encoding == "utf-8" else "surrogatepass"
 
 
 def own_lines(parsed: blocks.Parsed) -> list[str]:
@@ -42,9 +44,7 @@ def counted(lines: Iterable[str]) -> Counter[str]:
 
 class Lines:
     def __init__(self, data: bytes) -> None:
-        # A hole, left by a power cut or by a writer past the end, is not a sign of UTF-16.
-        is_hole = data.startswith(b"\0\0") and not data.startswith(codecs.BOM_UTF32_BE)
-        self._mark, self._encoding = (b"", "utf-8") if is_hole else mark_and_encoding(data)
+        self._mark, self._encoding = mark_and_encoding(data)
         errors = "surrogateescape" if self._encoding == "utf-8" else "replace"
         self._text = data.removeprefix(self._mark).decode(self._encoding, errors)
 

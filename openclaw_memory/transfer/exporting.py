@@ -119,7 +119,7 @@ class _Writer:
                 continue
             self._copied.add(path)
             with suppress(FileNotFoundError):  # Upkeep has just archived it.
-                text = disk.read_text(path)
+                text = disk.read_text(path, strict=True)
                 disk.replace(folder / name, text.encode())
                 self._counts["files"] += 1
                 if written := own_text(text).strip():

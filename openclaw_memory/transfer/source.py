@@ -10,13 +10,13 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
+from json import detect_encoding
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import IO, Any, Self
 
 from msgspec import ValidationError
 
-from openclaw_memory.core.disk import encoding_of
 from openclaw_memory.core.errors import InvalidInput
 from openclaw_memory.transfer.json_stream import MAX_RECORD_CHARS, Item, JsonStream
 
@@ -119,7 +119,7 @@ class SourceFile:
         """The file's beginning, to tell its format by."""
         with self._bytes() as data:
             start = data.read(_HEAD_BYTES)
-        return start.decode(encoding_of(start), errors="replace")
+        return start.decode(detect_encoding(start), errors="replace")
 
     def values(self) -> Iterator[Any]:
         with self._json() as stream:
@@ -168,7 +168,7 @@ class SourceFile:
     @contextmanager
     def _json(self) -> Iterator[JsonStream]:
         with self._bytes() as data:
-            encoding = encoding_of(data.peek(4))
+            encoding = detect_encoding(data.peek(4))
             errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
             self._stream = JsonStream(io.TextIOWrapper(data, encoding, errors))
             yield self._stream

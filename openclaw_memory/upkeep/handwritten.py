@@ -17,7 +17,7 @@ from openclaw_memory.markdown.outline import outline
 
 _MAX_STATEMENTS = 500
 _TIME_OF_DAY = re.compile(r"^\d\d?:\d\d\W{1,3}")
-_NOT_PROSE = re.compile(r"[#|`$<{\[]|https?:|\S+(?: \S+){0,3} --?[a-z]|.*:$")
+_NOT_PROSE = re.compile(r"[#|`$<{\[]|https?:|\S+(?: \S+){0,3} --?[a-z]|.*(?::$|\ufffd)")
 
 
 class Statement(NamedTuple):

@@ -38,6 +38,11 @@ def test_an_agents_settings_lie_over_the_top_level_ones(configured):
     assert [(r.budget, r.deadline_ms) for r in recalls] == [(5, 7), (9, 7), (5, 7)]
 
 
+def test_a_file_in_a_legacy_encoding_is_refused_with_the_remedy(configured):
+    with pytest.raises(ConfigError, match=r"memory\.toml is not valid UTF-8.*save it as UTF-8"):
+        configured('owners = ["telegram:é"]', "cp1252")
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_saved_on_windows_reads_the_same(configured, encoding):
     memory = configured('owners = ["telegram:é"]\r\n[recall]\r\nbudget = 5\r\n', encoding)

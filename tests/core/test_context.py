@@ -21,12 +21,19 @@ async def test_boot_is_the_same_from_turn_to_turn(memory, workspace, clock):
     assert "Be brief." in boots.pop()
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"])
 async def test_an_edited_boot_file_is_picked_up_however_it_was_saved(memory, workspace, encoding):
     (workspace / "AGENTS.md").write_text("Be brief.")
     assert "Be brief." in (await memory.context(ANA, "hi")).boot
     (workspace / "AGENTS.md").write_bytes("Say olá.\r\nTwice.\r\n".encode(encoding))
     assert (await memory.context(ANA, "hi")).boot == "## AGENTS.md\nSay olá.\nTwice."
+
+
+async def test_a_boot_file_in_a_legacy_encoding_is_shown_and_named(memory, workspace, caplog):
+    (path := workspace / "AGENTS.md").write_bytes("Say olá.".encode("cp1252"))
+    assert (await memory.context(ANA, "hi")).boot == "## AGENTS.md\nSay ol\ufffd."
+    assert f"{path} is not valid UTF-8" in caplog.text
+    assert "save it as UTF-8" in caplog.text
 
 
 @pytest.mark.parametrize("filler", ["word ", "漢字仮名"])

@@ -161,6 +161,32 @@ async def test_a_persons_own_bytes_are_never_changed(memory, workspace, own):
     assert contents(memory, OWNER, None) == ["I love 寿司 and crème", "I hate olives"]
 
 
+async def test_a_legacy_file_can_be_saved_as_utf_8_with_our_block_in_it(memory, workspace):
+    (file := workspace / "MEMORY.md").write_bytes("Café notes\n".encode("cp1252"))
+    await say(memory, OWNER, "I love crème")
+    file.write_text(file.read_text("cp1252"), "utf-8")
+    await say(memory, OWNER, "I hate olives")
+    assert contents(memory, OWNER, None) == ["I love crème", "I hate olives"]
+    assert file.read_text("utf-8").startswith("Café notes\n")
+    assert "I love crème" in file.read_text("utf-8")
+
+
+async def test_lines_that_were_drawn_in_windows_1252_are_no_edits(memory, workspace):
+    await say(memory, OWNER, "I love crème")
+    file = workspace / "MEMORY.md"
+    file.write_bytes(f"Café\n{file.read_text('utf-8')}".encode("cp1252"))
+    await say(memory, OWNER, "I hate olives")
+    assert contents(memory, OWNER, None) == ["I love crème", "I hate olives"]
+    assert file.read_bytes().startswith(b"Caf\xe9\n")
+    assert b"olives" in file.read_bytes()
+
+
+def test_broken_utf_16_is_refused_with_the_remedy(tmp_path):
+    (file := tmp_path / "MEMORY.md").write_bytes("Mine\n".encode("utf-16") + b"odd")
+    with pytest.raises(OSError, match=r"MEMORY\.md is not valid .*save it as UTF-8"):
+        documents.Document(file)
+
+
 async def test_a_line_added_inside_our_block_stays_the_persons(memory, file):
     file.write_text(file.read_text().replace("- I love", "- The spare key is with Bea\n- I love"))
     await say(memory, OWNER, "I hate olives")

@@ -84,7 +84,7 @@ async def test_our_lines_are_found_as_facts_and_comments_never_show(memory, work
     assert not any("<!--" in hit.text or hit.source.startswith("MEMORY") for hit in hits)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])
 async def test_whatever_an_editor_saved_is_read(memory, workspace, encoding):
     write(workspace, "Notes.MD", "# Café\r\nThe kiln is hot\r\n", encoding)
     write(workspace, "junk.md", "\0\xff" * 5000, "latin-1")

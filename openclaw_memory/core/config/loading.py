@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from openclaw_memory.core import disk
 from openclaw_memory.core.config.base import Section
 from openclaw_memory.core.config.settings import Settings
-from openclaw_memory.core.errors import ConfigError
+from openclaw_memory.core.errors import ConfigError, InvalidInput
 
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any] | None
 
@@ -37,9 +37,11 @@ def load_config(source: ConfigSource, workspace: Path) -> Config:
         return _parse(source or {}, "config")
     path = Path(source).expanduser()
     try:
-        return _parse(tomllib.loads(disk.read_text(path)), str(path))
+        return _parse(tomllib.loads(disk.read_text(path, strict=True)), str(path))
     except OSError as error:
         raise ConfigError(f"{path} cannot be read: {error.strerror}") from error
+    except InvalidInput as error:
+        raise ConfigError(str(error)) from error
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{path} is not valid TOML: {error}") from error
 
