@@ -15,7 +15,7 @@ from openclaw_memory.capture.intake import sanitise
 from openclaw_memory.core.config.settings import Settings
 from openclaw_memory.core.records.chat import scope_of
 from openclaw_memory.facts.gate import findings
-from openclaw_memory.operator import Operator
+from openclaw_memory.operator import Holdings, Operator
 
 
 def run(data: Path) -> None:
@@ -39,7 +39,7 @@ async def _preferences(data: Path) -> None:
             for number, turn in enumerate(filler):
                 bench.memory.record(chat, turn["content"], role=turn["role"], id=str(number))
             await bench.memory.flush()
-            kept |= {id for ids in _sources(bench, chat).values() for id in ids}
+            kept |= {id for ids in (await _sources(bench, chat)).values() for id in ids}
             bench.now += timedelta(days=1)
             for topic, (preference, request) in zip(topics, pairs, strict=True):
                 if person < len(topics[topic]):
@@ -65,7 +65,7 @@ async def _updates(data: Path) -> None:
     async with bench_with(conversations) as bench:
         for conversation in conversations:
             chat = bench.asker(conversation)
-            sources = _sources(bench, chat)
+            sources = await _sources(bench, chat)
             for question, old, new in _probes(data / "beam" / conversation.name.split("-")[1]):
                 context = await bench.memory.context(chat, question)
                 first = next((id for id in _cited(context, sources) if id in old | new), None)
@@ -96,13 +96,16 @@ def _person(number: int, session: str) -> Chat:
     return Chat(f"{number}:{session}", "direct", platform="bench", sender_id=str(number))
 
 
-def _sources(bench: Bench, chat: Chat) -> dict[str, list[str]]:
+async def _sources(bench: Bench, chat: Chat) -> dict[str, list[str]]:
     """The ids of the messages that each fact came from, by the fact's short id."""
-    facts = Operator(bench.memory).agents.get("main").knowledge.facts
-    return {
-        fact.id[:8]: [source.message_id for source in facts.evidence(fact) if source.message_id]
-        for fact in facts.of(scope_of(chat))
-    }
+
+    def read(held: Holdings) -> dict[str, list[str]]:
+        return {
+            fact.id[:8]: [said.message_id for said in held.facts.evidence(fact) if said.message_id]
+            for fact in held.facts.of(scope_of(chat))
+        }
+
+    return await Operator(bench.memory).call("main", read)
 
 
 def _cited(context: Context, sources: dict[str, list[str]]) -> Iterator[str]:

@@ -1,106 +1,160 @@
-"""The operator's view, the only one that reaches across scopes."""
+"""The second way in, and the only one that reaches across scopes. It is not public.
 
+The command line, the console, the admin route, metrics, import and export all come through here.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple, TypeVar
 
+from openclaw_memory.core import disk
 from openclaw_memory.core.audience import Audience
 from openclaw_memory.core.config.settings import Settings
 from openclaw_memory.core.errors import NotFound, Unavailable
-from openclaw_memory.core.guard import describe
-from openclaw_memory.core.records.chat import AGENT_SCOPE, Chat
-from openclaw_memory.core.records.results import Hits
+from openclaw_memory.core.guard import Stats
+from openclaw_memory.core.layout import Layout
+from openclaw_memory.core.records.chat import AGENT_SCOPE, Chat, scope_of, sender_of
+from openclaw_memory.core.records.facts import Fact
+from openclaw_memory.core.records.results import Forgotten, Hits
+from openclaw_memory.facts.editing import Facts
+from openclaw_memory.forgetting.requests import forget_anywhere
+from openclaw_memory.memory import Memory
 from openclaw_memory.runtime.agent import Agent
-from openclaw_memory.store import ledger
+from openclaw_memory.store.queries import Queries
+from openclaw_memory.workspace import preparing
+from openclaw_memory.workspace.doctor import Finding, Patient, boot_costs, examine
+from openclaw_memory.workspace.overview import overview_of
 
-if TYPE_CHECKING:
-    from openclaw_memory.memory import Memory
+T = TypeVar("T")
+
+
+class Holdings(NamedTuple):
+    """What one agent has stored, for the work that `Operator.call` runs in a thread."""
+
+    settings: Settings
+    layout: Layout
+    events: Queries
+    facts: Facts
+
+
+class Traffic(NamedTuple):
+    """What this process has counted since it opened an agent."""
+
+    agent: str
+    stats: Stats
+    queued: int
 
 
 class Operator:
-    def __init__(self, memory: "Memory") -> None:
-        self.agents, self.upkeep = memory._agents, memory._upkeep
+    """Agents are given by name. Only `remember` and `receiver` create one."""
+
+    def __init__(self, memory: Memory) -> None:
+        self._agents, self._upkeep = memory._agents, memory._upkeep
+        self.clock, self.guard = self._agents.clock, memory.guard
+
+    async def names(self) -> list[str]:
+        """Every agent that is configured, open or has stored something, disabled ones too."""
+        return await self._agents.names()
 
     def settings(self, name: str) -> Settings:
-        return self.agents.config.for_agent(name)
+        return self._agents.config.for_agent(name)
 
-    async def agent(self, name: str) -> Agent:
-        """An agent that exists already: looking at one never creates it."""
-        if name not in (names := await self.agents.names()):
-            raise NotFound(f"there is no agent {name!r}; there are: {', '.join(names)}")
-        return self.agents.get(name)
+    def layout(self, name: str) -> Layout:
+        return self._agents.layout(name)
 
-    async def overview(self, name: str) -> dict[str, Any]:
-        if not self.agents.config.for_agent(name).enabled:
-            health = {"enabled": False, "messages": 0, "active_facts": 0, "dropped": 0}
-            return {"health": health, "facts": [], "embeddings": {}}
-        return await overview_of(await self.agent(name))
+    async def call(self, name: str, work: Callable[[Holdings], T], *, sync: bool = True) -> T:
+        """Run blocking work, once all that was recorded is stored."""
+        agent = await self._existing(name)
+        if sync:
+            await agent.sync()
+        held = Holdings(agent.settings, agent.layout, agent.events, agent.knowledge.facts)
+        return await agent.call(partial(work, held))
 
     async def search(
         self, name: str, query: str, limit: int = 10, *, explain: bool = False
     ) -> Hits:
-        agent = await self.agent(name)
+        """In every scope, and in the workspace's Markdown."""
+        agent = await self._existing(name)
         await agent.sync()
-        return await agent.search(await everyone(agent), query, limit, explain=explain)
+        everyone = Audience(
+            chat=Chat("operator", "direct", name),
+            reader="owner",
+            home=AGENT_SCOPE,
+            sender_ids=frozenset(),
+            is_owner=True,
+            is_moderator=True,
+            scopes=tuple(await agent.call(agent.events.scopes)),
+        )
+        return await agent.search(everyone, query, limit, explain=explain)
+
+    async def remember(self, chat: Chat, text: str, topic: str | None, *, pinned: bool) -> Fact:
+        agent = self._agents.get(chat.agent)
+        await agent.sync()
+        remember = partial(agent.knowledge.facts.remember, scope_of(chat), text, topic=topic)
+        return await agent.call(partial(remember, sender=sender_of(chat), pinned=pinned))
+
+    async def forget(self, name: str, id: str, *, dry_run: bool) -> Forgotten:
+        """Erase by id, in whichever scope that is."""
+        await self._existing(name)
+        return await forget_anywhere(self._agents, name, id, dry_run=dry_run)
+
+    def receiver(self, name: str) -> Agent | None:
+        """For an import, which writes past the queue. None if the agent is disabled."""
+        return self._agents.find(name)
 
     async def rebuild(self, name: str) -> None:
         """Draw every view again from the journal."""
-        agent = await self.agent(name)
-        await agent.flush()
-        await agent.call(agent.store.rebuild)
-        await agent.call(agent.tiers.tidy)
+        await (await self._existing(name)).rebuild()
 
+    async def bootstrap(self, name: str, progress: Callable[[int, int], None]) -> Counter[str]:
+        """Distil the whole history. `progress` is told how many scopes of all are done."""
+        return await self._upkeep.bootstrap(await self._existing(name), progress)
 
-async def overview_of(agent: Agent) -> dict[str, Any]:
-    """Health, facts and embeddings. With a failing disk it still answers, and says so."""
-    overview: dict[str, Any] = {"health": _counters(agent), "facts": [], "embeddings": {}}
-    for step in (agent.sync, partial(agent.call, partial(_add_stored, agent, overview))):
+    async def overview(self, name: str) -> dict[str, Any]:
+        if not self.settings(name).enabled:
+            health = {"enabled": False, "messages": 0, "active_facts": 0, "dropped": 0}
+            return {"health": health, "facts": [], "embeddings": {}}
+        return await overview_of(await self._existing(name))
+
+    async def examine(self, *, accept: bool) -> dict[str, dict[str, Any]]:
+        """Each agent's boot cost and what needs mending. `accept` approves its boot files first."""
+        return {a.name: await self._examine(a, accept) async for a in self._agents.each()}
+
+    async def traffic(self, name: str) -> Traffic:
+        agent = await self._existing(name)
+        return Traffic(name, agent.stats, agent.queued)
+
+    def opened(self) -> Iterator[Traffic]:
+        """Each stays open until the next is taken, so the three calls below open nothing for it."""
+        return (Traffic(agent.name, agent.stats, agent.queued) for agent in self._agents.opened())
+
+    async def size(self, name: str) -> int:
+        """The store's bytes. This visits each of its files."""
+        agent = self._agents.get(name)
+        return await agent.call(partial(disk.folder_size, agent.layout.data))
+
+    async def stored(self, name: str) -> tuple[int, float | None]:
+        """The number of messages, without waiting for the queue, and the share with embeddings."""
+        agent = self._agents.get(name)
+        embeddings = await agent.call(agent.embedding_health) if agent.settings.embeddings else {}
+        return await agent.call(agent.events.count_messages), embeddings.get("coverage")
+
+    async def jobs(self, name: str) -> dict[str, Any]:
+        """Each job's last report and next run, and the self-test's trend."""
+        return await self._upkeep.status(self._agents.get(name))
+
+    async def _existing(self, name: str) -> Agent:
+        if name not in (names := await self.names()):
+            raise NotFound(f"there is no agent {name!r}; there are: {', '.join(names)}")
+        return self._agents.get(name)
+
+    async def _examine(self, agent: Agent, accept: bool) -> dict[str, Any]:
+        if accept:
+            await agent.call(partial(preparing.accept, agent.layout, agent.settings))
         try:
-            await step()
+            await agent.sync()
+            costs = await agent.call(partial(boot_costs, agent))
         except Unavailable as error:
-            overview["health"]["problems"].append(describe(error))
-    overview["health"]["queued"] = len(agent.writer.queue)
-    return overview
-
-
-async def everyone(agent: Agent) -> Audience:
-    """The operator as an audience: every scope, and the workspace's Markdown."""
-
-    def scopes() -> tuple[str, ...]:
-        with agent.store.database.read() as db:
-            return tuple(ledger.scopes(db))
-
-    return Audience(
-        chat=Chat("operator", "direct", agent.name),
-        reader="owner",
-        home=AGENT_SCOPE,
-        sender_ids=frozenset(),
-        is_owner=True,
-        is_moderator=True,
-        scopes=await agent.call(scopes),
-    )
-
-
-def _counters(agent: Agent) -> dict[str, Any]:
-    stats = agent.stats
-    return {
-        "enabled": True,
-        "messages": 0,
-        "active_facts": 0,
-        "dropped": stats.dropped.total(),
-        "dropped_by_reason": dict(+stats.dropped.copy()),
-        "skipped": dict(+stats.skipped.copy()),
-        "contexts": stats.counts["contexts"],
-        "degraded": stats.counts["degraded"],
-        "failures": dict(agent.guard.failures),
-        "problems": [],
-    }
-
-
-def _add_stored(agent: Agent, overview: dict[str, Any]) -> None:
-    health = overview["health"]
-    health.update(_counters(agent), problems=health["problems"] + agent.store.journal.problems())
-    with agent.store.database.read() as db:
-        health["messages"] = ledger.count_messages(db)
-        health["scopes"] = len(ledger.scopes(db))
-        health["active_facts"], overview["facts"] = agent.knowledge.overview()
-    overview["embeddings"] = agent.searcher.embedding_health()
+            return {"boot_tokens": {}, "findings": [Finding("error", "store", str(error))]}
+        return {"boot_tokens": costs, "findings": await examine(Patient(agent, self._upkeep))}

@@ -10,7 +10,7 @@ from openclaw_memory.cli.display import say
 from openclaw_memory.cli.opening import existing_memory
 from openclaw_memory.core.errors import InvalidInput
 from openclaw_memory.facts.adoption import Adoption
-from openclaw_memory.operator import Operator
+from openclaw_memory.operator import Holdings, Operator
 
 _STYLES = {"+": "green", "-": "red"}
 
@@ -29,15 +29,8 @@ async def command(
     It shows a diff first, and keeps a backup beside the file.
     """
     async with existing_memory(workspace, config) as memory:
-        chosen = await Operator(memory).agent(agent)
-        if not chosen.layout.owner_scopes:
-            raise InvalidInput("MEMORY.md is the owner's: set `owners` in the config first")
-        if chosen.settings.host_markdown or chosen.settings.journal.url:
-            raise InvalidInput(
-                "with `host_markdown` or `journal.url`, MEMORY.md is not ours to curate"
-            )
-        scope = min(chosen.layout.owner_scopes)
-        adoption = await chosen.call(lambda: Adoption.of(chosen.knowledge.facts, scope))
+        operator = Operator(memory)
+        adoption = await operator.call(agent, _plan, sync=False)
         if not adoption.claims:
             say(f"{adoption.document.path} has no hand-written lines to adopt.")
             return
@@ -47,4 +40,13 @@ async def command(
         say(f"\nLines that become facts: {len(adoption.claims)}. Any that do not fit in MEMORY.md")
         say("are kept in memory/registers/ and memory/archive/.")
         if not dry_run and (yes or click.confirm("Adopt them?", abort=True)):
-            say(f"Adopted. The old file is {await chosen.call(adoption.carry_out)}")
+            backup = await operator.call(agent, lambda _: adoption.carry_out(), sync=False)
+            say(f"Adopted. The old file is {backup}")
+
+
+def _plan(held: Holdings) -> Adoption:
+    if not held.layout.owner_scopes:
+        raise InvalidInput("MEMORY.md is the owner's: set `owners` in the config first")
+    if held.settings.host_markdown or held.settings.journal.url:
+        raise InvalidInput("with `host_markdown` or `journal.url`, MEMORY.md is not ours to curate")
+    return Adoption.of(held.facts, min(held.layout.owner_scopes))

@@ -19,11 +19,11 @@ from openclaw_memory.transfer.backup import backup
 @workspace_options
 def command(destination: Path, as_json: bool, workspace: Path, config: Path | None) -> None:
     """Save the journal and the Markdown in a folder, under today's date, or as a named .tar.gz."""
-    agents = Operator(existing_memory(workspace, config)).agents
+    operator = Operator(existing_memory(workspace, config))
     if destination.is_dir() or destination.suffix not in (".gz", ".tgz"):
-        destination /= f"memory-{agents.clock():%Y%m%dT%H%M%SZ}.tar.gz"
+        destination /= f"memory-{operator.clock():%Y%m%dT%H%M%SZ}.tar.gz"
     with working("Backing up"):
-        counts = backup(agents, asyncio.run(agents.names()), destination.absolute())
+        counts = backup(operator, asyncio.run(operator.names()), destination.absolute())
     if as_json:
         print_json({"path": destination, "saved": counts})
     else:

@@ -27,11 +27,10 @@ async def command(agent: str, as_json: bool, workspace: Path, config: Path | Non
     It can be stopped and run again, and reads only what is new.
     """
     async with existing_memory(workspace, config) as memory:
-        found = await Operator(memory).agent(agent)
         with progress() as bars:
             bar = bars.add_task("Reading history", total=None)
-            counts = await Operator(memory).upkeep.bootstrap(
-                found, lambda done, total: bars.update(bar, completed=done, total=total)
+            counts = await Operator(memory).bootstrap(
+                agent, lambda done, total: bars.update(bar, completed=done, total=total)
             )
     if as_json:
         print_json(dict.fromkeys(("turns", "episodes", "stated", "hypotheses"), 0) | counts)

@@ -7,7 +7,7 @@ import click
 from openclaw_memory import Chat
 from openclaw_memory.cli.common import asynchronous, json_option, print_json, workspace_options
 from openclaw_memory.cli.display import say
-from openclaw_memory.cli.opening import chat_options, existing_agent, existing_memory, or_owner
+from openclaw_memory.cli.opening import chat_options, check_named, existing_memory, or_owner
 from openclaw_memory.cli.search import print_hits
 
 
@@ -32,7 +32,7 @@ async def command(
     """Show what the bot would be given for a message, by default the owner's. Nothing is stored."""
     async with existing_memory(workspace, config) as memory:
         chat, message = or_owner(chat, memory, agent), " ".join(text)
-        await existing_agent(memory, agent, chat)
+        await check_named(memory, agent, chat)
         # A running bot has its caches warm. Without this, a new process would miss the deadline.
         await memory.search(chat, message)
         context = await memory.context(chat, message, budget=budget, explain=explain)

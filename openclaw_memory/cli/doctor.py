@@ -1,21 +1,17 @@
 """`doctor`: what each agent's boot costs, and what needs mending."""
 
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 from openclaw_memory_adapters import openclaw
 
-from openclaw_memory import Unavailable
 from openclaw_memory.cli.common import asynchronous, json_option, print_json, workspace_options
 from openclaw_memory.cli.display import print_table, say
 from openclaw_memory.cli.opening import existing_memory
 from openclaw_memory.core.threads import in_thread
 from openclaw_memory.operator import Operator
-from openclaw_memory.runtime.agent import Agent
-from openclaw_memory.workspace import preparing
-from openclaw_memory.workspace.doctor import Finding, Patient, boot_costs, examine
+from openclaw_memory.workspace.doctor import Finding
 
 _AUDIENCES = ("owner", "person", "room", "subagent", "heartbeat")
 _STYLES = {"note": "dim", "warning": "yellow", "error": "red"}
@@ -29,8 +25,7 @@ _STYLES = {"note": "dim", "warning": "yellow", "error": "red"}
 async def command(accept: bool, as_json: bool, workspace: Path, config: Path | None) -> None:
     """Check a workspace and say how to mend it. Exits with 1 for an error, but not a warning."""
     async with existing_memory(workspace, config) as memory:
-        admin = Operator(memory)
-        agents = {a.name: await _report(admin, a, accept) async for a in admin.agents.each()}
+        agents = await Operator(memory).examine(accept=accept)
         concerns = await in_thread(lambda: openclaw.check(memory))
     host = [Finding("warning", "openclaw", f"{c.problem} {c.remedy}") for c in concerns]
     findings = [(name, each) for name, report in agents.items() for each in report["findings"]]
@@ -41,17 +36,6 @@ async def command(accept: bool, as_json: bool, workspace: Path, config: Path | N
         _print(agents, findings)
     if any(finding.level == "error" for _, finding in findings):
         raise click.exceptions.Exit(1)
-
-
-async def _report(admin: Operator, agent: Agent, accept: bool) -> dict[str, Any]:
-    if accept:
-        await agent.call(partial(preparing.accept, agent.layout, agent.settings))
-    try:
-        await agent.sync()
-        costs = await agent.call(partial(boot_costs, agent))
-    except Unavailable as error:
-        return {"boot_tokens": {}, "findings": [Finding("error", "store", str(error))]}
-    return {"boot_tokens": costs, "findings": await examine(Patient(agent, admin.upkeep))}
 
 
 def _print(agents: dict[str, dict[str, Any]], findings: list[tuple[str, Finding]]) -> None:

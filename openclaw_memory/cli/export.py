@@ -21,9 +21,9 @@ def command(
     folder: Path, person: str | None, as_json: bool, workspace: Path, config: Path | None
 ) -> None:
     """Write every agent's memory to a new FOLDER, as Markdown to read and JSONL to import."""
-    agents = Operator(existing_memory(workspace, config)).agents
+    operator = Operator(existing_memory(workspace, config))
     with working("Exporting"):
-        counts = export(agents, asyncio.run(agents.names()), folder.absolute(), person)
+        counts = export(operator, asyncio.run(operator.names()), folder.absolute(), person)
     if as_json:
         print_json({"path": folder, "exported": counts})
     else:

@@ -10,11 +10,11 @@ import click
 from openclaw_memory import Chat
 from openclaw_memory.cli.common import asynchronous, json_option, print_json, workspace_options
 from openclaw_memory.cli.display import day, print_table, say, shortened
-from openclaw_memory.cli.opening import chat_options, existing_agent, existing_memory
+from openclaw_memory.cli.opening import chat_options, check_named, existing_memory
 from openclaw_memory.core.audience import audience_of
 from openclaw_memory.core.records.base import short_id
 from openclaw_memory.core.records.facts import Fact
-from openclaw_memory.runtime.agent import Agent
+from openclaw_memory.operator import Holdings, Operator
 
 
 @click.command()
@@ -35,25 +35,25 @@ async def command(
 ) -> None:
     """List everyone's facts, or one person's or room's. With an ID: its evidence and history."""
     async with existing_memory(workspace, config) as memory:
-        keeper = await existing_agent(memory, agent, chat)
+        await check_named(memory, agent, chat)
         if id:
-            await keeper.call(lambda: _show(keeper, id, as_json))
+            await Operator(memory).call(agent, lambda held: _show(held, id, as_json))
         else:
-            await keeper.call(lambda: _list(keeper, chat, every, as_json))
+            await Operator(memory).call(agent, lambda held: _list(held, chat, every, as_json))
 
 
-def _list(agent: Agent, chat: Chat | None, every: bool, as_json: bool) -> None:
-    known, zone = agent.knowledge.facts, agent.settings.zone
-    scopes = audience_of(chat, agent.settings).scopes if chat else sorted(known.scopes())
+def _list(held: Holdings, chat: Chat | None, every: bool, as_json: bool) -> None:
+    known, zone = held.facts, held.settings.zone
+    scopes = audience_of(chat, held.settings).scopes if chat else sorted(known.scopes())
     facts = [fact for scope in scopes for fact in known.of(scope, None if every else "active")]
     if as_json:
         print_json({"facts": facts})
     elif not facts:
         say("No facts yet.")
     else:
-        for scope, held in groupby(facts, attrgetter("scope")):
+        for scope, filed in groupby(facts, attrgetter("scope")):
             say(scope, "bold")
-            rows = (_row(fact, zone) for fact in held)
+            rows = (_row(fact, zone) for fact in filed)
             print_table(("id", "updated", "kind", "speaker", "fact"), rows)
             say()
 
@@ -64,8 +64,8 @@ def _row(fact: Fact, zone: tzinfo) -> tuple[object, ...]:
     return short_id(fact.id), day(fact.updated, zone), kind, speaker, shortened(fact.content)
 
 
-def _show(agent: Agent, id: str, as_json: bool) -> None:
-    known, zone = agent.knowledge.facts, agent.settings.zone
+def _show(held: Holdings, id: str, as_json: bool) -> None:
+    known, zone = held.facts, held.settings.zone
     fact = known.get(id)
     evidence, history = known.evidence(fact), known.history(fact)
     if as_json:

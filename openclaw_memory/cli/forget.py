@@ -16,10 +16,9 @@ from openclaw_memory.cli.common import (
     workspace_options,
 )
 from openclaw_memory.cli.display import counted, say, working
-from openclaw_memory.cli.opening import chat_options, existing_agent, existing_memory
+from openclaw_memory.cli.opening import chat_options, check_named, existing_memory
 from openclaw_memory.context.lines import as_line
 from openclaw_memory.core.records.results import Forgotten, Item
-from openclaw_memory.forgetting.requests import forget_anywhere
 from openclaw_memory.operator import Operator
 
 
@@ -59,10 +58,10 @@ async def command(
         raise click.UsageError("--person reaches every chat, so it takes no --as or --in")
 
     async with existing_memory(workspace, config) as memory:
-        await existing_agent(memory, agent, chat)
+        await check_named(memory, agent, chat)
         erase: Callable[..., Awaitable[Forgotten]]
         if id and not chat:
-            erase = partial(forget_anywhere, Operator(memory).agents, agent, id)
+            erase = partial(Operator(memory).forget, agent, id)
         else:
             erase = partial(
                 memory.forget,

@@ -74,7 +74,7 @@ async def command(
         bars.update(bar, description="Counting" if dry_run else "Importing", total=total)
         async with memory:
             report = await import_entries(
-                Operator(memory).agents,
+                Operator(memory),
                 export.entries(),
                 agent=agent,
                 dry_run=dry_run,

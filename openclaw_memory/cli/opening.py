@@ -13,8 +13,7 @@ from openclaw_memory import Chat, Memory, NotFound
 from openclaw_memory.cli.common import ADDRESS, agent_option
 from openclaw_memory.cli.display import shown
 from openclaw_memory.core.records.chat import scope_of
-from openclaw_memory.operator import Operator, everyone
-from openclaw_memory.runtime.agent import Agent
+from openclaw_memory.operator import Operator
 
 
 class BriefMemory(Memory):
@@ -30,14 +29,12 @@ def existing_memory(workspace: Path, config: Path | None) -> Memory:
     return BriefMemory(workspace, config)
 
 
-async def existing_agent(memory: Memory, name: str, chat: Chat | None) -> Agent:
-    """The agent, up to date. A mistyped chat would look like an empty one, so it gets a note."""
-    agent = await Operator(memory).agent(name)
-    await agent.sync()
-    if chat and (scope := scope_of(chat)) not in (known := (await everyone(agent)).scopes):
+async def check_named(memory: Memory, agent: str, chat: Chat | None) -> None:
+    """Refuse an unknown agent. A mistyped chat would look like an empty one, so it gets a note."""
+    known = await Operator(memory).call(agent, lambda held: held.events.scopes())
+    if chat and (scope := scope_of(chat)) not in known:
         alike = "".join(f" Did you mean {each}?" for each in get_close_matches(scope, known, 1))
         click.echo(shown(f"Note: nothing is stored under {scope}.{alike}"), err=True)
-    return agent
 
 
 def chat_options(function: Callable[..., None]) -> Callable[..., None]:

@@ -19,12 +19,12 @@ async def command(agent: str | None, as_json: bool, workspace: Path, config: Pat
     """Make the search index, facts and session files again from the journal. No model is needed."""
     messages = {}
     async with existing_memory(workspace, config) as memory:
-        admin = Operator(memory)
-        enabled = [name for name in await admin.agents.names() if memory.settings(name).enabled]
+        operator = Operator(memory)
+        enabled = [name for name in await operator.names() if memory.settings(name).enabled]
         for name in [agent] if agent else enabled:
             with working(f"Rebuilding {name}"):
-                await admin.rebuild(name)
-            messages[name] = (await admin.overview(name))["health"]["messages"]
+                await operator.rebuild(name)
+            messages[name] = (await operator.overview(name))["health"]["messages"]
             if not as_json:
                 say(f"Rebuilt {name} from {messages[name]:,} messages.")
     if as_json:

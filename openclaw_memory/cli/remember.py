@@ -9,7 +9,6 @@ from openclaw_memory.cli.common import asynchronous, json_option, print_json, wo
 from openclaw_memory.cli.display import say
 from openclaw_memory.cli.opening import BriefMemory, chat_options, or_owner
 from openclaw_memory.core.records.base import short_id
-from openclaw_memory.core.records.chat import scope_of, sender_of
 from openclaw_memory.operator import Operator
 
 
@@ -34,14 +33,8 @@ async def command(
     """Store a fact about a person (by default the owner) or for a room."""
     memory = BriefMemory(workspace, config)
     chat = or_owner(chat, memory, agent)
-    scope, sender = scope_of(chat), sender_of(chat)
     async with memory:
-        keeper = Operator(memory).agents.get(agent)
-        await keeper.sync()
-        remember = keeper.knowledge.facts.remember
-        fact = await keeper.call(
-            lambda: remember(scope, " ".join(text), sender=sender, topic=topic, pinned=pin)
-        )
+        fact = await Operator(memory).remember(chat, " ".join(text), topic, pinned=pin)
         await memory.flush()
     if as_json:
         print_json(fact)

@@ -9,7 +9,7 @@ import click
 from openclaw_memory import Chat, Hit
 from openclaw_memory.cli.common import asynchronous, json_option, print_json, workspace_options
 from openclaw_memory.cli.display import day, print_table, say, shortened
-from openclaw_memory.cli.opening import chat_options, existing_agent, existing_memory
+from openclaw_memory.cli.opening import chat_options, check_named, existing_memory
 from openclaw_memory.memory import MAX_HITS
 from openclaw_memory.operator import Operator
 
@@ -41,7 +41,7 @@ async def command(
     """Search every person and room or, with --as or --in, only what that chat may see."""
     async with existing_memory(workspace, config) as memory:
         if chat:
-            await existing_agent(memory, agent, chat)
+            await check_named(memory, agent, chat)
             hits = await memory.search(chat, " ".join(query), limit=limit, explain=explain)
         else:
             hits = await Operator(memory).search(agent, " ".join(query), limit, explain=explain)

@@ -24,13 +24,13 @@ async def command(as_json: bool, workspace: Path, config: Path | None) -> None:
     """Show what each agent has stored. Exits with 1 if the store has a problem."""
     agents: dict[str, dict[str, Any]] = {}
     async with existing_memory(workspace, config) as memory:
-        admin = Operator(memory)
-        for name in await admin.agents.names():
-            overview = await admin.overview(name)
+        operator = Operator(memory)
+        for name in await operator.names():
+            overview = await operator.overview(name)
             agents[name] = {"scopes": 0, "problems": [], "embeddings": overview["embeddings"]}
             agents[name].update((k, v) for k, v in overview["health"].items() if k in _STORED)
     for name, status in agents.items():
-        status["bytes"] = folder_size(admin.agents.layout(name).data)
+        status["bytes"] = folder_size(operator.layout(name).data)
 
     if as_json:
         print_json({"workspace": memory.workspace, "agents": agents})

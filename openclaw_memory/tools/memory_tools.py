@@ -14,9 +14,9 @@ from openclaw_memory.core.records.results import HitKind
 from openclaw_memory.facts.gate import MAX_FACT_CHARS
 from openclaw_memory.facts.notes import MAX_NOTE_CHARS
 from openclaw_memory.forgetting.requests import forget_for
-from openclaw_memory.operator import overview_of
 from openclaw_memory.tools import changes
 from openclaw_memory.tools.definition import Arguments, Call, Tool
+from openclaw_memory.workspace.overview import overview_of
 
 _Id = Annotated[str, Meta(description="An id that recall or search showed.", max_length=40)]
 _TIME = "YYYY-MM-DD, or an ISO 8601 time."

@@ -19,7 +19,7 @@ from openclaw_memory.core.layout import Layout
 from openclaw_memory.core.records.events import Erased
 from openclaw_memory.journal.files import FileJournal
 from openclaw_memory.journal.protocol import Journal
-from openclaw_memory.runtime.agents import Agents
+from openclaw_memory.operator import Operator
 from openclaw_memory.transfer.staging import journals, staged
 
 _KEPT = ("*.md", "memory/**/*", "shared/**/*", "runbooks/**/*", DEFAULT_FILE.as_posix())
@@ -27,7 +27,7 @@ _NOT_KEPT = ("events", "sessions", "links", "locks", "memory.db")
 """In the data folder: the journal, which is copied through its own interface, and the views."""
 
 
-def backup(agents: Agents, names: Sequence[str], destination: Path) -> Counter[str]:
+def backup(operator: Operator, names: Sequence[str], destination: Path) -> Counter[str]:
     """Write a .tar.gz, and count what is in it."""
     counts = Counter(events=0, files=0)
     with staged(destination) as output:
@@ -35,7 +35,7 @@ def backup(agents: Agents, names: Sequence[str], destination: Path) -> Counter[s
             os.fdopen(disk.open_private(output, os.O_WRONLY), "wb") as file,
             tarfile.open(fileobj=file, mode="w:gz", compresslevel=3) as archive,
         ):
-            for number, (layout, journal) in enumerate(journals(agents, names)):
+            for number, (layout, journal) in enumerate(journals(operator, names)):
                 place = _place(layout)
                 # Files first: the journal may then be ahead of them, which is how views live.
                 for path in _files(layout, output.parent):

@@ -21,20 +21,20 @@ from openclaw_memory.core.records.events import Activity, Erased, Event, Message
 from openclaw_memory.core.records.facts import CONSENT_SCOPE, Consent
 from openclaw_memory.journal.protocol import FORMAT, Journal, read_all
 from openclaw_memory.markdown.blocks import own_text
-from openclaw_memory.runtime.agents import Agents
+from openclaw_memory.operator import Operator
 from openclaw_memory.transfer import markdown
 from openclaw_memory.transfer.own_format import FILE_NAME, Handwritten, Header
 from openclaw_memory.transfer.staging import journals, staged
 
 
 def export(
-    agents: Agents, names: Sequence[str], destination: Path, person: str | None = None
+    operator: Operator, names: Sequence[str], destination: Path, person: str | None = None
 ) -> Counter[str]:
     """Write a folder, and count what is in it."""
     counts = Counter(messages=0)
     with staged(destination) as folder, _create(folder / FILE_NAME) as lines:
-        for layout, journal in journals(agents, names):
-            settings = agents.config.for_agent(layout.agent)
+        for layout, journal in journals(operator, names):
+            settings = operator.settings(layout.agent)
             writer = _Writer(layout, journal, settings, lines, folder, counts)
             if person:
                 writer.one_person(same_person(person, settings))

@@ -20,8 +20,8 @@ from openclaw_memory.core.cache import MB, SizedCache
 from openclaw_memory.core.records.chat import scope_of, sender_of
 from openclaw_memory.core.records.events import Erased, Event, Message
 from openclaw_memory.core.records.incoming import ChatMessage
+from openclaw_memory.operator import Operator
 from openclaw_memory.runtime.agent import Agent
-from openclaw_memory.runtime.agents import Agents
 from openclaw_memory.transfer.markdown import restore
 from openclaw_memory.transfer.own_format import Exported, Handwritten
 from openclaw_memory.transfer.repeats import Repeats
@@ -48,7 +48,7 @@ class Report:
 
 
 async def import_entries(
-    agents: Agents,
+    operator: Operator,
     entries: Iterable[Entry],
     *,
     agent: str | None = None,
@@ -67,7 +67,7 @@ async def import_entries(
                 named = entry.agent if isinstance(entry, Exported) else entry[0].chat.agent
                 by_agent[agent or named].append(entry)
         for name, its_entries in by_agent.items():
-            if (receiver := agents.find(name)) is None:
+            if (receiver := operator.receiver(name)) is None:
                 report.skipped[f"the agent {name} is disabled"] += len(its_entries)
                 continue
             if name not in targets:
@@ -96,7 +96,7 @@ class _Target:
 
     def __init__(self, agent: Agent, report: Report, dry_run: bool) -> None:
         self._agent, self._report, self._dry_run = agent, report, dry_run
-        self._settings, self._store = agent.settings, agent.store
+        self._settings, self._events = agent.settings, agent.events
         self._intake = Intake(agent.settings)
         self._questions = Questions()
         self._last_times: LRUCache[str, datetime] = LRUCache(50_000)
@@ -110,7 +110,7 @@ class _Target:
     def take(
         self, agent: Agent, entries: Sequence[tuple[ChatMessage, str | None] | Exported]
     ) -> None:
-        self._agent, self._store = agent, agent.store  # It may have been closed and opened again.
+        self._agent, self._events = agent, agent.events  # It may have been closed and opened again.
         groups: defaultdict[tuple[str, bool], list[Event]] = defaultdict(list)
         renumbered = set()
         for entry in entries:
@@ -130,7 +130,7 @@ class _Target:
                 # Our own export brings its facts with it. For the others they are drawn now.
                 messages = [event for event in new if isinstance(event, Message)]
                 admit = self._agent.knowledge.admit
-                self._store.commit(scope, new if is_ours else admit(scope, messages))
+                self._events.commit(scope, new if is_ours else admit(scope, messages))
 
     def _event(self, message: ChatMessage, key: str | None) -> Event | str:
         if reason := reason_to_skip(message, self._settings):
@@ -162,7 +162,7 @@ class _Target:
             record = replace(record, text=sanitise(text, self._settings))
         if not isinstance(record, Handwritten):
             return self._not_in_future(record)
-        if not (reason := restore(self._store, record, dry_run=self._dry_run)):
+        if not (reason := restore(self._events, record, dry_run=self._dry_run)):
             self._report.taken["files"] += 1
         return reason
 
@@ -182,7 +182,7 @@ class _Target:
         ids = [id for id in tombstone.ids if seen.admits(replace(tombstone, id=id))]
         seen.erased.update(ids)
         if ids and not self._dry_run:
-            self._store.erase(tombstone.scope, ids, tombstone.at)
+            self._events.erase(tombstone.scope, ids, tombstone.at)
 
     def _with_consent(self, scope: str, events: list[Event]) -> list[Event]:
         senders = [getattr(event, "sender", None) for event in events]
@@ -209,8 +209,8 @@ class _Target:
 
     def _repeats_of(self, scope: str) -> Repeats:
         if (repeats := self._repeats.get(scope)) is None:
-            head = self._heads.setdefault(scope, self._store.journal.head(scope))
+            head = self._heads.setdefault(scope, self._events.head(scope))
             if head:
-                self._store.sync([scope])  # A replica has views only of what it has served.
-            repeats = self._repeats.put(scope, Repeats(self._store, scope, head))
+                self._events.sync([scope])  # A replica has views only of what it has served.
+            repeats = self._repeats.put(scope, Repeats(self._events, scope, head))
         return repeats

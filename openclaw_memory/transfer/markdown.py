@@ -8,7 +8,7 @@ from openclaw_memory.core.layout import Layout
 from openclaw_memory.markdown.blocks import own_text
 from openclaw_memory.markdown.displaced import Keeper
 from openclaw_memory.markdown.documents import Document
-from openclaw_memory.store.store import Store
+from openclaw_memory.store.events import Events
 from openclaw_memory.transfer.own_format import Handwritten
 
 _OF_A_SCOPE = ("MEMORY.md", "USER.md", "memory/**/*.md")
@@ -28,18 +28,18 @@ def pages(layout: Layout, scope: str | None) -> Iterator[tuple[str, Path]]:
             yield _ARCHIVE + path.relative_to(archive).as_posix(), path
 
 
-def restore(store: Store, record: Handwritten, *, dry_run: bool) -> str | None:
+def restore(events: Events, record: Handwritten, *, dry_run: bool) -> str | None:
     """Write a file that is missing. Returns the reason if it was not written."""
-    layout = store.layout
+    layout = events.layout
     path = _folder(layout, record.scope) / record.path
     if own_text(Document(path).text).strip():
         return _THERE_ALREADY
     # A tombstone holds no text, so there is no telling whether these lines were among the erased.
-    if any(map(store.journal.erased_at, [record.scope] if record.scope else layout.owner_scopes)):
+    if any(map(events.erased_at, [record.scope] if record.scope else layout.owner_scopes)):
         return "a file that may repeat what was forgotten here"
     if dry_run:
         return None
-    with store.file_lock():
+    with events.file_lock():
         document, keeper = Document(path), Keeper.of(layout)
         text = "\n".join([record.text, "", *([document.text] if document.stamp else [])])
         is_written = not own_text(document.text).strip() and document.write(text, keeper)

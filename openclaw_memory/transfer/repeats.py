@@ -6,10 +6,8 @@ from collections.abc import Collection, Sequence
 from cachetools import LRUCache
 
 from openclaw_memory.core.records.events import Event, Message, moment_id
-from openclaw_memory.journal.protocol import read_all
 from openclaw_memory.journal.seen import Seen
-from openclaw_memory.store import ledger
-from openclaw_memory.store.store import Store
+from openclaw_memory.store.events import Events
 
 STORED, FORGOTTEN = "already stored", "forgotten earlier"
 
@@ -23,12 +21,12 @@ _Candidates = dict[str | int, list[Message]]
 class Repeats:
     """The journal refuses a repeated id by itself. This also finds a message under another id."""
 
-    def __init__(self, store: Store, scope: str, head: int) -> None:
+    def __init__(self, store: Events, scope: str, head: int) -> None:
         """Only events up to `head`, which were there before this import, can be another's twin."""
         self._store, self._scope, self._head = store, scope, head
         self.seen = Seen()
         self._sessions: set[str] = set()
-        for event in read_all(store.journal, scope):
+        for event in store.journalled(scope):
             self.seen.add(event)
             if event.seq <= head:
                 self._sessions.add(event.session)
@@ -94,14 +92,11 @@ class Repeats:
         """Earlier messages, by text and by second, from the span of time that these cover."""
         times = [event.at.timestamp() for event in events]
         start, end = min(times) - _CLOCK_DIFFERENCE, max(times) + _CLOCK_DIFFERENCE
-        where = "scope = ? AND type = 'turn' AND session = ? AND at BETWEEN ? AND ? AND +seq <= ?"
         texts = {event.text for event in events if isinstance(event, Message)}
         wanted: set[str | int] = {*texts, *map(int, times)}
         found: _Candidates = defaultdict(list)
-        with self._store.database.read() as db:
-            for session in self._sessions:
-                turns = ledger.select(db, where, self._scope, session, start, end, self._head)
-                for turn in (turn for turn in turns if isinstance(turn, Message)):
-                    for key in wanted.intersection((turn.text, int(turn.at.timestamp()))):
-                        found[key].append(turn)
+        for session in self._sessions:
+            for turn in self._store.session_turns(self._scope, session, start, end, self._head):
+                for key in wanted.intersection((turn.text, int(turn.at.timestamp()))):
+                    found[key].append(turn)
         return found

@@ -10,14 +10,14 @@ from openclaw_memory.core.errors import InvalidInput
 from openclaw_memory.core.layout import Layout
 from openclaw_memory.journal.opening import open_journal
 from openclaw_memory.journal.protocol import Journal
-from openclaw_memory.runtime.agents import Agents
+from openclaw_memory.operator import Operator
 
 
-def journals(agents: Agents, names: Sequence[str]) -> Iterator[tuple[Layout, Journal]]:
+def journals(operator: Operator, names: Sequence[str]) -> Iterator[tuple[Layout, Journal]]:
     """Disabled agents are among them: what they stored earlier is still held."""
     for name in names:
-        layout = agents.layout(name)
-        with closing(open_journal(layout, agents.config.for_agent(name))) as journal:
+        layout = operator.layout(name)
+        with closing(open_journal(layout, operator.settings(name))) as journal:
             journal.check_format()
             yield layout, journal
 

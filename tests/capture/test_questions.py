@@ -6,8 +6,9 @@ import pytest
 
 from openclaw_memory import ChatMessage, Unavailable
 from openclaw_memory.journal.files import FileJournal
+from openclaw_memory.operator import Operator
 from openclaw_memory.transfer.importing import import_entries
-from tests.support import ANA, OWNER, files_holding, inside, journalled
+from tests.support import ANA, OWNER, files_holding, journalled
 
 REPORT = "Your nightly report: 14 orders shipped"
 FORGETS = [
@@ -119,7 +120,7 @@ async def test_an_imported_report_outlives_an_answered_question(memory, workspac
         ChatMessage(ANA, "Lima.", "assistant", "a"),
         ChatMessage(ANA, REPORT, "assistant", "r"),
     ]
-    await import_entries(inside(memory).agents, [(message, None) for message in said])
+    await import_entries(Operator(memory), [(message, None) for message in said])
     await memory.forget(chat=ANA, message_id="q")
     assert stored(workspace) == [REPORT]
 
@@ -128,7 +129,7 @@ async def test_an_imported_report_outlives_an_answered_question(memory, workspac
 async def test_a_future_time_pins_nothing(memory, clock, is_imported):
     if is_imported:
         message = ChatMessage(OWNER, "My locker is 58", id="1", at=FUTURE)
-        await import_entries(inside(memory).agents, [(message, None)])
+        await import_entries(Operator(memory), [(message, None)])
     else:
         memory.record(OWNER, "My locker is 58", at=FUTURE)
     clock.advance(seconds=1)

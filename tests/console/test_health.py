@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from openclaw_memory.operator import Operator
 from openclaw_memory.web.console.history import History
 from tests.support import ANA, agent_of, direct, group
 
@@ -58,7 +59,7 @@ async def test_days_follow_the_agents_time_zone(open_console):
 
 async def test_each_period_holds_only_its_own_traffic_and_old_ones_go(memory):
     agent = agent_of(memory)
-    history = History(agent)
+    history = History(operator := Operator(memory), await operator.traffic("main"))
     for millisecond in range(1, 21):
         agent.stats.answered(millisecond / 1000, False)
     await history.sample(3600)

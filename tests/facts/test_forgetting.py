@@ -4,9 +4,9 @@ import pytest
 
 from openclaw_memory import Chat, InvalidInput, NotAllowed, NotFound, Unavailable
 from openclaw_memory.facts.notes import NoteLine
-from openclaw_memory.forgetting.requests import forget_anywhere
+from openclaw_memory.operator import Operator
 from tests.facts.helpers import boot, contents, facts, knowledge, say
-from tests.support import ANA, BEN, OWNER, agent_of, direct, files_holding, group, inside, rebuild
+from tests.support import ANA, BEN, OWNER, agent_of, direct, files_holding, group, rebuild
 
 SECRET = "zq7xk9"
 
@@ -173,7 +173,7 @@ async def test_what_cannot_be_erased_is_reported(memory, workspace):
     id = facts(memory, group("7", "1"))[0].id
     in_the_room = await memory.forget(chat=group("7", "1"), id=id, dry_run=True)
     assert "USER.md" not in str(in_the_room.remaining)
-    quote, by_hand = (await forget_anywhere(inside(memory).agents, "main", id)).remaining
+    quote, by_hand = (await Operator(memory).forget("main", id, dry_run=False)).remaining
     assert "Ben" in quote
     assert by_hand.startswith("USER.md")
     assert SECRET in (workspace / "USER.md").read_text()

@@ -1,6 +1,7 @@
 from datetime import UTC, datetime
 
-from tests.support import ANA, OWNER, agent_of, files_holding, inside
+from openclaw_memory.operator import Operator
+from tests.support import ANA, OWNER, files_holding
 from tests.upkeep.models import journalled, run_job, text_of
 
 
@@ -84,7 +85,7 @@ async def test_all_that_the_jobs_wrote_goes_with_its_source(memory, workspace, c
     for _ in range(3):
         await memory.heartbeat()
         clock.advance(days=20)
-    await inside(memory).upkeep.bootstrap(agent_of(memory), lambda *_: None)
+    await Operator(memory).bootstrap("main", lambda *_: None)
     await memory.flush()
     assert len(files_holding(workspace, "zanzibar")) > 8
 

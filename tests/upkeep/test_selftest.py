@@ -1,13 +1,14 @@
 import json
 
-from tests.support import ANA, agent_of, inside
+from openclaw_memory.operator import Operator
+from tests.support import ANA
 from tests.upkeep.models import FakeModel, run_job
 
 THINGS = "jazz olives chess rowing opera tulips sushi hiking pottery cricket poetry salsa".split()  # noqa: SIM905
 
 
 async def status(memory):
-    return await inside(memory).upkeep.status(agent_of(memory))
+    return await Operator(memory).jobs("main")
 
 
 async def test_ten_questions_are_asked_and_the_trend_is_kept(open_memory, clock, monkeypatch):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from datetime import datetime
-from sqlite3 import Connection
 from typing import Any, Literal
 
 from msgspec import Struct, to_builtins
@@ -14,8 +13,7 @@ from openclaw_memory.core.records.events import Message
 from openclaw_memory.core.records.facts import CONSENT_SCOPE, Fact
 from openclaw_memory.core.records.results import Hit
 from openclaw_memory.facts.selection import by_priority
-from openclaw_memory.runtime.agent import Agent
-from openclaw_memory.store import ledger
+from openclaw_memory.operator import Holdings
 
 Standing = Literal["active", "staged", "past"]
 
@@ -39,81 +37,67 @@ class Scope(Struct, frozen=True, kw_only=True):
     last_at: datetime | None
 
 
-def scopes(agent: Agent, containing: str, offset: int) -> dict[str, Any]:
+def scopes(held: Holdings, containing: str, offset: int) -> dict[str, Any]:
     """People and rooms, the most lately active first."""
     wanted = containing.casefold()
-    with agent.store.database.read() as db:
-        rows = db.execute("SELECT scope, messages FROM scopes").fetchall()
+    with held.events.snapshot():
         found = [
-            _described(agent, db, scope, messages)
-            for scope, messages in rows
-            if scope != CONSENT_SCOPE and (messages or agent.knowledge.facts.of(scope))
+            _described(held, scope, messages)
+            for scope, messages in held.events.turn_counts().items()
+            if scope != CONSENT_SCOPE and (messages or held.facts.of(scope))
         ]
     found = [scope for scope in found if wanted in f"{scope.name}\n{scope.address}".casefold()]
     found.sort(key=lambda scope: -scope.last_at.timestamp() if scope.last_at else 0)
     return _page(found[offset : offset + PAGE], len(found))
 
 
-def scope(agent: Agent, name: str) -> Scope:
-    with agent.store.database.read() as db:
-        return _described(agent, db, name, _count_messages(db, name))
+def scope(held: Holdings, name: str) -> Scope:
+    return _described(held, name, _count_messages(held, name))
 
 
-def messages(agent: Agent, scope: str, offset: int) -> dict[str, Any]:
-    with agent.store.database.read() as db:
-        turns = newest_turns(db, scope, PAGE, offset)
-        return _page(map(_shown, turns), _count_messages(db, scope))
+def messages(held: Holdings, scope: str, offset: int) -> dict[str, Any]:
+    with held.events.snapshot():
+        turns = held.events.newest_turns(scope, PAGE, offset)
+        return _page(map(_shown, turns), _count_messages(held, scope))
 
 
-def facts(agent: Agent, only: str | None, standing: Standing, offset: int) -> dict[str, Any]:
+def facts(held: Holdings, only: str | None, standing: Standing, offset: int) -> dict[str, Any]:
     """One scope's facts, or everyone's."""
-    known = agent.knowledge.facts
+    known = held.facts
     every = (fact for name in ([only] if only else known.scopes()) for fact in known.of(name))
     found = sorted((f for f in every if f.status in _STATUSES[standing]), key=lambda f: f.updated)
     ordered = by_priority(found) if only and standing == "active" else found[::-1]
     shown = ordered[offset : offset + PAGE]
-    places = {name: scope(agent, name) for name in {fact.scope for fact in shown}}
+    places = {name: scope(held, name) for name in {fact.scope for fact in shown}}
     return _page(({**asdict(fact), "scope": places[fact.scope]} for fact in shown), len(ordered))
 
 
-def fact_in_full(agent: Agent, fact: Fact) -> dict[str, Any]:
+def fact_in_full(held: Holdings, fact: Fact) -> dict[str, Any]:
     """The fact, with the latest of its evidence and history."""
-    known = agent.knowledge.facts
+    known = held.facts
     return {
         "fact": fact,
-        "scope": scope(agent, fact.scope),
+        "scope": scope(held, fact.scope),
         "evidence": [_shown(message) for message in known.evidence(fact)[-PAGE:]],
         "history": known.history(fact)[-PAGE:],
     }
 
 
-def located(agent: Agent, hit: Hit) -> dict[str, Any]:
+def located(held: Holdings, hit: Hit) -> dict[str, Any]:
     """A search result with its scope, which a line written by hand in Markdown does not have."""
-    events = agent.knowledge.facts.events_named(hit.id)
-    where = scope(agent, events[0].scope) if len(events) == 1 else None
+    events = held.facts.events_named(hit.id)
+    where = scope(held, events[0].scope) if len(events) == 1 else None
     return {**asdict(replace(hit, text=_cut(hit.text))), "scope": where}
 
 
-def newest_turns(db: Connection, scope: str, limit: int, offset: int = 0) -> list[Message]:
-    """Newest first by when they were said, since an import journals old messages late."""
-    newest = (
-        "SELECT rowid FROM events WHERE scope = ? AND type = 'turn' "
-        "ORDER BY at DESC, seq DESC LIMIT ? OFFSET ?"
-    )
-    events = ledger.select(db, f"rowid IN ({newest})", scope, limit, offset)
-    turns = (event for event in events if isinstance(event, Message))
-    return sorted(turns, key=lambda turn: (turn.at, turn.seq), reverse=True)
-
-
-def _count_messages(db: Connection, scope: str) -> int:
-    row = db.execute("SELECT messages FROM scopes WHERE scope = ?", (scope,)).fetchone()
-    if row is None:
+def _count_messages(held: Holdings, scope: str) -> int:
+    if (count := held.events.turn_counts(scope).get(scope)) is None:
         raise NotFound("nothing is stored for that person or room")
-    return int(row[0])
+    return count
 
 
-def _described(agent: Agent, db: Connection, scope: str, messages: int) -> Scope:
-    turns = newest_turns(db, scope, _TURNS_FOR_A_NAME)
+def _described(held: Holdings, scope: str, messages: int) -> Scope:
+    turns = held.events.newest_turns(scope, _TURNS_FOR_A_NAME)
     address = scope.removeprefix(PERSON) if scope.startswith(PERSON) else scope.removeprefix(ROOM)
     kind: Literal["person", "room", "other"] = "other"
     name = "The agent itself" if scope == AGENT_SCOPE else "Unidentified chat"
@@ -130,7 +114,7 @@ def _described(agent: Agent, db: Connection, scope: str, messages: int) -> Scope
         kind=kind,
         name=name,
         address=address,
-        is_owner=scope in agent.layout.owner_scopes,
+        is_owner=scope in held.layout.owner_scopes,
         messages=messages,
         last_at=turns[0].at if turns else None,
     )

@@ -9,10 +9,9 @@ from datetime import date, datetime, timedelta
 from itertools import accumulate
 from typing import Any
 
-from openclaw_memory.core import disk
 from openclaw_memory.core.errors import Unavailable
-from openclaw_memory.runtime.agent import Agent
-from openclaw_memory.runtime.agents import Agents
+from openclaw_memory.core.guard import Stats
+from openclaw_memory.operator import Holdings, Operator, Traffic
 
 SPANS = {"hour": (60, 60), "day": (1800, 48)}
 """The seconds in one period of each span, and the periods that it keeps."""
@@ -20,8 +19,6 @@ _SAMPLE_SECONDS = 10
 _WEIGHING_SHARE = 0.002
 """Weighing a store visits each of its files, so the larger it is, the less often it is done."""
 _DAYS = 30
-_QUARTER_HOUR = 900
-"""Every time zone's midnight falls on one."""
 
 
 @dataclass
@@ -34,22 +31,22 @@ class _Period:
 class History:
     """One agent's last hour and last day, since this process started."""
 
-    def __init__(self, agent: Agent) -> None:
-        self._agent = agent
+    def __init__(self, operator: Operator, traffic: Traffic) -> None:
+        self._operator, self._agent, self._stats = operator, traffic.agent, traffic.stats
         self._periods: dict[str, dict[int, _Period]] = {span: {} for span in SPANS}
         self._total = _Period()
         self._weigh_at = 0.0
 
-    def follow(self, agent: Agent) -> None:
+    def follow(self, stats: Stats) -> None:
         """An agent that was closed to make room, and opened again, counts from nothing."""
-        if agent is not self._agent:
-            self._agent, self._total = agent, _Period(bytes=self._total.bytes)
+        if stats is not self._stats:
+            self._stats, self._total = stats, _Period(bytes=self._total.bytes)
 
     async def sample(self, now: float) -> None:
         """Add what has happened since the last sample to the current period of each span."""
         if now >= self._weigh_at:
             await self._weigh(now)
-        stats = self._agent.stats
+        stats = self._stats
         counts = Counter(
             {name: stats.counts[name] for name in ("recorded", "contexts", "degraded")}
         )
@@ -76,43 +73,38 @@ class History:
         ]
 
     async def _weigh(self, now: float) -> None:
-        agent, start = self._agent, time.perf_counter()
+        start = time.perf_counter()
         with suppress(Unavailable):  # The overview reports a failing disk.
-            self._total.bytes = await agent.call(lambda: disk.folder_size(agent.layout.data))
+            self._total.bytes = await self._operator.size(self._agent)
         self._weigh_at = now + (time.perf_counter() - start) / _WEIGHING_SHARE
 
 
 class Histories:
-    def __init__(self, agents: Agents) -> None:
-        self._agents = agents
+    def __init__(self, operator: Operator) -> None:
+        self._operator = operator
         self._histories: dict[str, History] = {}
 
-    def of(self, agent: Agent) -> History:
-        history = self._histories.setdefault(agent.name, History(agent))
-        history.follow(agent)
+    def of(self, traffic: Traffic) -> History:
+        history = self._histories.setdefault(traffic.agent, History(self._operator, traffic))
+        history.follow(traffic.stats)
         return history
 
     async def run(self) -> None:
         """Sample every open agent until cancelled."""
         while True:
-            for agent in self._agents.opened():
-                with self._agents.guard("console"):
-                    await self.of(agent).sample(time.time())
+            for traffic in self._operator.opened():
+                with self._operator.guard("console"):
+                    await self.of(traffic).sample(time.time())
             await asyncio.sleep(_SAMPLE_SECONDS)
 
 
-def messages_by_day(agent: Agent) -> list[dict[str, Any]]:
+def messages_by_day(held: Holdings, now: datetime) -> list[dict[str, Any]]:
     """The stored messages of each recent day, in the agent's time zone. Blocks."""
-    zone, now = agent.settings.zone, agent.clock()
+    zone = held.settings.zone
     since, until = (now - timedelta(days=_DAYS + 1)).timestamp(), now.timestamp() + 86_400
     counts: Counter[date] = Counter()
-    with agent.store.database.read() as db:
-        for quarter, count in db.execute(
-            "SELECT CAST(at / ? AS INTEGER), count(*) FROM events "
-            "WHERE type = 'turn' AND at BETWEEN ? AND ? GROUP BY 1",
-            (_QUARTER_HOUR, since, until),
-        ):
-            counts[datetime.fromtimestamp(quarter * _QUARTER_HOUR, zone).date()] += count
+    for quarter, count in held.events.turns_by_quarter_hour(since, until).items():
+        counts[datetime.fromtimestamp(quarter, zone).date()] += count
     days = (now.astimezone(zone).date() - timedelta(days=ago) for ago in reversed(range(_DAYS)))
     return [{"day": day, "messages": counts[day]} for day in days]
 

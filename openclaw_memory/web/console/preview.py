@@ -12,9 +12,7 @@ from openclaw_memory.core.records.chat import Chat
 from openclaw_memory.core.records.results import Context
 from openclaw_memory.language.tokens import estimate_tokens
 from openclaw_memory.memory import Memory
-from openclaw_memory.operator import Operator
-from openclaw_memory.runtime.agent import Agent
-from openclaw_memory.web.console.browsing import newest_turns
+from openclaw_memory.operator import Holdings, Operator
 
 
 class Given(Struct, frozen=True, kw_only=True):
@@ -45,7 +43,7 @@ async def preview(memory: Memory, chat: Chat, text: str) -> Given:
     )
 
 
-def chat_in(agent: Agent, scope: str, sender: str | None) -> Chat:
+def chat_in(held: Holdings, scope: str, sender: str | None) -> Chat:
     """The latest session of a person or a room, where `sender` is who speaks in a room. Blocks."""
     kind, _, address = scope.partition(":")
     platform, _, id = address.partition(":")
@@ -53,9 +51,8 @@ def chat_in(agent: Agent, scope: str, sender: str | None) -> Chat:
         raise InvalidInput('choose a person or a room, written platform:id as in "telegram:42"')
     if sender and not sender.startswith(f"{platform}:"):
         raise InvalidInput(f"a speaker in this room is written {platform}:id")
-    with agent.store.database.read() as db:
-        session = next((turn.session for turn in newest_turns(db, scope, 1)), "console")
+    session = next((turn.session for turn in held.events.newest_turns(scope, 1)), "console")
     if kind == "person":
-        return Chat(session, "direct", agent.name, unquote(platform), sender_id=id)
+        return Chat(session, "direct", held.layout.agent, unquote(platform), sender_id=id)
     sender_id = sender.partition(":")[2] if sender else None
-    return Chat(session, "group", agent.name, unquote(platform), id, sender_id)
+    return Chat(session, "group", held.layout.agent, unquote(platform), id, sender_id)

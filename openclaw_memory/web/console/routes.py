@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from typing import Annotated, Any, Literal, TypeVar
 
 from aiohttp import hdrs, web
@@ -11,10 +12,8 @@ from msgspec import Meta, Struct
 
 from openclaw_memory.core.errors import Unavailable
 from openclaw_memory.core.records.facts import Action
-from openclaw_memory.forgetting.requests import forget_anywhere
 from openclaw_memory.memory import Memory
-from openclaw_memory.operator import Operator
-from openclaw_memory.runtime.agent import Agent
+from openclaw_memory.operator import Holdings, Operator
 from openclaw_memory.web.access import add_routes
 from openclaw_memory.web.bodies import decode, json_response
 from openclaw_memory.web.console import browsing
@@ -122,8 +121,8 @@ def _route(name: str, shape: type[_A], answer: Callable[[_A], Awaitable[object]]
 
 class _Console:
     def __init__(self, memory: Memory) -> None:
-        self._memory, self._admin = memory, Operator(memory)
-        self._histories = Histories(self._admin.agents)
+        self._memory, self._operator = memory, Operator(memory)
+        self._histories = Histories(self._operator)
         self._sandboxes: dict[str, Sandbox] = {}
 
     async def running(self, app: web.Application) -> AsyncIterator[None]:
@@ -134,50 +133,47 @@ class _Console:
         await asyncio.gather(*(sandbox.clear() for sandbox in self._sandboxes.values()))
 
     async def agents(self, ask: _Ask) -> object:
-        names = await self._admin.agents.names()
+        names = await self._operator.names()
         return [{"name": name, "enabled": self._memory.settings(name).enabled} for name in names]
 
     async def scopes(self, ask: _Scopes) -> object:
-        return await self._call(ask, lambda a: browsing.scopes(a, ask.containing, ask.offset))
+        return await self._call(ask, lambda h: browsing.scopes(h, ask.containing, ask.offset))
 
     async def scope(self, ask: _InScope) -> object:
-        return await self._call(ask, lambda a: browsing.scope(a, ask.scope))
+        return await self._call(ask, lambda h: browsing.scope(h, ask.scope))
 
     async def messages(self, ask: _InScope) -> object:
-        return await self._call(ask, lambda a: browsing.messages(a, ask.scope, ask.offset))
+        return await self._call(ask, lambda h: browsing.messages(h, ask.scope, ask.offset))
 
     async def facts(self, ask: _Facts) -> object:
-        return await self._call(ask, lambda a: browsing.facts(a, ask.scope, ask.shelf, ask.offset))
+        return await self._call(ask, lambda h: browsing.facts(h, ask.scope, ask.shelf, ask.offset))
 
     async def search(self, ask: _Text) -> object:
-        hits = await self._admin.search(ask.agent, ask.text, browsing.PAGE, explain=True)
-        return await self._call(ask, lambda a: [browsing.located(a, hit) for hit in hits])
+        hits = await self._operator.search(ask.agent, ask.text, browsing.PAGE, explain=True)
+        return await self._call(ask, lambda h: [browsing.located(h, hit) for hit in hits])
 
     async def fact(self, ask: _One) -> object:
-        return await self._call(
-            ask, lambda a: browsing.fact_in_full(a, a.knowledge.facts.get(ask.id))
-        )
+        return await self._call(ask, lambda h: browsing.fact_in_full(h, h.facts.get(ask.id)))
 
     async def edit(self, ask: _Edit) -> object:
-        def edit(agent: Agent) -> object:
-            facts = agent.knowledge.facts
-            return browsing.fact_in_full(agent, facts.edit(facts.get(ask.id), ask.text))
+        def edit(held: Holdings) -> object:
+            return browsing.fact_in_full(held, held.facts.edit(held.facts.get(ask.id), ask.text))
 
         return await self._call(ask, edit)
 
     async def change(self, ask: _Change) -> object:
-        def change(agent: Agent) -> object:
-            facts = agent.knowledge.facts
-            return browsing.fact_in_full(agent, facts.change(facts.get(ask.id), ask.action))
+        def change(held: Holdings) -> object:
+            return browsing.fact_in_full(
+                held, held.facts.change(held.facts.get(ask.id), ask.action)
+            )
 
         return await self._call(ask, change)
 
     async def forget(self, ask: _Forget) -> object:
-        agent = await self._admin.agent(ask.agent)
-        return await forget_anywhere(self._admin.agents, agent.name, ask.id, dry_run=ask.dry_run)
+        return await self._operator.forget(ask.agent, ask.id, dry_run=ask.dry_run)
 
     async def preview(self, ask: _Preview) -> object:
-        chat = await self._call(ask, lambda a: chat_in(a, ask.scope, ask.sender))
+        chat = await self._call(ask, lambda h: chat_in(h, ask.scope, ask.sender))
         return await preview(self._memory, chat, ask.text)
 
     async def sandbox(self, ask: _Ask) -> object:
@@ -191,27 +187,27 @@ class _Console:
         return []
 
     async def health(self, ask: _Health) -> object:
-        agent = await self._admin.agent(ask.agent)
-        overview = await self._admin.overview(agent.name)
-        history, now = self._histories.of(agent), time.time()
+        operator = self._operator
+        history = self._histories.of(await operator.traffic(ask.agent))
+        overview, now = await operator.overview(ask.agent), time.time()
         await history.sample(now)
         answer: dict[str, Any] = {
             "health": overview["health"],
             "embeddings": overview["embeddings"],
-            "deadline_ms": agent.settings.recall.deadline_ms,
+            "deadline_ms": operator.settings(ask.agent).recall.deadline_ms,
             "series": history.series(ask.span, now),
             **{name: [] for name in ("days", "jobs", "self_test")},
         }
         with suppress(Unavailable):  # The overview has named the problem.
-            answer["days"] = await agent.call(lambda: messages_by_day(agent))
-            answer |= await self._admin.upkeep.status(agent)
+            answer["days"] = await operator.call(
+                ask.agent, partial(messages_by_day, now=operator.clock()), sync=False
+            )
+            answer |= await operator.jobs(ask.agent)
         return answer
 
-    async def _call(self, ask: _Ask, work: Callable[[Agent], _T]) -> _T:
-        agent = await self._admin.agent(ask.agent)
-        await agent.sync()
-        return await agent.call(lambda: work(agent))
+    async def _call(self, ask: _Ask, work: Callable[[Holdings], _T]) -> _T:
+        return await self._operator.call(ask.agent, work)
 
     async def _sandbox(self, ask: _Ask) -> Sandbox:
-        agent = await self._admin.agent(ask.agent)
-        return self._sandboxes.setdefault(agent.name, Sandbox(agent))
+        name = (await self._operator.traffic(ask.agent)).agent  # Raises unless it exists.
+        return self._sandboxes.setdefault(name, Sandbox(self._operator, name))

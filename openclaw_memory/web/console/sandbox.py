@@ -19,9 +19,7 @@ from openclaw_memory.core.records.events import Message
 from openclaw_memory.core.records.results import Hit
 from openclaw_memory.core.threads import in_thread
 from openclaw_memory.memory import Memory
-from openclaw_memory.operator import Operator
-from openclaw_memory.runtime.agent import Agent
-from openclaw_memory.store import ledger
+from openclaw_memory.operator import Holdings, Operator
 from openclaw_memory.web.console.preview import Given, preview
 
 MAX_TURNS = 200
@@ -68,9 +66,9 @@ class Turn(Struct, frozen=True, kw_only=True):
 class Sandbox:
     """It has an agent's recall settings and boot files, and exists from its first message."""
 
-    def __init__(self, original: Agent) -> None:
+    def __init__(self, operator: Operator, agent: str) -> None:
         self.turns: list[Turn] = []
-        self._original = original
+        self._operator, self._agent = operator, agent
         self._sessions: Counter[str] = Counter()
         self._memory: Memory | None = None
         self._cleanup = AsyncExitStack()
@@ -81,7 +79,7 @@ class Sandbox:
             if len(self.turns) >= MAX_TURNS:
                 raise InvalidInput(f"the sandbox holds {MAX_TURNS} messages; start over to go on")
             self._memory = self._memory or await self._open()
-            await self._original.call(self._copy_boot_files)
+            await self._operator.call(self._agent, self._copy_boot_files, sync=False)
             self.turns.append(turn := await self._take(self._memory, line))
             return turn
 
@@ -92,44 +90,43 @@ class Sandbox:
             await self._cleanup.aclose()
 
     async def _open(self) -> Memory:
-        folder = await self._original.call(lambda: TemporaryDirectory(prefix="openclaw-sandbox-"))
+        folder = await in_thread(lambda: TemporaryDirectory(prefix="openclaw-sandbox-"))
         self._cleanup.push_async_callback(in_thread, folder.cleanup)
-        memory = Memory(
-            folder.name, config_like(self._original.settings), clock=self._original.clock
-        )
+        config = config_like(self._operator.settings(self._agent))
+        memory = Memory(folder.name, config, clock=self._operator.clock)
         return await self._cleanup.enter_async_context(memory)
 
-    def _copy_boot_files(self) -> None:
+    def _copy_boot_files(self, original: Holdings) -> None:
         """Before each message, so that an edit to a boot file can be tried at once."""
         assert self._memory
-        boot, root = self._original.settings.boot, self._memory.workspace.resolve()
+        boot, root = original.settings.boot, self._memory.workspace.resolve()
         for name in {*boot.owner, *boot.person, *boot.room}:
-            source, copy = self._original.layout.workspace / name, Path(root, name).resolve()
+            source, copy = original.layout.workspace / name, Path(root, name).resolve()
             if copy.is_relative_to(root):  # An absolute name is read where it is.
                 copy.unlink(missing_ok=True)
                 with suppress(FileNotFoundError, IsADirectoryError):
                     disk.replace(copy, disk.read_text(source, boot.max_file_bytes).encode())
 
     async def _take(self, memory: Memory, line: Line) -> Turn:
-        chat, agent = self._chat(line), Operator(memory).agents.get("main")
+        chat, operator = self._chat(line), Operator(memory)
         if (answer := await memory.command(chat, line.text)) is not None:
             return Turn(line=line, answer=answer)
         given = await preview(memory, chat, line.text)
-        matches = await Operator(memory).search("main", line.text, explain=True)
-        withheld = await agent.call(lambda: _withheld(agent, chat, matches))
+        matches = await operator.search("main", line.text, explain=True)
+        withheld = await operator.call("main", lambda held: _withheld(held, chat, matches))
 
-        def facts() -> set[str]:
-            return {fact.content for fact in agent.knowledge.facts.of(scope_of(chat), "active")}
+        def facts(held: Holdings) -> set[str]:
+            return {fact.content for fact in held.facts.of(scope_of(chat), "active")}
 
-        before = await agent.call(facts)
+        before = await operator.call("main", facts)
         memory.record(chat, line.text)
         await memory.flush()
         return Turn(
             line=line,
-            stored=sanitise(line.text, agent.settings),
+            stored=sanitise(line.text, operator.settings("main")),
             given=given,
             withheld=withheld[:_WITHHELD],
-            learned=sorted(await agent.call(facts) - before),
+            learned=sorted(await operator.call("main", facts) - before),
         )
 
     def _chat(self, line: Line) -> Chat:
@@ -151,12 +148,11 @@ def config_like(settings: Settings) -> dict[str, Any]:
     return {**copied, "owners": [f"{_PLATFORM}:owner"], "heartbeat": {"enabled": False}}
 
 
-def _withheld(agent: Agent, chat: Chat, matches: list[Hit]) -> list[Withheld]:
-    with agent.store.database.read() as db:
-        sources = ledger.sources(db, audience_of(chat, agent.settings))
+def _withheld(held: Holdings, chat: Chat, matches: list[Hit]) -> list[Withheld]:
+    sources = held.events.sources(audience_of(chat, held.settings))
     # A question has nothing to give away, and a neighbour of a match is no match itself.
     telling = (hit for hit in matches if "words" in hit.why and "only_asks" not in hit.why)
-    events = (event for hit in telling for event in agent.knowledge.facts.events_named(hit.id))
+    events = (event for hit in telling for event in held.facts.events_named(hit.id))
     return [
         Withheld(event.text, event.speaker, _room(event.scope))
         for event in events
