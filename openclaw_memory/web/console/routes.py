@@ -170,7 +170,8 @@ class _Console:
         return await self._call(ask, change)
 
     async def forget(self, ask: _Forget) -> object:
-        return await self._operator.forget(ask.agent, ask.id, dry_run=ask.dry_run)
+        report = await self._operator.forget(ask.agent, ask.id, dry_run=ask.dry_run)
+        return {"erased": report.erased, "remaining": report.remaining}
 
     async def preview(self, ask: _Preview) -> object:
         chat = await self._call(ask, lambda h: chat_in(h, ask.scope, ask.sender))
