@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from math import fsum
 from typing import NamedTuple
 
 from openclaw_memory.core.audience import same_person
@@ -81,7 +82,7 @@ class Secret:
     is_of_oneself: bool
 
     def weigh(self, words: Iterable[str]) -> float:
-        return sum(self.weights.get(word, 0) for word in words)
+        return fsum(self.weights.get(word, 0) for word in words)
 
 
 class Match(NamedTuple):
@@ -181,7 +182,7 @@ def _secret(origin: Origin, sentence: str) -> Secret:
     # Sent alone, it may be a password however plain it looks.
     codes = (w for w in words if _CODE.fullmatch(w) and not (words - {w} and _NO_CODE.fullmatch(w)))
     is_of_oneself = not (sentence.endswith("?") or _SPEAKER.isdisjoint(analysis.words(sentence)))
-    return Secret(origin, words, weights, sum(weights.values()), frozenset(codes), is_of_oneself)
+    return Secret(origin, words, weights, fsum(weights.values()), frozenset(codes), is_of_oneself)
 
 
 def _units(sentence: str) -> list[set[str]]:

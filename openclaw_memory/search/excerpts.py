@@ -1,6 +1,7 @@
 """Cuts a long text down to the passage that matters."""
 
 from collections.abc import Iterator, Mapping
+from math import fsum
 from typing import NamedTuple
 
 from openclaw_memory.core.memo import memo
@@ -80,7 +81,7 @@ def _worths(part: _Part, forms: Forms) -> dict[int, float]:
 
 def _around_best_word(sentence: str, forms: Forms, budget: int) -> str:
     steps = list(pieces(sentence, 30 if sentence.isascii() else 12))
-    worths = [sum(forms[term][1] for term in _indexed_terms(step) & forms.keys()) for step in steps]
+    worths = [fsum(forms[it][1] for it in _indexed_terms(step) & forms.keys()) for step in steps]
     best = start = worths.index(max(worths))
     while start and estimate_tokens(" ".join(steps[start - 1 : best + 1])) < budget * 2 // 3:
         start -= 1

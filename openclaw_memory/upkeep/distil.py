@@ -128,7 +128,9 @@ def extract(turns: Sequence[Message]) -> list[Line]:
 
     def novelty(statement: tuple[str, frozenset[str]]) -> float:
         text, words = statement
-        return weight(text, words) * sum(frequency[word] ** -0.5 for word in words) / len(words)
+        # A plain sum would round by the set's order, which differs from process to process.
+        rarity = math.fsum(frequency[word] ** -0.5 for word in words)
+        return weight(text, words) * rarity / len(words)
 
     best = []
     for turn, said in found:

@@ -1,11 +1,12 @@
 import asyncio
 import json
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from openclaw_memory.core.records.events import Message
 from openclaw_memory.llm.model import ModelError
-from openclaw_memory.upkeep import compress
+from openclaw_memory.upkeep import compress, distil
 from tests.support import ANA, direct, group
 from tests.upkeep.models import FakeModel, journalled, note, only, warm_lines
 
@@ -192,3 +193,16 @@ async def test_the_links_are_compacted(open_memory, workspace):
     links = workspace / ".openclaw/memory/links"
     assert "graz" in json.loads((links / "index.json").read_text())["keywords"]
     assert (links / "links.jsonl").read_bytes() == b""
+
+
+def test_of_equally_telling_turns_the_first_are_kept_whatever_the_order_of_sets():
+    def turn(n):
+        words = (
+            f"{'q' * size}{chr(0x3B1 + n // size % 17)}{'x' * (n // size // 17)}k"
+            for size in (1, 2, 3, 5, 7)
+        )
+        at = datetime(2026, 1, 1, tzinfo=UTC)
+        return Message(seq=n, id=str(n), scope="s", at=at, role="user", text=" ".join(words))
+
+    kept = distil.extract([turn(n) for n in range(210)])
+    assert [line.source.seq for line in kept] == list(range(70))
