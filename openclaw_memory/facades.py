@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Literal
 
-from openclaw_memory.core.config.base import Section
+from openclaw_memory.core.config.base import ConfigTable
 from openclaw_memory.core.guard import Attempt, Guard
 from openclaw_memory.core.records.chat import Chat
 from openclaw_memory.core.records.signals import Signal
@@ -90,7 +90,7 @@ class GuardFacade:
 class SettingsFacade:
     """A table of the config, to read. Its attributes are the keys, and `zone` for `timezone`."""
 
-    _table: Section
+    _table: ConfigTable
 
     def __getattr__(self, key: str) -> Any:
         if key.startswith("_") or not (key in type(self._table).model_fields or key == "zone"):
@@ -101,4 +101,4 @@ class SettingsFacade:
 def _fronted(value: object) -> object:
     if isinstance(value, tuple):
         return tuple(map(_fronted, value))
-    return SettingsFacade(value) if isinstance(value, Section) else value
+    return SettingsFacade(value) if isinstance(value, ConfigTable) else value

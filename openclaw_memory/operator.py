@@ -23,7 +23,7 @@ from openclaw_memory.memory import Memory
 from openclaw_memory.runtime.agent import Agent
 from openclaw_memory.store.queries import Queries
 from openclaw_memory.workspace import preparing
-from openclaw_memory.workspace.doctor import Finding, Patient, boot_costs, examine
+from openclaw_memory.workspace.doctor import Diagnosis, Patient, boot_costs, examine
 from openclaw_memory.workspace.overview import overview_of
 
 T = TypeVar("T")
@@ -156,5 +156,5 @@ class Operator:
             await agent.sync()
             costs = await agent.call(partial(boot_costs, agent))
         except Unavailable as error:
-            return {"boot_tokens": {}, "findings": [Finding("error", "store", str(error))]}
+            return {"boot_tokens": {}, "findings": [Diagnosis("error", "store", str(error))]}
         return {"boot_tokens": costs, "findings": await examine(Patient(agent, self._upkeep))}

@@ -11,7 +11,7 @@ from openclaw_memory.cli.display import print_table, say
 from openclaw_memory.cli.opening import existing_memory
 from openclaw_memory.core.threads import in_thread
 from openclaw_memory.operator import Operator
-from openclaw_memory.workspace.doctor import Finding
+from openclaw_memory.workspace.doctor import Diagnosis
 
 _AUDIENCES = ("owner", "person", "room", "subagent", "heartbeat")
 _STYLES = {"note": "dim", "warning": "yellow", "error": "red"}
@@ -27,7 +27,7 @@ async def command(accept: bool, as_json: bool, workspace: Path, config: Path | N
     async with existing_memory(workspace, config) as memory:
         agents = await Operator(memory).examine(accept=accept)
         concerns = await in_thread(lambda: openclaw.check(memory))
-    host = [Finding("warning", "openclaw", f"{c.problem} {c.remedy}") for c in concerns]
+    host = [Diagnosis("warning", "openclaw", f"{c.problem} {c.remedy}") for c in concerns]
     findings = [(name, each) for name, report in agents.items() for each in report["findings"]]
     findings += (("OpenClaw", each) for each in host)
     if as_json:
@@ -38,7 +38,7 @@ async def command(accept: bool, as_json: bool, workspace: Path, config: Path | N
         raise click.exceptions.Exit(1)
 
 
-def _print(agents: dict[str, dict[str, Any]], findings: list[tuple[str, Finding]]) -> None:
+def _print(agents: dict[str, dict[str, Any]], findings: list[tuple[str, Diagnosis]]) -> None:
     say("Boot cost in tokens", "bold")
     costs = {name: report["boot_tokens"] for name, report in agents.items()}
     rows = [[name, *(cost.get(each, "-") for each in _AUDIENCES)] for name, cost in costs.items()]

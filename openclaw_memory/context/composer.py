@@ -46,7 +46,7 @@ class ContextOptions(Struct, frozen=True):
     runbook: str | None
 
 
-class _Answer(Struct, frozen=True):
+class _Progress(Struct, frozen=True):
     """A context as far as one thread has got with it."""
 
     request: Request
@@ -77,7 +77,7 @@ class Composer:
         deadline = self.settings.recall.deadline_ms / 1000
         journal_by, replicas_by, search_by, files_by = (start + deadline * it for it in _SHARES)
         # A thread hands over a better answer at each step, so a slow search does not cost boot.
-        of_views = [_Answer(replace(request, text=""))]
+        of_views = [_Progress(replace(request, text=""))]
         with self.guard("context"):
             of_views[0] = answer = await self._prepare(request, journal_by)
             if not await self.store.hear_others(
@@ -95,7 +95,7 @@ class Composer:
         self.stats.answered(asyncio.get_running_loop().time() - start, answer.degraded)
         return _as_context(answer)
 
-    async def _prepare(self, request: Request, until: float) -> _Answer:
+    async def _prepare(self, request: Request, until: float) -> _Progress:
         now, clean = asyncio.get_running_loop().time, partial(sanitise, request.text, self.settings)
         is_short = len(request.text) <= _INLINE_CHARS
         text = clean() if is_short else await self.readers.run_until(clean, until)
@@ -107,9 +107,9 @@ class Composer:
         with self.guard("embedding") as embedding:
             if self.settings.recall.enabled:
                 request = await self.searcher.prepare(request, max(until - now(), 0))
-        return _Answer(request, degraded or bool(embedding.error))
+        return _Progress(request, degraded or bool(embedding.error))
 
-    def _from_views(self, answer: _Answer, options: ContextOptions) -> Iterator[_Answer]:
+    def _from_views(self, answer: _Progress, options: ContextOptions) -> Iterator[_Progress]:
         audience, follower = answer.request.audience, self.store.follower
         with self.guard("hand edits") as edits, suppress(Busy):
             self.knowledge.notice_edits(audience)
@@ -119,7 +119,7 @@ class Composer:
             audience = ledger.with_earlier_rooms(db, audience)
             scopes = [source.scope for source in ledger.sources(db, audience)]
             degraded = any((answer.degraded, edits.error, views.error, follower.is_behind(scopes)))
-            yield (answer := _Answer(replace(answer.request, audience=audience), degraded))
+            yield (answer := _Progress(replace(answer.request, audience=audience), degraded))
             if not follower.can_serve(scopes):
                 return
             yield (answer := self._with_boot(answer, options, database_ready=True))
@@ -134,7 +134,7 @@ class Composer:
                 )
             yield replace(answer, recall=recall)
 
-    def _from_files(self, answer: _Answer, options: ContextOptions) -> Iterator[_Answer]:
+    def _from_files(self, answer: _Progress, options: ContextOptions) -> Iterator[_Progress]:
         """For when memory.db is cold, slow, damaged or being rebuilt."""
         audience = answer.request.audience
         if not answer.boot.text:
@@ -149,8 +149,8 @@ class Composer:
                 yield replace(answer, recall=recall)
 
     def _with_boot(
-        self, answer: _Answer, options: ContextOptions, *, database_ready: bool
-    ) -> _Answer:
+        self, answer: _Progress, options: ContextOptions, *, database_ready: bool
+    ) -> _Progress:
         request, sections = answer.request, list[Section]()
         with self.guard("boot") as instructions:
             if runbook := self.boot.runbook(request.audience, options.runbook):
@@ -163,8 +163,8 @@ class Composer:
         return replace(answer, request=request, degraded=degraded, boot=boot)
 
     def _with_recent(
-        self, answer: _Answer, options: ContextOptions, turns: Sequence[Message]
-    ) -> _Answer:
+        self, answer: _Progress, options: ContextOptions, turns: Sequence[Message]
+    ) -> _Progress:
         """With the turns before this one. Recall need not repeat those that the caller has."""
         earlier = turns if is_conversation(answer.request.audience.chat) else ()
         answering = _being_answered(answer.request, options.id, earlier)
@@ -184,14 +184,14 @@ def _being_answered(request: Request, id: str | None, turns: Sequence[Message]) 
     return last.id if last and last.text == request.text else None
 
 
-def _better(of_views: _Answer, of_files: _Answer) -> _Answer:
+def _better(of_views: _Progress, of_files: _Progress) -> _Progress:
     """Part by part. memory.db may have answered while the files were read."""
     boot = of_views.boot if of_views.boot.text else of_files.boot
     recent = of_files.recent if of_views.recent is None else of_views.recent
-    return _Answer(of_views.request, True, boot, recent, of_views.recall or of_files.recall)
+    return _Progress(of_views.request, True, boot, recent, of_views.recall or of_files.recall)
 
 
-def _as_context(answer: _Answer) -> Context:
+def _as_context(answer: _Progress) -> Context:
     boot, (recall, hits) = answer.boot.text, answer.recall or ("", [])
     turns = answer.recent or ()
     return Context(

@@ -50,7 +50,7 @@ def recall_block(
 ) -> tuple[str, list[Hit]]:
     """The block and its lines. Both are empty for small talk and unrelated requests."""
     query = parse(request, searcher.zone)
-    block = _Block(request, budget, searcher.zone, boot, retracted)
+    block = _RecallBlock(request, budget, searcher.zone, boot, retracted)
     always = [fact for fact in request.facts if fact.always]
     for fact in always:
         if block.left > budget * 2 // 3:
@@ -64,13 +64,13 @@ def fallback_block(
     events: Sequence[Message | Summary], request: Request, budget: int, settings: Settings
 ) -> tuple[str, list[Hit]]:
     """The same from a few hundred events that the audience may read, with no database."""
-    query, block = parse(request, settings.zone), _Block(request, budget, settings.zone)
+    query, block = parse(request, settings.zone), _RecallBlock(request, budget, settings.zone)
     if not query.is_small_talk and not block.is_full:
         block.fill(rank_unindexed(events, request, query, settings.zone, _results_for(budget)))
     return block.finish()
 
 
-class _Block:
+class _RecallBlock:
     def __init__(
         self,
         request: Request,

@@ -12,7 +12,7 @@ from openclaw_memory.core.records.facts import CONSENT_SCOPE
 from openclaw_memory.llm.optional import OptionalModel
 from openclaw_memory.runtime.agent import Agent
 from openclaw_memory.store.database import Busy
-from openclaw_memory.upkeep.state import Report
+from openclaw_memory.upkeep.state import JobReport
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -38,9 +38,9 @@ class Run:
 
     started: float = field(default_factory=time.monotonic)
 
-    def report(self) -> Report:
+    def report(self) -> JobReport:
         seconds, counts = round(time.monotonic() - self.started, 3), dict(+self.counts)
-        return Report("unfinished" if self.unfinished else "ok", self.now, seconds, counts)
+        return JobReport("unfinished" if self.unfinished else "ok", self.now, seconds, counts)
 
     @property
     def today(self) -> date:

@@ -20,7 +20,7 @@ from openclaw_memory.runtime.agent import Agent
 from openclaw_memory.store.database import Busy
 from openclaw_memory.upkeep.cursors import cursor_of
 from openclaw_memory.upkeep.run import MAX_TURNS_PER_RUN, Job, Run, Step
-from openclaw_memory.upkeep.state import Report, State
+from openclaw_memory.upkeep.state import JobReport, State
 
 LEASE_WAIT = 120.0
 """How long a caller who insists on a job waits for someone else's run of it to end."""
@@ -36,10 +36,10 @@ class Scheduler:
         self.agent, self.jobs = agent, jobs
         self._model, self._needs_librarian = model, needs_librarian
         self._state = State(agent.layout)
-        self._unsaved: dict[str, Report] = {}
+        self._unsaved: dict[str, JobReport] = {}
         self._looked_at = ("", 0)
 
-    async def beat(self, *, force: bool = False) -> dict[str, Report]:
+    async def beat(self, *, force: bool = False) -> dict[str, JobReport]:
         """Run what is due, or with `force` every job that is not off."""
         last, reports = await self.last_reports(), {}
         for job in self.jobs:
@@ -48,7 +48,7 @@ class Scheduler:
                 reports[job.name] = report
         return reports
 
-    async def run(self, job: Job, *, force: bool) -> Report | None:
+    async def run(self, job: Job, *, force: bool) -> JobReport | None:
         """None if someone else has just done it. A failure is reported, not raised."""
         run = self.new_run()
         with self.agent.guard(f"upkeep.{job.name}") as attempt:
@@ -56,16 +56,16 @@ class Scheduler:
                 async with self.lease(job.name, LEASE_WAIT if force else 0):
                     return await self._run_leased(job, force)
             except Busy as error:
-                return Report("busy", run.now, error=str(error))
+                return JobReport("busy", run.now, error=str(error))
         assert attempt.error
-        report = Report("failed", run.now, error=describe(attempt.error))
+        report = JobReport("failed", run.now, error=describe(attempt.error))
         # Kept here too, or a read-only disk would have every beat try again.
         self._unsaved[job.name] = report
         with self.agent.guard("upkeep.state"):
             await self._save(job, report)
         return report
 
-    async def run_aside(self, name: str, step: Step, wait: float = LEASE_WAIT) -> Report:
+    async def run_aside(self, name: str, step: Step, wait: float = LEASE_WAIT) -> JobReport:
         """Do some of a job's work under its lease, leaving its schedule as it is. This raises."""
         async with self.lease(name, wait):
             await self.agent.sync([AGENT_SCOPE])
@@ -86,10 +86,10 @@ class Scheduler:
     def new_run(self) -> Run:
         return Run(self.agent, self._model, self.agent.clock(), self._needs_librarian)
 
-    async def last_reports(self) -> dict[str, Report]:
+    async def last_reports(self) -> dict[str, JobReport]:
         return await self.agent.call(self._state.read) | self._unsaved
 
-    def due_at(self, job: Job, last: Report | None) -> datetime | None:
+    def due_at(self, job: Job, last: JobReport | None) -> datetime | None:
         """None if the job is off. However many runs were missed, one makes up for them."""
         settings, now = self.agent.settings, self.agent.clock()
         if (schedule := getattr(settings.heartbeat, job.name)) == "off":
@@ -119,16 +119,16 @@ class Scheduler:
         finally:
             await self.agent.call_to_the_end(held.close)
 
-    def journalled(self, name: str, limit: int) -> list[Report]:
+    def journalled(self, name: str, limit: int) -> list[JobReport]:
         """A job's last runs by any replica, newest first. Blocks."""
         runs = self.agent.events.finished_runs(AGENT_SCOPE, f"upkeep:{name}", limit)
-        return [convert(run.data, Report) for run in runs]
+        return [convert(run.data, JobReport) for run in runs]
 
-    def _is_due(self, job: Job, last: Report | None) -> bool:
+    def _is_due(self, job: Job, last: JobReport | None) -> bool:
         due_at = self.due_at(job, last)
         return due_at is not None and due_at <= self.agent.clock()
 
-    async def _run_leased(self, job: Job, force: bool) -> Report | None:
+    async def _run_leased(self, job: Job, force: bool) -> JobReport | None:
         if not force and not self._is_due(job, (await self.last_reports()).get(job.name)):
             return None
         await self.agent.sync([AGENT_SCOPE])
@@ -149,11 +149,11 @@ class Scheduler:
         await self._save(job, report)
         return None if elsewhere else report
 
-    def _finish(self, name: str, run: Run) -> Report:
+    def _finish(self, name: str, run: Run) -> JobReport:
         self.agent.stats.counts.update({f"{name}.{key}": n for key, n in run.counts.items()})
         return run.report()
 
-    def _journal(self, job: Job, report: Report) -> None:
+    def _journal(self, job: Job, report: JobReport) -> None:
         event = Activity(
             id=random_id(),
             scope=AGENT_SCOPE,
@@ -164,6 +164,6 @@ class Scheduler:
         )
         self.agent.events.commit(AGENT_SCOPE, [event])
 
-    async def _save(self, job: Job, report: Report) -> None:
+    async def _save(self, job: Job, report: JobReport) -> None:
         await self.agent.call_to_the_end(partial(self._state.write, job.name, report))
         self._unsaved.pop(job.name, None)

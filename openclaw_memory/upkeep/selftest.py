@@ -13,7 +13,7 @@ from openclaw_memory.core.records.base import short_id
 from openclaw_memory.core.records.facts import Fact
 from openclaw_memory.upkeep.reading import said_between
 from openclaw_memory.upkeep.run import Job, Run
-from openclaw_memory.upkeep.state import Report
+from openclaw_memory.upkeep.state import JobReport
 from openclaw_memory.upkeep.themes import keywords
 
 QUESTIONS = 10
@@ -71,7 +71,7 @@ async def _test(run: Run) -> None:
 SELF_TEST = Job("self_test", shared=_test)
 
 
-def trend(reports: Sequence[Report]) -> list[dict[str, Any]]:
+def trend(reports: Sequence[JobReport]) -> list[dict[str, Any]]:
     """Each run's figures. A complaint weighs as much as a question that was missed."""
     points = []
     for report in reports:

@@ -11,7 +11,7 @@ from openclaw_memory.core.layout import Layout
 _LOCK_WAIT = 10.0
 
 
-class Report(Struct, frozen=True, omit_defaults=True):
+class JobReport(Struct, frozen=True, omit_defaults=True):
     status: Literal["ok", "unfinished", "failed", "busy"]
     at: Annotated[datetime, Meta(tz=True)]
     seconds: float = 0
@@ -23,7 +23,7 @@ class Report(Struct, frozen=True, omit_defaults=True):
 
 
 class _Contents(Struct):
-    jobs: dict[str, Report]
+    jobs: dict[str, JobReport]
 
 
 class State:
@@ -33,13 +33,13 @@ class State:
         self._path = layout.data / "coremem-maintenance.json"
         self._lock = layout.data / "locks" / "upkeep"
 
-    def read(self) -> dict[str, Report]:
+    def read(self) -> dict[str, JobReport]:
         try:
             return json.decode(self._path.read_bytes(), type=_Contents).jobs
         except (FileNotFoundError, MsgspecError, ValueError, RecursionError):
             return {}
 
-    def write(self, job: str, report: Report) -> None:
+    def write(self, job: str, report: JobReport) -> None:
         with disk.lock(self._lock, _LOCK_WAIT):
             contents = _Contents({**self.read(), job: report})
             disk.replace(self._path, json.format(json.encode(contents)) + b"\n")

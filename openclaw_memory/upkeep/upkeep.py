@@ -27,7 +27,7 @@ from openclaw_memory.upkeep.maintain import MAINTAIN
 from openclaw_memory.upkeep.run import Run
 from openclaw_memory.upkeep.scheduler import Scheduler
 from openclaw_memory.upkeep.selftest import SELF_TEST, trend
-from openclaw_memory.upkeep.state import Report
+from openclaw_memory.upkeep.state import JobReport
 from openclaw_memory.upkeep.synthesise import SYNTHESISE
 
 log = logging.getLogger(__name__)
@@ -63,7 +63,7 @@ class Upkeep:
         if not isinstance(chat, Chat):
             raise InvalidInput("chat must be a Chat")
         if (agent := self._agents.find(chat.agent)) is None:
-            return Report("ok", self._agents.clock()).plain()
+            return JobReport("ok", self._agents.clock()).plain()
         step = partial(consolidate, scope=scope_of(chat), session=chat.session_key)
         return (await self._scheduler(agent).run_aside(CONSOLIDATE.name, step)).plain()
 
@@ -149,14 +149,14 @@ class Upkeep:
         with self._agents.guard("signals"):
             await self.signals.push()
 
-    async def _beat(self, agent: Agent, force: bool) -> dict[str, Report]:
+    async def _beat(self, agent: Agent, force: bool) -> dict[str, JobReport]:
         reports = await self._scheduler(agent).beat(force=force)
         if CONSOLIDATE.name not in reports and agent.settings.heartbeat.consolidate != "off":
             with self._agents.guard("upkeep.consolidate"), suppress(Busy):
                 reports |= await self._consolidate_crowded(agent)
         return reports
 
-    async def _consolidate_crowded(self, agent: Agent) -> dict[str, Report]:
+    async def _consolidate_crowded(self, agent: Agent) -> dict[str, JobReport]:
         await agent.sync([AGENT_SCOPE])
         if not (sessions := await agent.call(self._scheduler(agent).crowded)):
             return {}

@@ -30,7 +30,7 @@ _LIST_ITEM = re.compile(r"^(?:[-*+]|\d{1,4}[.)]) +\S", re.MULTILINE)
 _SUBHEADING = re.compile(r"^#{2,3} +\S", re.MULTILINE)
 
 
-class Finding(Struct, frozen=True):
+class Diagnosis(Struct, frozen=True):
     level: Literal["note", "warning", "error"]
     check: str
     message: str
@@ -41,7 +41,7 @@ class Patient(NamedTuple):
     upkeep: Upkeep
 
 
-Check = Callable[[Patient], Awaitable[list[Finding]]]
+Check = Callable[[Patient], Awaitable[list[Diagnosis]]]
 
 
 def boot_costs(agent: Agent) -> dict[str, int]:
@@ -60,23 +60,23 @@ def boot_costs(agent: Agent) -> dict[str, int]:
     }
 
 
-async def examine(patient: Patient) -> list[Finding]:
+async def examine(patient: Patient) -> list[Diagnosis]:
     findings = []
     for check in CHECKS:
         try:
             findings += await check(patient)
         except Unavailable as error:
-            findings.append(Finding("error", "store", str(error)))
+            findings.append(Diagnosis("error", "store", str(error)))
     return list(dict.fromkeys(findings))
 
 
-def _blocking(check: Callable[[Agent], Iterator[Finding]]) -> Check:
+def _blocking(check: Callable[[Agent], Iterator[Diagnosis]]) -> Check:
     return lambda patient: patient.agent.call(partial(list, check(patient.agent)))
 
 
-def _owner(agent: Agent) -> Iterator[Finding]:
+def _owner(agent: Agent) -> Iterator[Diagnosis]:
     if not agent.settings.owners:
-        yield Finding(
+        yield Diagnosis(
             "warning",
             "owner",
             "No owner is set, so nobody is shown USER.md or MEMORY.md. "
@@ -84,10 +84,10 @@ def _owner(agent: Agent) -> Iterator[Finding]:
         )
 
 
-def _instructions(agent: Agent) -> Iterator[Finding]:
+def _instructions(agent: Agent) -> Iterator[Diagnosis]:
     lines = _read(agent, agent.layout.workspace / "AGENTS.md").strip().splitlines()
     if len(lines) > _AGENTS_LINES:
-        yield Finding(
+        yield Diagnosis(
             "warning",
             "agents_md",
             f"AGENTS.md has {len(lines)} lines, and every turn pays for them. "
@@ -95,23 +95,23 @@ def _instructions(agent: Agent) -> Iterator[Finding]:
         )
 
 
-def _lessons(agent: Agent) -> Iterator[Finding]:
+def _lessons(agent: Agent) -> Iterator[Diagnosis]:
     text = _read(agent, agent.layout.workspace / "lessons.md")
     count = len(_LIST_ITEM.findall(text)) or len(_SUBHEADING.findall(text))
     if count > MAX_LESSONS:
-        yield Finding(
+        yield Diagnosis(
             "warning",
             "lessons",
             f"lessons.md has {count} lessons. Keep the {MAX_LESSONS} that matter most.",
         )
 
 
-def _working_memory(agent: Agent) -> Iterator[Finding]:
+def _working_memory(agent: Agent) -> Iterator[Diagnosis]:
     text = _read(agent, agent.layout.workspace / "MEMORY.md").strip()
     lines, words = len(text.splitlines()), len(text.split())
     if lines > _MEMORY_LINES or words > _MEMORY_WORDS:
         remedy = "" if agent.layout.host_markdown else ", or hand it over with `adopt`"
-        yield Finding(
+        yield Diagnosis(
             "warning",
             "memory_md",
             f"MEMORY.md has {lines} lines and {words:,} words, over the {_MEMORY_LINES} and "
@@ -120,10 +120,10 @@ def _working_memory(agent: Agent) -> Iterator[Finding]:
         )
 
 
-def _budget(agent: Agent) -> Iterator[Finding]:
+def _budget(agent: Agent) -> Iterator[Diagnosis]:
     budget = agent.settings.boot.budget
     if over := [audience for audience, cost in boot_costs(agent).items() if cost > budget]:
-        yield Finding(
+        yield Diagnosis(
             "warning",
             "boot_budget",
             f"Boot is cut to {budget:,} tokens for: {', '.join(over)}. "
@@ -131,13 +131,13 @@ def _budget(agent: Agent) -> Iterator[Finding]:
         )
 
 
-def _drift(agent: Agent) -> Iterator[Finding]:
+def _drift(agent: Agent) -> Iterator[Diagnosis]:
     changed = changed_since_accepted(agent.layout, agent.settings)
     if changed is None:
         advice = "Run `doctor --accept` to be told when a boot file changes."
-        yield Finding("note", "boot_files", advice)
+        yield Diagnosis("note", "boot_files", advice)
     elif changed:
-        yield Finding(
+        yield Diagnosis(
             "warning",
             "boot_files",
             f"Changed since you accepted them: {', '.join(changed)}. "
@@ -145,21 +145,23 @@ def _drift(agent: Agent) -> Iterator[Finding]:
         )
 
 
-def _damage(agent: Agent) -> Iterator[Finding]:
+def _damage(agent: Agent) -> Iterator[Diagnosis]:
     for problem in agent.events.problems():
-        yield Finding("error", "journal", problem)
+        yield Diagnosis("error", "journal", problem)
     for name in HeartbeatState(agent).set_aside():
-        yield Finding(
+        yield Diagnosis(
             "warning",
             "heartbeat_state",
             f"heartbeat-state.json was damaged and started afresh. Delete memory/{name} "
             "once you have what you need from it.",
         )
     if (drive := agent.layout.archive_drive) and not drive.is_dir():
-        yield Finding("warning", "archive", f"{drive} is absent, so old notes stay where they are.")
+        yield Diagnosis(
+            "warning", "archive", f"{drive} is absent, so old notes stay where they are."
+        )
 
 
-async def _model(patient: Patient) -> list[Finding]:
+async def _model(patient: Patient) -> list[Diagnosis]:
     if (llm := patient.agent.settings.llm) is None:
         return []
     try:
@@ -168,20 +170,20 @@ async def _model(patient: Patient) -> list[Finding]:
     except (ModelError, TimeoutError) as error:
         cause = str(error) or f"no answer in {_MODEL_WAIT} seconds"
         message = f"The model {llm.model} is unreachable, so rules do its work: {cause}."
-        return [Finding("warning", "model", message)]
+        return [Diagnosis("warning", "model", message)]
     return []
 
 
-async def _jobs(patient: Patient) -> list[Finding]:
+async def _jobs(patient: Patient) -> list[Diagnosis]:
     agent, upkeep = patient
     findings = [
-        Finding("warning", "jobs", f"The job {job['name']} failed: {job['last']['error']}")
+        Diagnosis("warning", "jobs", f"The job {job['name']} failed: {job['last']['error']}")
         for job in (await upkeep.status(agent))["jobs"]
         if job["last"] and job["last"]["status"] == "failed"
     ]
     if agent.settings.heartbeat.enabled and (overdue := await upkeep.overdue(agent)):
         advice = "Run `heartbeat`, or open Memory with heartbeat=True."
-        findings.append(Finding("warning", "jobs", f"Overdue: {', '.join(overdue)}. {advice}"))
+        findings.append(Diagnosis("warning", "jobs", f"Overdue: {', '.join(overdue)}. {advice}"))
     return findings
 
 

@@ -1,11 +1,15 @@
 import asyncio
 import threading
+from datetime import UTC
 
 import pytest
 
 from openclaw_memory import Chat, Memory
+from openclaw_memory.context.budget import Section, fit
+from openclaw_memory.context.standing import OF_A_PERSON, standing
 from openclaw_memory.language.tokens import estimate_tokens
 from openclaw_memory.search.searcher import Searcher
+from tests.facts.helpers import facts
 from tests.support import ANA, OWNER, direct, group
 
 
@@ -174,3 +178,35 @@ async def test_closing_at_once_never_hangs_on_the_heartbeat(workspace):
             memory.record(ANA, "hello")
             await asyncio.sleep(n / 3000)
         assert not memory.is_open
+
+
+async def test_a_hung_search_does_not_cost_the_boot_that_was_ready(open_memory, monkeypatch):
+    settings = {"owners": ["telegram:1"], "commands": {"enabled": True}}
+    memory = await open_memory(**settings, recall={"deadline_ms": 3000})
+    room = group("club", "1")
+    assert "Pinned" in await memory.command(room, "/memory pin We meet at the old bridge")
+    await memory.flush()
+    release = threading.Event()
+    hang = lambda *_: release.wait(60) and ("", [])  # noqa: E731
+    monkeypatch.setattr("openclaw_memory.context.composer.recall_block", hang)
+    try:
+        context = await memory.context(room, "where?")
+    finally:
+        release.set()
+    assert context.degraded
+    assert "old bridge" in context.boot  # A room's facts come only from memory.db.
+
+
+async def test_boot_hands_on_the_facts_and_words_that_it_shows_at_any_budget(open_memory):
+    memory = await open_memory(commands={"enabled": True})
+    for thing in ("bees", "goats", "hens", "ferrets"):
+        await memory.command(ANA, f"/remember I keep {thing}")
+    known = facts(memory, ANA)
+    section = Section("Facts", standing(known, OF_A_PERSON, 1000, UTC))
+    counts = set()
+    for budget in range(130):
+        boot = fit((section,), budget)
+        assert list(boot.facts) == [fact for fact in known if fact.content in boot.text]
+        assert all(line in boot.text and "[" not in line for line in boot.words.splitlines())
+        counts.add(len(boot.facts))
+    assert counts == {0, 1, 2, 3, 4}

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
 
-class Section(BaseModel):
+class ConfigTable(BaseModel):
     """A table of the config. Each field's description becomes its comment in the example file."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)

@@ -8,7 +8,7 @@ from typing import Any, get_origin
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
-from openclaw_memory.core.config.base import Section
+from openclaw_memory.core.config.base import ConfigTable
 from openclaw_memory.core.config.loading import section_in
 from openclaw_memory.core.config.settings import Settings
 
@@ -29,7 +29,7 @@ def example() -> str:
     return "\n".join([_INTRODUCTION, *_table(Settings, "", off=False), _AGENTS])
 
 
-def _table(section: type[Section], path: str, off: bool) -> Iterator[str]:
+def _table(section: type[ConfigTable], path: str, off: bool) -> Iterator[str]:
     tables = []
     for name, field in section.model_fields.items():
         if inner := section_in(field.annotation):

@@ -4,10 +4,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from openclaw_memory.core.config.base import Section
+from openclaw_memory.core.config.base import ConfigTable
 
 
-class KnowledgeSettings(Section):
+class KnowledgeSettings(ConfigTable):
     """Facts, and the tools that change them."""
 
     extract: bool = Field(True, description="Off: facts come only from tools and commands.")

@@ -11,7 +11,7 @@ from typing import Any, get_args
 from pydantic import ValidationError
 
 from openclaw_memory.core import disk
-from openclaw_memory.core.config.base import Section
+from openclaw_memory.core.config.base import ConfigTable
 from openclaw_memory.core.config.settings import Settings
 from openclaw_memory.core.errors import ConfigError, InvalidInput
 
@@ -46,10 +46,10 @@ def load_config(source: ConfigSource, workspace: Path) -> Config:
         raise ConfigError(f"{path} is not valid TOML: {error}") from error
 
 
-def section_in(annotation: Any) -> type[Section] | None:
+def section_in(annotation: Any) -> type[ConfigTable] | None:
     """The table that a field holds, be it plain, optional or repeated."""
     for candidate in (annotation, *get_args(annotation)):
-        if isinstance(candidate, type) and issubclass(candidate, Section):
+        if isinstance(candidate, type) and issubclass(candidate, ConfigTable):
             return candidate
     return None
 
@@ -104,7 +104,7 @@ def _explain(location: tuple[int | str, ...], kind: str, message: str) -> str:
     return f"{key} is not a setting; config.example.toml lists them all"
 
 
-def _keys(section: type[Section]) -> Iterator[str]:
+def _keys(section: type[ConfigTable]) -> Iterator[str]:
     for name, field in section.model_fields.items():
         yield (key := field.alias or name)
         if inner := section_in(field.annotation):

@@ -4,10 +4,10 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from openclaw_memory.core.config.base import Section
+from openclaw_memory.core.config.base import ConfigTable
 
 
-class RecallSettings(Section):
+class RecallSettings(ConfigTable):
     """What is recalled before each reply."""
 
     enabled: bool = Field(True, description="Off: contexts hold boot and recent turns only.")
@@ -17,7 +17,7 @@ class RecallSettings(Section):
     )
 
 
-class EmbeddingSettings(Section):
+class EmbeddingSettings(ConfigTable):
     """Optional embeddings. Without this table, recall uses keywords alone."""
 
     provider: Literal["local", "ollama", "openai", "openrouter", "requesty", "zai", "generic"] = (

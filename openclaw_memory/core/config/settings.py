@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from pydantic import Field, field_validator
 from tzlocal import get_localzone
 
-from openclaw_memory.core.config.base import Address, Section
+from openclaw_memory.core.config.base import Address, ConfigTable
 from openclaw_memory.core.config.commands import CommandSettings
 from openclaw_memory.core.config.knowledge import KnowledgeSettings
 from openclaw_memory.core.config.recall import EmbeddingSettings, RecallSettings
@@ -19,7 +19,7 @@ from openclaw_memory.core.config.upkeep import HeartbeatSettings, LlmSettings, S
 _EVERYONE = ("AGENTS.md", "lessons.md", "IDENTITY.md")
 
 
-class Share(Section):
+class Share(ConfigTable):
     """Opens rooms to other rooms and people. Repeat the table for more rules."""
 
     rooms: tuple[Address, ...] = Field(
@@ -30,7 +30,7 @@ class Share(Section):
     )
 
 
-class CaptureSettings(Section):
+class CaptureSettings(ConfigTable):
     """What is recorded."""
 
     enabled: bool = Field(True, description="Off: nothing new is recorded, and recall goes on.")
@@ -50,7 +50,7 @@ class CaptureSettings(Section):
     queue_chars: int = Field(64_000_000, gt=0, description="The same bound, on their total length.")
 
 
-class FlashSettings(Section):
+class FlashSettings(ConfigTable):
     """Flash holds each session's newest turns."""
 
     max_turns: int = Field(50, gt=0, description="Turns kept per session.")
@@ -58,14 +58,14 @@ class FlashSettings(Section):
     max_keywords: int = Field(2000, gt=0, description="Keywords in a session's index.")
 
 
-class WarmSettings(Section):
+class WarmSettings(ConfigTable):
     """Warm holds a summary of each week of a session."""
 
     max_lines: int = Field(60, gt=0, description="Lines kept per week.")
     max_weeks: int = Field(52, gt=0, description="Weeks kept, back from a session's newest.")
 
 
-class LinkSettings(Section):
+class LinkSettings(ConfigTable):
     """The links index says which sessions mention a keyword."""
 
     max_keywords: int = Field(50_000, gt=0, description="Keywords kept; the stalest go first.")
@@ -75,7 +75,7 @@ class LinkSettings(Section):
     )
 
 
-class BootSettings(Section):
+class BootSettings(ConfigTable):
     """The workspace's files that each audience is shown, in order."""
 
     budget: int = Field(6000, ge=0, description="The most tokens that boot may take.")
@@ -97,7 +97,7 @@ class BootSettings(Section):
     )
 
 
-class JournalSettings(Section):
+class JournalSettings(ConfigTable):
     """Where the journal is kept."""
 
     url: str | None = Field(
@@ -109,7 +109,7 @@ class JournalSettings(Section):
     )
 
 
-class Settings(Section):
+class Settings(ConfigTable):
     """Every setting, as it applies to one agent."""
 
     enabled: bool = Field(True, description="Off: the agent reads and writes nothing.")

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator, Field, field_validator
 
-from openclaw_memory.core.config.base import Section
+from openclaw_memory.core.config.base import ConfigTable
 
 _INTERVAL = re.compile(r"([1-9][0-9]{0,4})([smhdw])")
 _HOURS = re.compile("-".join(["(?:[01][0-9]|2[0-3]):[0-5][0-9]"] * 2))
@@ -38,7 +38,7 @@ def _schedule(value: str) -> str:
 Schedule = Annotated[str, AfterValidator(_schedule)]
 
 
-class HeartbeatSettings(Section):
+class HeartbeatSettings(ConfigTable):
     """When upkeep runs. A schedule is an interval ("90m", "6h", "7d"), cron, or "off"."""
 
     enabled: bool = Field(True, description="Off: heartbeats skip this agent.")
@@ -65,7 +65,7 @@ class HeartbeatSettings(Section):
     )
 
 
-class SignalSettings(Section):
+class SignalSettings(ConfigTable):
     """Reminders and notices for the host to deliver, and messages between agents."""
 
     enabled: bool = Field(False, description="Remind people of what they said they would do.")
@@ -88,7 +88,7 @@ class SignalSettings(Section):
         return value
 
 
-class LlmSettings(Section):
+class LlmSettings(ConfigTable):
     """An optional model for upkeep. Without this table, rules do the work."""
 
     provider: Literal["ollama", "openai"] = Field(

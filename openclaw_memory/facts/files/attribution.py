@@ -17,7 +17,7 @@ from openclaw_memory.store import ledger
 
 _NEIGHBOURS = 5
 
-_Source = tuple[Sequence[str], LinkedScopes]
+_DrawnFrom = tuple[Sequence[str], LinkedScopes]
 """The scopes that a block may show, and those that were folded with them."""
 
 
@@ -59,7 +59,7 @@ class Attribution:
 
     def _sources(
         self, document: Document, drawn: Sequence[str], others: Sequence[Document]
-    ) -> list[_Source]:
+    ) -> list[_DrawnFrom]:
         """As the block says. One that does not say is known by its lines, or its neighbours'."""
         if said := provenance.load(self._layout, document.parsed.whose):
             return [(said.scopes, tuple(said.seals))]
@@ -71,13 +71,13 @@ class Attribution:
         with self._database.read() as db:
             events = (event for id in set(ids) for event in ledger.by_prefix(db, id))
             found = tuple(sorted({e.scope for e in events if isinstance(e, Claim | Note)}))
-        sources: list[_Source] = [(found, found)] if found else []
+        sources: list[_DrawnFrom] = [(found, found)] if found else []
         for scope in found:
             linked = self._snapshots.linked(scope)
             sources += (((scope,), (scope,)), ((scope,), linked), (linked, linked))
         return list(dict.fromkeys(sources))
 
-    def _recognised(self, revision: str | None, sources: Iterable[_Source]) -> list[str]:
+    def _recognised(self, revision: str | None, sources: Iterable[_DrawnFrom]) -> list[str]:
         """After a rebuild, the only revisions that can be recognised are the current ones."""
         drawn = (block for source in sources if revision for block in self._blocks(*source))
         return next((block.ids for block in drawn if block.revision == revision), [])
