@@ -246,12 +246,6 @@ class Memory:
             await asyncio.sleep(_OVERDUE_CHECK_SECONDS)
 
 
-def admin_of(memory: Memory) -> Any:
-    from openclaw_memory.operator import Operator
-
-    return Operator(memory)
-
-
 def _check_count(name: str, value: object, least: int, most: int = 1_000_000) -> None:
     if not isinstance(value, int) or not least <= value <= most:
         raise InvalidInput(f"{name} must be a whole number from {least} to {most}")

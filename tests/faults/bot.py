@@ -9,9 +9,8 @@ from unittest.mock import patch
 
 from openclaw_memory import Memory
 from openclaw_memory.context.composer import Composer
-from openclaw_memory.memory import admin_of
 from tests.faults.model import MARKER, Model, Said, Setup
-from tests.support import direct, everything_in, group, texts
+from tests.support import direct, everything_in, group, rebuild, texts
 
 CONFIG = {"timezone": "UTC", "flash": {"max_turns": 2}, "recall": {"deadline_ms": 30_000}}
 CHATS = [
@@ -121,7 +120,7 @@ class Bot:
         await self.open()
 
     async def rebuild(self):
-        await self.insist(lambda: admin_of(self.memory).rebuild("main"))
+        await self.insist(lambda: rebuild(self.memory))
 
     def save_by_hand(self, path, text, mode):
         with path.open(mode) as file:

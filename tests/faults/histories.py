@@ -8,6 +8,7 @@ from openclaw_memory.core.errors import Unavailable
 from openclaw_memory.store.store import Store
 from tests.faults.bot import CHATS, FORMS, READERS, SETUPS, Bot
 from tests.faults.lockstep import let_time_pass
+from tests.support import agent_of
 
 
 class SteppedBot(Bot):
@@ -18,7 +19,7 @@ class SteppedBot(Bot):
 
     @property
     def agent(self):
-        return self.memory._agents.get("main")
+        return agent_of(self.memory)
 
     async def insist(self, call):
         try:
