@@ -244,9 +244,9 @@ async def test_health_draws_what_happened_and_runs_the_jobs(
     await expect(part(page, "Degraded replies")).to_contain_text("0 of 1 reply")
     await expect(part(page, "Embedding coverage")).to_contain_text(re.compile("tiny.*100%"))
     for title in ("Recall latency", "Store size"):
-        await expect(part(page, title).locator(".dots").first).to_have_attribute(
-            "d", re.compile("M")
-        )
+        # A dot, or a line if a minute ended between two samples.
+        drawn = part(page, title).locator('g .dots[d*="M"], g path[d*="L"]')
+        await expect(drawn.first).to_be_attached()
     await press_on(page, part(page, "Messages by day").get_by_role("img"), "End")
     await page.keyboard.press("ArrowLeft")
     await expect(part(page, "Messages by day")).to_contain_text("Mar 3: 1")
