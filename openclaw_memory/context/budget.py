@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from openclaw_memory.core.cache import text_cache
 from openclaw_memory.core.records.facts import Fact
 from openclaw_memory.language.tokens import cut_to_tokens, estimate_tokens
 
@@ -48,7 +47,6 @@ class BootBlock(NamedTuple):
 NO_BOOT = BootBlock()
 
 
-@text_cache(maxsize=256)
 def fit(sections: tuple[Section, ...], budget: int) -> BootBlock:
     """The sections in order. The longest are cut first, so none crowds out the rest."""
     sections = tuple(section for section in sections if section.entries)

@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Sequence
 
 from openclaw_memory.context.quotes import quoted_whole
-from openclaw_memory.core.memo import memo
 from openclaw_memory.core.records.events import Message
 from openclaw_memory.language.vocabulary import finder
 from openclaw_memory.search.ranking import Ranking, Result
@@ -70,11 +69,9 @@ def _updates(later: Result, earlier: Result, asked: frozenset[str]) -> bool:
     return len(subject & quoted_whole(new.text).gist.terms) > _SAME_SUBJECT * len(subject)
 
 
-@memo(longest=_LONGEST, chars=300_000)
 def _tells_of_a_change(text: str) -> bool:
     return bool(_figures(text) and _CHANGE.search(text.lower()))
 
 
-@memo(longest=_LONGEST, chars=300_000)
 def _figures(text: str) -> frozenset[str]:
     return frozenset(_FIGURE.findall(text))

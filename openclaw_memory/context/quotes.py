@@ -4,8 +4,7 @@ import re
 from typing import NamedTuple
 
 from openclaw_memory.context.lines import as_line
-from openclaw_memory.core.cache import text_cache
-from openclaw_memory.core.memo import memo
+from openclaw_memory.core.cache import memo
 from openclaw_memory.language.analysis import terms
 from openclaw_memory.language.cues import is_negative
 from openclaw_memory.language.tokens import estimate_tokens
@@ -78,7 +77,7 @@ class Said:
         return len(voices) >= _VOICES or any(None in (w, speaker) or w == speaker for w in voices)
 
 
-@text_cache(maxsize=32)
+@memo(longest=100_000, chars=300_000)
 def said_in(words: str) -> Said:
     said = Said()
     for line in filter(None, words.splitlines()):

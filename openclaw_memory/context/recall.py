@@ -7,9 +7,8 @@ from openclaw_memory.context.budget import NO_BOOT, BootBlock
 from openclaw_memory.context.freshness import Outdated, updates_first
 from openclaw_memory.context.lines import as_line
 from openclaw_memory.context.quotes import Gist, Said, quoted, quoted_whole, said_in
-from openclaw_memory.core.cache import text_cache
+from openclaw_memory.core.cache import memo, text_cache
 from openclaw_memory.core.config.settings import Settings
-from openclaw_memory.core.memo import memo
 from openclaw_memory.core.records.base import short_id
 from openclaw_memory.core.records.chat import PERSON
 from openclaw_memory.core.records.events import Message, Summary
@@ -177,7 +176,7 @@ def _relevant(ranking: Ranking, is_personal: bool) -> list[Result]:
 def _only_asks(result: Result, own_terms: frozenset[str]) -> bool:
     """The same question as now, or a bare one, which is shown with its answer or not at all."""
     text = result.document.text
-    if len(text) > 200 or _asking_part(text) != text or not text.endswith(("?", "？")):
+    if len(text) > 200 or not text.endswith(("?", "？")) or _asking_part(text) != text:
         return False
     terms = quoted_whole(text).gist.terms
     is_bare = len(terms) <= _BARE_QUESTION_TERMS and own_terms.isdisjoint(_ABOUT_QUESTIONS)

@@ -1,4 +1,7 @@
-"""Caches bounded by bytes, and the one way in which forgotten text leaves every cache."""
+"""Caches bounded by size, and the one way in which forgotten text leaves every cache.
+
+Add one only where it is measured to save a few percent of a context, or of taking a message in.
+"""
 
 from collections.abc import Callable, Collection, Hashable
 from functools import lru_cache
@@ -15,6 +18,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 MB = 1_000_000
 _FEWEST_SMALL, _FEWEST_LARGE = 64, 2
+_ENTRY_CHARS = 16
 
 
 class Holder(Protocol):
@@ -36,6 +40,30 @@ def tell_of_forgetting(holder: Holder) -> None:
     """For an object's cache, for as long as the object lives."""
     with _registering:
         _holders.add(holder)
+
+
+class _Memo(dict[str, V]):
+    def __init__(self, compute: Callable[[str], V], longest: int, chars: int) -> None:
+        self._compute, self._longest, self._room, self._used = compute, longest, chars, 0
+        clear_on_forgetting(self.clear)
+
+    def __missing__(self, text: str) -> V:
+        value = self._compute(text)
+        if len(text) <= self._longest:
+            self._used += len(text) + _ENTRY_CHARS
+            if self._used > self._room:
+                self.clear()
+                self._used = 0
+            self[text] = value
+        return value
+
+
+def memo(*, longest: int, chars: int) -> Callable[[Callable[[str], V]], Callable[[str], V]]:
+    """Keep results for texts up to `longest`, and start afresh past `chars` in all.
+
+    Unlike `lru_cache` it is bounded by size, and unlike cachetools a hit runs no Python code.
+    """
+    return lambda compute: _Memo(compute, longest, chars).__getitem__
 
 
 def text_cache(maxsize: int) -> Callable[[F], F]:

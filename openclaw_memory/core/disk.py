@@ -10,7 +10,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache, lru_cache
+from functools import cache
 from hashlib import blake2b
 from json import detect_encoding
 from pathlib import Path
@@ -27,7 +27,6 @@ _UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EPERM)
 Stamp = tuple[int, int, int] | None
 
 
-@lru_cache(maxsize=4096)
 def folder_name(*key: str) -> str:
     """A readable name that no other key shares, even on a file system that folds case."""
     readable = re.sub(r"[^a-z0-9]+", "-", "-".join(key).lower())[:60].strip("-")

@@ -14,7 +14,7 @@ from operator import add
 
 import Stemmer
 
-from openclaw_memory.core.memo import memo
+from openclaw_memory.core.cache import memo
 from openclaw_memory.language.languages import BASE_FORMS, STOP_WORDS
 from openclaw_memory.language.vocabulary import any_of, words_for
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import reduce
 from operator import or_
 
-from openclaw_memory.core.memo import memo
+from openclaw_memory.core.cache import memo
 from openclaw_memory.language.analysis import UNSPACED, fold, words
 from openclaw_memory.language.sentences import rough_sentences
 from openclaw_memory.language.vocabulary import any_of, words_for

@@ -4,7 +4,6 @@ import os
 import re
 from contextlib import suppress
 from pathlib import Path
-from threading import Lock
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -46,7 +45,6 @@ class Text(NamedTuple):
 class MarkdownFiles:
     def __init__(self, max_bytes: int) -> None:
         self._max_bytes = max_bytes
-        self._lock = Lock()
         self._cache: SizedCache[Path, tuple[disk.Stamp, Text]] = SizedCache(
             lambda entry: 2 * len(entry[1].all) + 1500,
             small=MB,
@@ -58,14 +56,12 @@ class MarkdownFiles:
         """Empty if there is no such file."""
         if (stamp := disk.stamp(path)) is None:
             return Text()
-        with self._lock:
-            known, text = self._cache.get(path) or (None, Text())
+        known, text = self._cache.get(path) or (None, Text())
         if known != stamp:
             text = Text()
             with suppress(FileNotFoundError, IsADirectoryError):
                 text = _text(disk.read_text(path, self._max_bytes))
-            with self._lock:
-                self._cache.put(path, (stamp, text))
+            self._cache.put(path, (stamp, text))
         return text
 
     @staticmethod

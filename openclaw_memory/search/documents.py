@@ -8,7 +8,6 @@ from typing import NamedTuple, TypeGuard
 import numpy as np
 from numpy.typing import NDArray
 
-from openclaw_memory.core.cache import text_cache
 from openclaw_memory.core.records.events import Event, Message, Summary
 from openclaw_memory.core.records.results import HitKind
 from openclaw_memory.language import cues
@@ -68,7 +67,6 @@ def kind_of(document: Document) -> HitKind:
     return "message" if isinstance(document, Message) else "summary"
 
 
-@text_cache(maxsize=4096)
 def fingerprint(key: str) -> int:
     """Stands for a session or a sender in a row."""
     return int.from_bytes(blake2b(key.encode(), digest_size=8).digest(), signed=True)
@@ -129,6 +127,5 @@ def _name(document: Document) -> str | None:
     return None if document.speaker in ("user", "assistant") else document.speaker
 
 
-@text_cache(maxsize=1024)
 def _speaker_terms(name: str) -> tuple[str, ...]:
     return tuple(SPEAKER_MARK + term for term in terms(name[:80]))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from math import fsum
 from typing import NamedTuple
 
-from openclaw_memory.core.memo import memo
+from openclaw_memory.core.cache import memo
 from openclaw_memory.language.analysis import terms
 from openclaw_memory.language.sentences import rough_sentences
 from openclaw_memory.language.tokens import cut_to_tokens, estimate_tokens

@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime, tzinfo
-from functools import lru_cache
 
-from openclaw_memory.core.memo import memo
 from openclaw_memory.core.records.base import short_id
 from openclaw_memory.core.records.events import Message, Summary
 from openclaw_memory.core.records.results import Hit
@@ -63,15 +61,9 @@ def restatements_last(results: Sequence[Result]) -> tuple[list[Result], list[Res
 def _restates(document: Document, other: Document) -> bool:
     if len(document.text) > _LONGEST_COMPARED or len(other.text) > _LONGEST_COMPARED:
         return False
-    return _terms_of(document.text) - _terms_of(other.text) <= _terms_of(other.speaker or "")
+    return set(terms(document.text)) <= {*terms(other.text), *terms(other.speaker or "")}
 
 
-@memo(longest=_LONGEST_COMPARED, chars=300_000)
-def _terms_of(text: str) -> frozenset[str]:
-    return frozenset(terms(text))
-
-
-@lru_cache(maxsize=4096)
 def local_minute(at: datetime, zone: tzinfo) -> str:
     """`2026-03-04 12:00`"""
     return at.astimezone(zone).isoformat(" ")[:16]

@@ -3,13 +3,11 @@
 import os
 import time
 from datetime import tzinfo
-from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from openclaw_memory.core import disk
-from openclaw_memory.core.audience import Reader
 from openclaw_memory.core.layout import Layout
 from openclaw_memory.search.corpus import HeldCorpus
 from openclaw_memory.search.request import Passage, Request
@@ -42,13 +40,7 @@ def folders(request: Request, layout: Layout) -> tuple[Folder, ...]:
     """In order of path."""
     audience = request.audience
     scopes = audience.scopes if audience.only_session is None else None
-    return _folders(layout, audience.reader, scopes, request.granted_registers)
-
-
-@lru_cache(maxsize=1024)
-def _folders(
-    layout: Layout, reader: Reader, scopes: tuple[str, ...] | None, registers: tuple[str, ...]
-) -> tuple[Folder, ...]:
+    reader, registers = audience.reader, request.granted_registers
     own, *main = layout.shared
     found = {Folder(str(own), "shared/"), *(Folder(str(it), "shared/", None, True) for it in main)}
     if reader == "subagent":

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from datetime import timedelta, tzinfo
 from typing import NamedTuple
 
-from openclaw_memory.core.memo import memo
 from openclaw_memory.core.records.events import Message
 from openclaw_memory.language import cues
 from openclaw_memory.language.analysis import fold, terms, terms_for, terms_of_chunk, words
@@ -99,7 +98,6 @@ def _weighed(text: str, light: frozenset[str], skip: frozenset[str] | tuple[()])
     return {term: found[term] for term in kept}
 
 
-@memo(longest=24, chars=200_000)
 def _longest_word(chunk: str) -> str:
     return max(words(chunk), key=len, default="")
 

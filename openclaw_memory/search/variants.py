@@ -5,7 +5,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from openclaw_memory.core.cache import text_cache
 from openclaw_memory.language.analysis import stem, terms_of_chunk
 from openclaw_memory.language.lexicon import RELATED, related_terms
 from openclaw_memory.language.vocabulary import LANGUAGES, phrases_for
@@ -55,7 +54,6 @@ def inflections(query: Query, postings: Sequence[Postings]) -> list[Forms]:
     return forms
 
 
-@text_cache(maxsize=512)
 def misspellings(word: str) -> Keys:
     """The terms one slip away from `word`. None for a word too short to tell, or a known one."""
     alphabet = next((letters for letters in _ALPHABETS if set(word) <= set(letters)), None)

@@ -2,7 +2,6 @@
 
 import json
 import re
-from functools import cache
 from typing import Any, NoReturn, TypeVar
 
 import msgspec
@@ -18,7 +17,7 @@ def decode(body: bytes, shape: type[_T]) -> _T:
     """A body as a msgspec type. Raises `InvalidInput`, naming the field that is at fault."""
     try:
         try:
-            value: _T = _decoder(shape).decode(body)  # type: ignore[arg-type]
+            value = msgspec.json.decode(body, type=shape)
         except msgspec.ValidationError:
             raise
         except ValueError:
@@ -43,11 +42,6 @@ def json_response(value: object, status: int = 200) -> web.Response:
     except UnicodeEncodeError:
         body = json.dumps(msgspec.to_builtins(value, enc_hook=_plain)).encode()
     return web.Response(body=body, status=status, content_type="application/json")
-
-
-@cache
-def _decoder(shape: type) -> msgspec.json.Decoder[Any]:
-    return msgspec.json.Decoder(shape)
 
 
 def _choices(shape: type, complaint: str) -> str:

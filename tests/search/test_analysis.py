@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from openclaw_memory.core.memo import memo
+from openclaw_memory.core.cache import memo
 from openclaw_memory.language import vocabulary
 from openclaw_memory.language.analysis import fold, terms
 from openclaw_memory.language.cues import is_negative
