@@ -6,6 +6,8 @@ import re
 import pytest
 
 from openclaw_memory import Chat
+from openclaw_memory.core.audience import Source, audience_of, readers_of
+from openclaw_memory.core.config.loading import load_config
 from tests.support import ANA, BEN, OWNER, direct, everything_in, group, texts
 
 BOOT_FILES = ("AGENTS", "lessons", "IDENTITY", "TOOLS", "SOUL", "USER", "HEARTBEAT", "MEMORY")
@@ -178,3 +180,18 @@ async def test_no_marker_is_found_outside_its_audience(open_memory, clock, monke
     from_files = [(reader, marker) for reader in readers for marker in await markers_shown(reader)]
     assert from_files
     assert all(world.may_read(reader, marker) for reader, marker in from_files)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_inverse_names_exactly_the_chats_that_read_a_scope(seed, workspace):
+    world = World(random.Random(seed))
+    settings = load_config(world.config(), workspace).for_agent("main")
+    places = [address.split(":", 1) for address in world.people]
+    chats = [direct(id, platform=platform) for platform, id in places]
+    chats += [group(id, "9", platform=platform) for platform, id in places]
+    audiences = [audience_of(chat, settings) for chat in chats]
+    scopes = [audience.home for audience in audiences]
+    rooms = [audience.home for audience in audiences if audience.is_room]
+    for scope in scopes:
+        readers = {it.home for it in audiences if Source(scope) in it.sources((), rooms)}
+        assert readers_of(scope, settings, lambda: scopes, dict) == readers
