@@ -50,7 +50,7 @@ class Operator:
     """Agents are given by name. Only `remember` and `receiver` create one."""
 
     def __init__(self, memory: Memory) -> None:
-        self._agents, self._upkeep = memory._agents, memory._upkeep
+        self._agents, self._upkeep = memory._agents, memory._upkeep  # noqa: SLF001
         self.clock, self.guard = self._agents.clock, memory.guard
 
     async def names(self) -> list[str]:

@@ -60,6 +60,11 @@ def agent_of(memory, name="main"):
     return inside(memory).agents.get(name)
 
 
+def parts(agent):
+    names = ("store", "writer", "searcher", "boot")
+    return SimpleNamespace(**{name: getattr(agent, f"_{name}") for name in names})
+
+
 async def overview(memory, agent="main"):
     return await Operator(memory).overview(agent)
 

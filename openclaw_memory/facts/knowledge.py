@@ -97,10 +97,13 @@ class Knowledge:
         """What the agent named by `inherit_from` knows of the owners that both have."""
         if (other := self._inherited()) is None or other is self:
             return snapshots.NO_FACTS
-        scopes = self._store.layout.owner_scopes & other._store.layout.owner_scopes
-        with other._store.database.read():
-            can_serve = other._store.follower.can_serve(scopes)
-            return other.snapshots.known(scopes) if can_serve else snapshots.NO_FACTS
+        return other.of_owners_among(self._store.layout.owner_scopes)
+
+    def of_owners_among(self, scopes: frozenset[str]) -> FactSnapshot:
+        scopes &= self._store.layout.owner_scopes
+        with self._store.snapshot():
+            can_serve = self._store.follower.can_serve(scopes)
+            return self.snapshots.known(scopes) if can_serve else snapshots.NO_FACTS
 
     def overview(self) -> tuple[int, list[dict[str, Any]]]:
         """For the operator: how many facts are active, and the most important of them."""

@@ -126,7 +126,7 @@ class Server:
         """The one pool that this process has for a URL. Each caller closes it once."""
         with cls._registry:
             if server := cls._by_url.get(url):
-                server._users += 1
+                server._users += 1  # noqa: SLF001 (its own class)
                 return server
             return cls._by_url.setdefault(url, cls(url))
 

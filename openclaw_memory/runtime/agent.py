@@ -60,17 +60,17 @@ class Agent:
 
         schema = ledger.SCHEMA + seals.SCHEMA + Searcher.schema + Tiers.schema + Knowledge.schema
         database = Database(layout.data / "memory.db", schema + Erasures.schema)
-        self.store = store = Store(layout, open_journal(layout, settings), database)
+        self._store = store = Store(layout, open_journal(layout, settings), database)
         self.events: Events = store
-        self.searcher = Searcher(
+        self._searcher = Searcher(
             database, layout, settings, guard, partial(pools.lane, "embedding")
         )
-        self.tiers = Tiers(store, settings, clock)
+        self._tiers = Tiers(store, settings, clock)
         self.knowledge = Knowledge(store, settings, clock, guard, inherited)
-        store.follower.views += [self.searcher, self.tiers, self.knowledge]
-        store.file_views += [self.tiers, self.knowledge.markdown]
+        store.follower.views += [self._searcher, self._tiers, self.knowledge]
+        store.file_views += [self._tiers, self.knowledge.markdown]
 
-        self.writer = Writer(
+        self._writer = Writer(
             store,
             settings,
             self.knowledge.admit,
@@ -79,18 +79,18 @@ class Agent:
             self.stats,
             partial(pools.chore, "writer"),
         )
-        store.follower.views += [self.writer.questions, self.writer.erasures]
-        saving = saver.Saver(store, guard, self.writer.is_flooded)
+        store.follower.views += [self._writer.questions, self._writer.erasures]
+        saving = saver.Saver(store, guard, self._writer.is_flooded)
         self._saver = pools.chore("saver", saving.step, saver.EVERY)
         store.follower.on_news = self._stir
-        self.boot = Boot(store, self.knowledge, settings, clock)
-        self.composer = Composer(
+        self._boot = Boot(store, self.knowledge, settings, clock)
+        self._composer = Composer(
             store,
-            self.writer,
-            self.tiers,
-            self.searcher,
+            self._writer,
+            self._tiers,
+            self._searcher,
             self.knowledge,
-            self.boot,
+            self._boot,
             settings,
             guard,
             self.stats,
@@ -103,17 +103,17 @@ class Agent:
         self._is_closing = False
 
     def start(self) -> None:
-        self.writer.chore.start(0)
+        self._writer.chore.start(0)
         self._saver.start(saver.EVERY)
 
     def start_tasks(self) -> None:
         """Called on the event loop, as often as is convenient."""
         if self._embedding is None and not self._is_closing:
-            self._embedding = asyncio.create_task(self.searcher.run())
+            self._embedding = asyncio.create_task(self._searcher.run())
 
     async def call(self, work: Callable[[], T]) -> T:
         """Run blocking work on the store for an explicit call, so that a fault raises clearly."""
-        erasures, before = self.writer.erasures, self.writer.erasures.noticed
+        erasures, before = self._writer.erasures, self._writer.erasures.noticed
         try:
             with self._explained():
                 return await self._calls.run(work)
@@ -131,21 +131,18 @@ class Agent:
             await asyncio.gather(piece, return_exceptions=True)
             raise
 
-    def with_earlier_rooms(self, audience: Audience) -> Audience:
-        return self.events.with_earlier_rooms(audience)
-
     def record(self, message: ChatMessage) -> bool:
         """Queue a message or count why not. Never blocks."""
-        return self.writer.put(message)
+        return self._writer.put(message)
 
     @property
     def queued(self) -> int:
-        return len(self.writer.queue)
+        return len(self._writer.queue)
 
     async def sync(self, wanted: Wanted = None, *, and_served: bool = False) -> None:
         """Wait until memory.db holds all that was recorded. See `Events.sync`."""
         audience = wanted if isinstance(wanted, Audience) else None
-        await self.writer.wait_for(audience, _SYNC_WAIT)
+        await self._writer.wait_for(audience, _SYNC_WAIT)
         if audience:
             await self.call(lambda: self.knowledge.notice_edits(audience))
         await self.call(lambda: self.events.sync(wanted, and_served=and_served))
@@ -154,7 +151,7 @@ class Agent:
         """One slice only, so that a small workspace is ready and a large one is not waited for."""
         self.start_tasks()
         with self.guard("views"), suppress(Busy):
-            await self.call(lambda: self.store.follower.sync((), until=0, wait=1))
+            await self.call(lambda: self._store.follower.sync((), until=0, wait=1))
 
     async def context(
         self,
@@ -171,29 +168,31 @@ class Agent:
         self._stir()
         request = Request(audience=audience, text=text, now=self.clock(), explain=explain)
         budget = self.settings.recall.budget if budget is None else budget
-        return await self.composer.compose(
+        return await self._composer.compose(
             request, ContextOptions(id, have_recent, budget, runbook)
         )
 
     async def recall_messages(self, audience: Audience, text: str) -> list[Hit]:
         """What the recall block would show with no facts, recent turns or deadline."""
         request = Request(audience=audience, text=text, now=self.clock())
-        request = await self.searcher.prepare(request, _EMBEDDING_WAIT)
+        request = await self._searcher.prepare(request, _EMBEDDING_WAIT)
         budget = self.settings.recall.budget
-        return (await self.call_to_the_end(lambda: recall_block(self.searcher, request, budget)))[1]
+        return (await self.call_to_the_end(lambda: recall_block(self._searcher, request, budget)))[
+            1
+        ]
 
     def boot_tokens(self, audience: Audience) -> int:
         """What boot asks for, before its budget cuts it. Blocks."""
-        return self.boot.tokens(audience)
+        return self._boot.tokens(audience)
 
     def flash(self, scope: str, session: str) -> list[Message]:
         """Blocks."""
-        with self.store.database.read() as db:
-            return self.tiers.flash(db, scope, session)
+        with self._store.database.read() as db:
+            return self._tiers.flash(db, scope, session)
 
     def tidy_tiers(self) -> None:
         """Blocks."""
-        self.tiers.tidy()
+        self._tiers.tidy()
 
     def health(self) -> dict[str, Any]:
         """What this process has counted. It reads nothing, so it answers with a failing disk."""
@@ -210,20 +209,20 @@ class Agent:
 
     def embedding_health(self) -> dict[str, Any]:
         """Blocks."""
-        return self.searcher.embedding_health()
+        return self._searcher.embedding_health()
 
     async def rebuild(self) -> None:
         """Draw every view again from the journal."""
         await self.flush()
-        await self.call(self.store.rebuild)
-        await self.call(self.tiers.tidy)
+        await self.call(self._store.rebuild)
+        await self.call(self._tiers.tidy)
 
     async def flush(self) -> None:
-        await self.writer.wait_for(None, _SYNC_WAIT)
+        await self._writer.wait_for(None, _SYNC_WAIT)
         # Only a look at each file finds what was changed by hand, so our own flushes take none.
-        await self.call(self.store.follower.look_closely)
+        await self.call(self._store.follower.look_closely)
         await self.call(self.knowledge.markdown.look_at_all)
-        await self.call(self.store.flush)
+        await self.call(self._store.flush)
 
     async def search(
         self,
@@ -245,14 +244,14 @@ class Agent:
             kinds=frozenset(kinds) if kinds else None,
             explain=explain,
         )
-        request = await self.searcher.prepare(request, _EMBEDDING_WAIT)
+        request = await self._searcher.prepare(request, _EMBEDDING_WAIT)
 
         def search() -> Hits:
-            with self.store.reading(audience):
+            with self._store.reading(audience):
                 facts = self.knowledge.passages(audience)
-                registers = self.boot.registers(self.boot.runbook(audience, runbook))
+                registers = self._boot.registers(self._boot.runbook(audience, runbook))
                 informed = replace(request, facts=facts, granted_registers=registers)
-                return self.searcher.search(informed, limit)
+                return self._searcher.search(informed, limit)
 
         return await self.call(search)
 
@@ -264,24 +263,24 @@ class Agent:
             with self.guard("embedding"), suppress(asyncio.CancelledError):
                 await self._embedding
         with self.guard("closing"):
-            await self.writer.wait_for(None, _CLOSE_WAIT)
-        await asyncio.gather(self.writer.stop(_CLOSE_WAIT), self._saver.stop(_CLOSE_WAIT))
+            await self._writer.wait_for(None, _CLOSE_WAIT)
+        await asyncio.gather(self._writer.stop(_CLOSE_WAIT), self._saver.stop(_CLOSE_WAIT))
         with self.guard("closing"):
-            await self.call(lambda: self.store.flush(within=_CLOSE_WAIT))
+            await self.call(lambda: self._store.flush(within=_CLOSE_WAIT))
         with self.guard("closing"):
             await self.call(self._let_go_of_files)
-        await self.searcher.aclose()
-        self.store.close()
-        self.writer.erasures.empty_caches()
+        await self._searcher.aclose()
+        self._store.close()
+        self._writer.erasures.empty_caches()
 
     def _stir(self) -> None:
         """Among many idle agents the chores are rare. One that is in use gets them on time."""
-        self.writer.chore.wake()
+        self._writer.chore.wake()
         self._saver.wake()
 
     def _let_go_of_files(self) -> None:
         if not (keeper := self.knowledge.notes.keeper).is_idle:
-            with self.store.file_lock():
+            with self._store.file_lock():
                 keeper.settle(is_last=True)
 
     @contextmanager

@@ -67,7 +67,7 @@ class ImportSource:
         if self.path.is_dir():
             for path in self.path.rglob("*"):
                 if _may_hold_history(path.as_posix()) and path.is_file():
-                    yield self._on_disk(path)
+                    yield self.on_disk(path)
         elif _starts_like_zip(self.path):
             yield from self._in_zip(stack.enter_context(zipfile.ZipFile(self.path)))
         elif self.path.suffix in _OTHER_ARCHIVES:
@@ -76,9 +76,9 @@ class ImportSource:
                 "A backup of ours unpacks into a workspace, and needs no import"
             )
         else:
-            yield self._on_disk(self.path)
+            yield self.on_disk(self.path)
 
-    def _on_disk(self, path: Path) -> "SourceFile":
+    def on_disk(self, path: Path) -> "SourceFile":
         return SourceFile(self, path.as_posix(), path.stat().st_size, lambda: path.open("rb"), path)
 
     def _in_zip(self, archive: zipfile.ZipFile) -> Iterator["SourceFile"]:
@@ -137,7 +137,7 @@ class SourceFile:
         """The file of this name in the same folder, even if only this one was asked for."""
         if self._local:
             path = self._local.with_name(name)
-            return self._source._on_disk(path) if path.is_file() else None
+            return self._source.on_disk(path) if path.is_file() else None
         wanted = self.path.with_name(name)
         return next((file for file in self._source.files if file.path == wanted), None)
 

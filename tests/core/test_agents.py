@@ -70,7 +70,7 @@ async def test_one_with_queued_messages_stays_open(memory, workspace, monkeypatc
 
     with monkeypatch.context() as patch:
         for name in NAMES[:3]:
-            patch.setattr(agent_of(memory, name).store, "append", fail)
+            patch.setattr(agent_of(memory, name).events, "append", fail)
             assert memory.record(direct("7", agent=name), f"kept by {name}")
         with pytest.raises(Unavailable, match="busy"):
             agent_of(memory, "further")

@@ -10,7 +10,7 @@ from openclaw_memory.runtime import heap
 from openclaw_memory.store.follower import Follower
 from openclaw_memory.store.tiers import tiers
 from openclaw_memory.store.tiers.session import SessionFiles
-from tests.support import ANA, agent_of, direct, files_holding
+from tests.support import ANA, agent_of, direct, files_holding, parts
 
 
 async def test_no_reply_waits_while_files_are_drawn(open_memory, monkeypatch):
@@ -39,7 +39,7 @@ async def test_a_flush_under_steady_traffic_ends_and_gives_each_session_a_turn(
     memory, workspace, monkeypatch
 ):
     monkeypatch.setattr(tiers, "_SESSIONS_PER_SAVE", 2)
-    database, save = agent_of(memory).store.database, tiers.Tiers.save
+    database, save = parts(agent_of(memory)).store.database, tiers.Tiers.save
 
     def save_while_everyone_speaks(self):
         more = save(self)

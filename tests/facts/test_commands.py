@@ -5,7 +5,7 @@ import pytest
 
 from openclaw_memory import NotAllowed
 from tests.facts.helpers import boot, contents, facts, say
-from tests.support import ANA, OWNER, agent_of, files_holding, group
+from tests.support import ANA, OWNER, agent_of, files_holding, group, parts
 
 MODERATOR, MEMBER = group("7", "9", "Mo"), group("7", "42", "Ana")
 SETTINGS = {"commands": {"enabled": True}, "moderators": ["telegram:9"], "owners": ["telegram:1"]}
@@ -74,7 +74,7 @@ async def test_an_opt_out_outlasts_forget_me_a_restart_and_a_locked_database(
             memory.record(chat, "I love jazz")
             memory.record(chat, "So you love jazz", role="assistant")
         memory.record(MODERATOR, "I love polka")
-        writer = agent_of(memory).writer
+        writer = parts(agent_of(memory)).writer
         await writer.wait_for(None, 30)
         assert files_holding(workspace / ".openclaw/memory/events", "polka")
     assert "memory is off" in await memory.command(ANA, "/remember jazz")

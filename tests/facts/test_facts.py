@@ -8,7 +8,7 @@ import pytest
 from openclaw_memory import Chat, NotFound
 from openclaw_memory.store import follower
 from tests.facts.helpers import boot, contents, facts, knowledge, markdown, say
-from tests.support import ANA, BEN, OWNER, agent_of, direct, everything_in, group, rebuild
+from tests.support import ANA, BEN, OWNER, agent_of, direct, everything_in, group, parts, rebuild
 
 MARCH, JUNE = datetime(2025, 3, 1, tzinfo=UTC), datetime(2025, 6, 1, tzinfo=UTC)
 
@@ -238,7 +238,7 @@ async def test_session_isolation_narrows_facts_too(open_memory):
 
 async def test_a_proposal_is_stored_once_and_not_after_its_source_is_forgotten(memory):
     await say(memory, ANA, "Porto is home these days", id="1")
-    store_, api = agent_of(memory).store, knowledge(memory).facts
+    store_, api = parts(agent_of(memory)).store, knowledge(memory).facts
     [message] = store_.journal.read("person:telegram:42")
     assert api.propose(message, "Ana lives in Porto", by="model").evidence == (message.id,)
     assert api.propose(message, "Ana lives in Porto", by="model") is None

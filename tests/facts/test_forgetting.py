@@ -195,7 +195,7 @@ async def test_a_crash_after_the_journal_is_finished_by_the_next_start(
     def fail(*_, **__):
         raise OSError("the process dies here")
 
-    monkeypatch.setattr(agent_of(memory).store, "save", fail)
+    monkeypatch.setattr(agent_of(memory).events, "save", fail)
     with pytest.raises(Unavailable):
         await memory.forget(chat=OWNER, message_id="1")
     await memory.close()

@@ -16,7 +16,7 @@ from openclaw_memory.core.audience import audience_of
 from openclaw_memory.facts.notes import NoteLine
 from openclaw_memory.markdown import blocks, documents
 from tests.facts.helpers import boot, contents, facts, knowledge, markdown, say, without_line
-from tests.support import ANA, OWNER, agent_of, files_holding, rebuild
+from tests.support import ANA, OWNER, agent_of, files_holding, parts, rebuild
 
 SCOPE = "person:telegram:1"
 
@@ -246,12 +246,12 @@ async def test_with_no_database_boot_uses_our_block_only_if_nothing_was_forgotte
 ):
     agent = agent_of(memory)
     audience = audience_of(OWNER, agent.settings)
-    assert "jazz" in str(agent.boot.memory(audience, database_ready=False))
-    with agent.store.file_lock():
-        agent.store.erase(SCOPE, facts(memory, OWNER)[0].evidence, clock.now)
-        assert "jazz" not in str(agent.boot.memory(audience, database_ready=False))
+    assert "jazz" in str(parts(agent).boot.memory(audience, database_ready=False))
+    with agent.events.file_lock():
+        agent.events.erase(SCOPE, facts(memory, OWNER)[0].evidence, clock.now)
+        assert "jazz" not in str(parts(agent).boot.memory(audience, database_ready=False))
     await memory.flush()
-    assert "Acme" in str(agent.boot.memory(audience, database_ready=False))
+    assert "Acme" in str(parts(agent).boot.memory(audience, database_ready=False))
 
 
 async def test_boot_has_two_days_of_notes_and_twenty_lines_of_history(memory, workspace):

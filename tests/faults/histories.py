@@ -8,7 +8,7 @@ from openclaw_memory.core.errors import Unavailable
 from openclaw_memory.store.store import Store
 from tests.faults.bot import CHATS, FORMS, READERS, SETUPS, Bot
 from tests.faults.lockstep import let_time_pass
-from tests.support import agent_of
+from tests.support import agent_of, parts
 
 
 class SteppedBot(Bot):
@@ -47,18 +47,18 @@ class SteppedBot(Bot):
 
     async def abandon(self):
         """End as a killed process does, but for closing memory.db."""
-        self.agent.writer.queue.last_tickets = lambda scopes: {}
+        parts(self.agent).writer.queue.last_tickets = lambda scopes: {}
         with patch.object(Store, "flush"):
             await self.memory.close()
 
     async def write(self):
-        self.agent.writer.step()
+        parts(self.agent).writer.step()
 
     async def draw(self):
         """The saver, when the writer has got in between its sync and its save."""
-        self.agent.writer.step()
+        parts(self.agent).writer.step()
         with self.memory.guard("files"):
-            self.agent.store.save()
+            self.agent.events.save()
 
     async def ask(self, readers=READERS):
         await self.check_degraded_contexts(readers)

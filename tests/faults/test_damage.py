@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from openclaw_memory import Unavailable
-from tests.support import ANA, agent_of, files_holding, group, health, texts
+from tests.support import ANA, agent_of, files_holding, group, health, parts, texts
 
 ROOM = group("-1", "42", "Ana")
 
@@ -123,7 +123,7 @@ async def test_a_damaged_view_is_rebuilt_and_gives_the_same_results(
 
     before = await results()
     if running:
-        agent_of(memory).store.database.scrub()
+        parts(agent_of(memory)).store.database.scrub()
     else:
         await memory.close()
     damage(data / view)

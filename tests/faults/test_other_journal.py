@@ -16,7 +16,17 @@ from openclaw_memory.markdown.documents import Document
 from openclaw_memory.store import follower
 from openclaw_memory.store.store import Store
 from tests.facts.helpers import contents, knowledge
-from tests.support import ANA, OWNER, agent_of, direct, everything_in, files_holding, group, texts
+from tests.support import (
+    ANA,
+    OWNER,
+    agent_of,
+    direct,
+    everything_in,
+    files_holding,
+    group,
+    parts,
+    texts,
+)
 
 EVENTS = ".openclaw/memory/events"
 OWNED = {"owners": ["telegram:1"]}
@@ -164,14 +174,14 @@ async def test_copying_editing_and_forgetting_rebuild_nothing(open_memory, tmp_p
     await say(memory, ANA, ["I live in Graz", "I love jazz", "my locker is 58"])
     memory.record(ANA, "I live in Linz", id="0", edited_at=clock.now + timedelta(minutes=1))
     await memory.flush()
-    built = agent_of(memory).store.generation()
+    built = agent_of(memory).events.generation()
     await memory.forget(chat=ANA, message_id="2")
     await memory.close()
     shutil.copytree(memory.workspace, tmp_path / "copy", copy_function=shutil.copy)
     memory = await open_memory(path=tmp_path / "copy")
     await memory.flush()
     await memory.forget(person="telegram:42")
-    assert agent_of(memory).store.generation() == built
+    assert agent_of(memory).events.generation() == built
 
 
 async def test_opening_and_replying_check_few_scopes(open_memory, monkeypatch):
@@ -193,7 +203,7 @@ async def test_erased_text_is_not_served_while_the_follower_is_busy(
 ):
     memory = await open_memory()
     await say(memory, ANA, ["Remember that my locker code is zanzibar"])
-    store = agent_of(memory).store
+    store = parts(agent_of(memory)).store
     ids = [event.id for event in store.journal.read("person:telegram:42")]
     eraser = FileJournal(store.layout.data / "events", "main") if by_another_process else store
     with store.follower._following:
@@ -209,7 +219,7 @@ async def test_erased_text_is_not_served_while_the_follower_is_busy(
 async def test_a_snapshot_from_before_an_erasure_stays_unfit_once_it_is_applied(open_memory, clock):
     memory, scope = await open_memory(), "person:telegram:42"
     await say(memory, ANA, ["my locker is 58"])
-    store = agent_of(memory).store
+    store = parts(agent_of(memory)).store
     with store.database.read():
         assert store.follower.can_serve([scope])
         store.erase(scope, [store.journal.read(scope)[0].id], clock.now)

@@ -9,7 +9,7 @@ from openclaw_memory.core import disk
 from openclaw_memory.journal.segments import Segments
 from openclaw_memory.runtime.saver import Saver
 from tests.faults.drive import LATEST, SYNCED, Drive
-from tests.support import ANA, OWNER, agent_of, files_holding, group, health, texts
+from tests.support import ANA, OWNER, agent_of, files_holding, group, health, parts, texts
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the drive needs /proc")
 
@@ -54,7 +54,7 @@ async def test_a_flush_does_not_rely_on_a_sync_by_another_process(drive, open_me
     agent = agent_of(memory := await open_memory())
     memory.record(ANA, "the code is zebra", id=id)
     await agent.sync()
-    agent.store.journal.sync()
+    parts(agent).store.journal.sync()
     assert is_journalled(drive, "zebra")
 
 
@@ -63,7 +63,7 @@ async def test_no_file_is_drawn_from_events_that_a_cut_could_lose(drive, open_me
     other = await open_memory()
     other.record(ANA, "I prefer zebra crossings")
     await texts(other, ANA, "zebra")
-    agent_of(await open_memory()).store.file_views[view].save()
+    parts(agent_of(await open_memory())).store.file_views[view].save()
     assert is_journalled(drive, "zebra")
 
 

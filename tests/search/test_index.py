@@ -15,7 +15,7 @@ from openclaw_memory.search import index, searcher
 from openclaw_memory.search.request import Request
 from openclaw_memory.store import ledger
 from openclaw_memory.store.database import Database
-from tests.support import ANA, agent_of, files_holding, group, texts
+from tests.support import ANA, agent_of, files_holding, group, parts, texts
 
 SETTINGS = Settings(timezone="UTC")
 START = datetime(2026, 1, 1, tzinfo=UTC)
@@ -138,7 +138,7 @@ async def test_the_cache_is_bounded_and_an_evicted_scope_comes_back(open_memory,
         memory.record(room, f"kiln {room.chat_id}")
     for room in rooms * 2:
         assert await texts(memory, room, "kiln") == [f"kiln {room.chat_id}"]
-    assert len(agent_of(memory).searcher._corpora.values()) < 10
+    assert len(parts(agent_of(memory)).searcher._corpora.values()) < 10
 
 
 @pytest.mark.parametrize("later_messages", [0, 100])

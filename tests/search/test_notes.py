@@ -4,7 +4,7 @@ import pytest
 
 from openclaw_memory import Chat
 from openclaw_memory.search.sections import passages
-from tests.support import ANA, BEN, OWNER, agent_of, group
+from tests.support import ANA, BEN, OWNER, agent_of, group, parts
 
 SUBAGENT = Chat("job", "subagent")
 
@@ -28,7 +28,7 @@ async def test_working_memory_then_registers_then_archives(memory, workspace):
 
 async def test_each_audience_searches_only_its_own_markdown(open_memory, workspace, tmp_path):
     memory = await open_memory(owners=["telegram:1"], archive_folder="drive")
-    layout = agent_of(memory).store.layout
+    layout = agent_of(memory).events.layout
     closed = [".hidden/a.md", "agents/scout/a.md", "scout/a.md", "node_modules/x/a.md"]
     for name in ["own.md", "shared/all.md", "runbooks/job.md", *closed]:
         write(workspace, name, "kiln")
@@ -71,7 +71,7 @@ async def test_a_note_edited_again_and_again_does_not_grow_the_index(memory, wor
     for round in range(40):
         write(workspace, "log.md", "".join(f"# {n}\nkiln round{round}\n" for n in range(60)))
         assert await sources(memory, OWNER, f"round{round}")
-    corpora = agent_of(memory).searcher._corpora.values()
+    corpora = parts(agent_of(memory)).searcher._corpora.values()
     assert max(corpus.size for corpus in corpora) < 1500
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from openclaw_memory.journal.files import FileJournal
 from tests.cli.running import Cli
-from tests.support import ANA, BEN, agent_of, direct, files_holding, health, texts
+from tests.support import ANA, BEN, agent_of, direct, files_holding, health, parts, texts
 
 
 @pytest.fixture
@@ -64,7 +64,7 @@ async def test_a_backup_taken_during_writes_holds_a_whole_prefix_of_them(
 async def test_what_is_forgotten_during_a_backup_is_not_in_it(memory, restore, monkeypatch):
     memory.record(BEN, "Zanzibar?")
     await memory.flush()
-    copy_events, store = FileJournal.restore, agent_of(memory).store
+    copy_events, store = FileJournal.restore, parts(agent_of(memory)).store
 
     def forget_meanwhile(journal, scope, events):
         copy_events(journal, scope, events)

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 from openclaw_memory.facts.snapshots import FactSnapshots
 from openclaw_memory.facts.trust.fold import FactFold
-from tests.support import agent_of, group
+from tests.support import agent_of, group, parts
 
 
 async def test_back_dated_history_refolds_no_facts(memory, clock, monkeypatch):
@@ -21,6 +21,6 @@ async def test_back_dated_history_refolds_no_facts(memory, clock, monkeypatch):
     assert len(taken) == len(set(taken)) > 50
 
     known = agent.knowledge.snapshots.of("room:telegram:-1")
-    afresh = FactSnapshots(agent.store.database, agent.settings).of("room:telegram:-1")
+    afresh = FactSnapshots(parts(agent).store.database, agent.settings).of("room:telegram:-1")
     assert (known.notes, known.facts) == (afresh.notes, afresh.facts)
     assert sum(note.page == "history" for note in known.notes) > 50

@@ -3,13 +3,13 @@ import inspect
 
 from openclaw_memory.core.records.events import Activity, Message
 from openclaw_memory.journal.protocol import read_all
-from tests.support import agent_of
+from tests.support import agent_of, parts
 
 
 async def journal(memory, agent="main"):
     """Every message in its newest version, and every error, scope by scope."""
     await memory.flush()
-    stored = agent_of(memory, agent).store.journal
+    stored = parts(agent_of(memory, agent)).store.journal
     events = (e for scope in sorted(stored.changes(None)[0]) for e in read_all(stored, scope))
     kept = (
         e

@@ -107,7 +107,7 @@ async def test_a_commit_whose_answer_was_lost_is_stored_once(
 
     monkeypatch.setattr(Session, "run", lose_the_first_answer)
     memory.record(direct("42"), "a message with no id")
-    eventually(lambda: not agent_of(memory).writer.queue)
+    eventually(lambda: not agent_of(memory).queued)
     assert lost and faults
     assert texts(journal_at(url).read(ANA)) == ["a message with no id"]
 

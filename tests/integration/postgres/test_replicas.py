@@ -24,7 +24,7 @@ from tests.integration.postgres.support import (
     tell,
 )
 from tests.journal.contract import AT, said, texts
-from tests.support import ANA, BEN, agent_of, direct, everything_in, files_holding, group
+from tests.support import ANA, BEN, agent_of, direct, everything_in, files_holding, group, parts
 
 
 async def test_what_one_flushed_is_in_the_others_next_context(replica):
@@ -87,8 +87,8 @@ async def test_a_scope_left_half_built_is_finished_after_a_restart(
     monkeypatch.setattr(follower, "SLICE", 20)
     b = await replica("b")
     agent = agent_of(b)
-    await agent.writer.stop(10)
-    assert not agent.store.follower.sync([ANAS], until=0)
+    await parts(agent).writer.stop(10)
+    assert not parts(agent).store.follower.sync([ANAS], until=0)
     assert "zanzibar" in (await (await replica("b")).search(ANA, QUESTION))[0].text
 
 
