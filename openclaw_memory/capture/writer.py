@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 
@@ -115,7 +115,8 @@ class Writer:
     def step(self) -> float | None:
         """One batch, and one slice of the views. Returns the pause before the next."""
         self._is_hurried = self._is_awake = False
-        waits = sorted(self._waiters.copy().values(), key=len)
+        waiters = self._waiters.copy()
+        waits = sorted(waiters.values(), key=len)
         wanted = [scope for tickets in waits for scope in tickets]
         failures = self._write_batch(wanted, set(waits[0] if waits else ()))
         if self.is_flooded() and not (failures or self._waiters):
@@ -125,7 +126,7 @@ class Writer:
             self._store.follower.sync(wanted, until=0, wait=_LOCK_WAIT)
             more = self._store.follower.has_more
             self.erasures.look()
-        self._answer(failures)
+        self._answer(failures, waiters)
 
         if failures:
             self._is_awake = True  # A further message is no reason to try again sooner.
@@ -175,13 +176,14 @@ class Writer:
         if faulty:
             self._drop("cleaning_failed", faulty)
 
-    def _answer(self, failures: dict[str, Exception]) -> None:
+    def _answer(self, failures: dict[str, Exception], since: Container[Future[None]]) -> None:
+        """Only those who have waited `since` the batch began are told that it failed."""
         for waiter, tickets in self._waiters.copy().items():
             with suppress(InvalidStateError):  # It timed out, or was answered already.
                 if self.queue.has_passed(tickets):
                     waiter.set_result(None)
-                elif error := next((failures[s] for s in tickets if s in failures), None):
-                    cause = f"the journal cannot be written ({describe(error)})"
+                elif waiter in since and (failed := failures.keys() & tickets):
+                    cause = f"the journal cannot be written ({describe(failures[min(failed)])})"
                     waiter.set_exception(Unavailable(f"{cause}; messages wait in the queue"))
 
 

@@ -90,6 +90,10 @@ class Follower:
         self._widen((EVERYTHING,))
 
     @property
+    def has_begun(self) -> bool:
+        return self._generation is not None
+
+    @property
     def has_more(self) -> bool:
         with self._state:
             return bool(self._behind)

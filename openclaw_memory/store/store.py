@@ -15,6 +15,8 @@ from openclaw_memory.store.database import Busy, Database
 from openclaw_memory.store.events import TRIES, Events
 
 _REPLY_WAIT = 0.02
+_FIRST_WAIT = 1.0
+"""Before the follower's first turn nothing can be served, so that one is worth waiting for."""
 
 
 class Store(Events):
@@ -46,8 +48,9 @@ class Store(Events):
     def sync_briefly(self, audience: Audience) -> None:
         """In a reply's own thread, take in one slice, if that needs no waiting."""
         if self.journal_at_hand:
+            wait = _REPLY_WAIT if self.follower.has_begun else _FIRST_WAIT
             with suppress(Busy):
-                self.follower.sync(audience.scopes, until=0, wait=_REPLY_WAIT)
+                self.follower.sync(audience.scopes, until=0, wait=wait)
 
     @contextmanager
     def reading(self, audience: Audience) -> Iterator[None]:

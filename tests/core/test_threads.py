@@ -2,14 +2,16 @@
 
 import asyncio
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from openclaw_memory.core import threads
 from openclaw_memory.core.chores import Chore, Timer
+from openclaw_memory.journal.files import FileJournal
 from openclaw_memory.store.database import Database
-from tests.support import ANA, agent_of, direct, everything_in
+from tests.support import ANA, agent_of, direct, everything_in, files_holding
 
 
 def started_since(before):
@@ -115,3 +117,26 @@ def test_a_write_inside_a_read_is_refused(tmp_path):
     with database.write() as outer, database.read(), database.write() as inner:
         assert inner is outer
     database.close()
+
+
+async def test_a_failure_from_before_closing_drops_nothing(memory, workspace, monkeypatch, faults):
+    failing, release = threading.Event(), threading.Event()
+
+    def fail_slowly(*_):
+        failing.set()
+        release.wait(60)
+        raise OSError("the disk is away")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(agent_of(memory).events, "append", fail_slowly)
+        memory.record(ANA, "the ferry is at six")
+        assert failing.wait(60)
+    asyncio.get_running_loop().call_later(0.1, release.set)
+    await memory.close()
+    assert files_holding(workspace, "ferry is at six")
+
+
+async def test_a_new_agents_first_reply_waits_for_its_views(memory, monkeypatch):
+    check = FileJournal.check_format
+    monkeypatch.setattr(FileJournal, "check_format", lambda it: (time.sleep(0.1), check(it)))
+    assert not (await memory.context(direct("7", agent="new"), "hello")).degraded
