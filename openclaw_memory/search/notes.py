@@ -40,10 +40,10 @@ def folders(request: Request, layout: Layout) -> tuple[Folder, ...]:
     """In order of path."""
     audience = request.audience
     scopes = audience.scopes if audience.only_session is None else None
-    reader, registers = audience.reader, request.granted_registers
+    registers = request.granted_registers
     own, *main = layout.shared
     found = {Folder(str(own), "shared/"), *(Folder(str(it), "shared/", None, True) for it in main)}
-    if reader == "subagent":
+    if audience.is_subagent:
         found.add(Folder(str(layout.runbooks), "runbooks/"))
         if registers:
             owner = min(layout.owner_scopes, default=None)
@@ -55,7 +55,7 @@ def folders(request: Request, layout: Layout) -> tuple[Folder, ...]:
             )
             found.add(Folder(str(path), "memory/registers/", names, True, whose))
     elif scopes is not None:
-        if reader == "owner":
+        if audience.is_owner_alone:
             found.add(Folder(str(layout.workspace), ""))
         found.update(Folder(str(layout.markdown(scope)), "") for scope in scopes)
         if layout.archive_drive:
