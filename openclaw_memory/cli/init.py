@@ -7,7 +7,8 @@ import click
 
 from openclaw_memory.cli.common import json_option, print_json, workspace_options
 from openclaw_memory.cli.display import print_table, say
-from openclaw_memory.core.config.loading import load_config
+from openclaw_memory.cli.encoder import encoder_option, offer_encoder
+from openclaw_memory.core.config.loading import DEFAULT_FILE, load_config
 from openclaw_memory.core.layout import Layout
 from openclaw_memory.core.records.chat import checked_key
 from openclaw_memory.workspace.preparing import lay_out
@@ -15,10 +16,13 @@ from openclaw_memory.workspace.preparing import lay_out
 
 @click.command()
 @click.option("--agents", default="", metavar="A,B,C", help="More agents, beside main.")
+@encoder_option
 @json_option
 @workspace_options
-def command(agents: str, as_json: bool, workspace: Path, config: Path | None) -> None:
-    """Create a workspace with starter files. A file that exists is never changed."""
+def command(
+    agents: str, encoder: str | None, as_json: bool, workspace: Path, config: Path | None
+) -> None:
+    """Create a workspace with starter files, keeping those that exist, and offer an encoder."""
     workspace = workspace.absolute()
     loaded = load_config(config, workspace)
     named = [checked_key("agent", name) for part in agents.split(",") if (name := part.strip())]
@@ -37,7 +41,12 @@ def command(agents: str, as_json: bool, workspace: Path, config: Path | None) ->
             }
     if as_json:
         print_json({"agents": report})
-        return
+    else:
+        _print(report)
+    offer_encoder(encoder, config or workspace / DEFAULT_FILE, may_ask=not as_json)
+
+
+def _print(report: dict[str, dict[str, Any]]) -> None:
     rows = [(name, len(r["created"]), len(r["kept"]), r["workspace"]) for name, r in report.items()]
     print_table(("agent", "files created", "kept", "workspace"), rows)
     say("\nEdit AGENTS.md and IDENTITY.md, then run `openclaw-memory doctor`.")

@@ -10,6 +10,7 @@ from openclaw_memory_adapters.openclaw import Plan, check_installed, plan_instal
 
 from openclaw_memory.cli.common import workspace_options
 from openclaw_memory.cli.display import say
+from openclaw_memory.cli.encoder import encoder_option, offer_encoder, preview_encoder
 from openclaw_memory.core import disk
 from openclaw_memory.core.errors import Unavailable
 
@@ -30,6 +31,7 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Only show the cha
 @host_argument
 @host_config_option
 @click.option("--port", type=click.IntRange(1, 65535), help="The service's port, if not 8765.")
+@encoder_option
 @yes_option
 @dry_run_option
 @workspace_options
@@ -37,6 +39,7 @@ def command(
     host_name: str,
     host_config: Path | None,
     port: int | None,
+    encoder: str | None,
     yes: bool,
     dry_run: bool,
     workspace: Path,
@@ -47,6 +50,7 @@ def command(
     chosen = None if source is ParameterSource.DEFAULT else workspace
     plan = plan_install(host_config, chosen, config, port)
     if not agreed(plan, yes, dry_run):
+        preview_encoder(encoder)
         return
     if plan.copy_plugin_to:
         for file in plan.plugin_files:
@@ -55,8 +59,11 @@ def command(
 
     for concern in check_installed(host_config):
         say(f"Warning: {concern.problem} {concern.remedy}", "yellow")
-    say("Installed. Restart the gateway: `openclaw gateway restart`.")
-    say("To undo: `openclaw-memory uninstall openclaw`.")
+    try:
+        offer_encoder(encoder, plan.settings_file, may_ask=not yes)
+    finally:  # The plugin works without an encoder.
+        say("Installed. Restart the gateway: `openclaw gateway restart`.")
+        say("To undo: `openclaw-memory uninstall openclaw`.")
 
 
 def agreed(plan: Plan, yes: bool, dry_run: bool) -> bool:

@@ -19,6 +19,7 @@ from openclaw_memory.host.checks import HeartbeatState
 from openclaw_memory.llm.clients import client_for
 from openclaw_memory.llm.model import ModelError
 from openclaw_memory.runtime.agent import Agent
+from openclaw_memory.search.embeddings.local import WHAT_IT_ADDS
 from openclaw_memory.upkeep.synthesise import MAX_LESSONS
 from openclaw_memory.upkeep.upkeep import Upkeep
 from openclaw_memory.workspace.preparing import changed_since_accepted
@@ -161,6 +162,16 @@ def _damage(agent: Agent) -> Iterator[Diagnosis]:
         )
 
 
+async def _encoder(patient: Patient) -> list[Diagnosis]:
+    if patient.agent.settings.embeddings is not None:
+        return []
+    advice = (
+        f"No encoder is set up. {WHAT_IT_ADDS} To add one, run `init` "
+        "(or `install openclaw`) with `--encoder english` or `--encoder multilingual`."
+    )
+    return [Diagnosis("note", "encoder", advice)]
+
+
 async def _model(patient: Patient) -> list[Diagnosis]:
     if (llm := patient.agent.settings.llm) is None:
         return []
@@ -195,6 +206,7 @@ def _read(agent: Agent, path: Path) -> str:
 
 CHECKS: tuple[Check, ...] = (
     *map(_blocking, (_owner, _instructions, _lessons, _working_memory, _budget, _drift, _damage)),
+    _encoder,
     _model,
     _jobs,
 )

@@ -50,10 +50,19 @@ def test_a_new_team_is_healthy_and_its_costs_are_shown(cli, workspace):
     configure(workspace, 'owners = ["telegram:1"]')
     cli("init", "--agents", "scout")
     agents = cli("doctor", "--json")["agents"]
-    assert {name: agent["findings"] for name, agent in agents.items()} == {"main": [], "scout": []}
+    assert list(agents) == ["main", "scout"]
+    for agent in agents.values():
+        assert [(f["level"], f["check"]) for f in agent["findings"]] == [("note", "encoder")]
     costs = agents["scout"]["boot_tokens"]
     assert 0 < costs["room"] == costs["person"] < costs["owner"] < costs["heartbeat"] < 500
     assert "Nothing needs mending" in cli("doctor")
+
+
+def test_doctor_says_what_an_encoder_adds_until_there_is_one(cli, workspace, tmp_path):
+    cli("init")
+    assert "when no word is shared" in cli("doctor")
+    configure(workspace, f"[embeddings]\nmodel = {json.dumps(str(tmp_path))}")
+    assert "No encoder" not in cli("doctor")
 
 
 def test_the_skill_names_every_tool(cli, workspace):

@@ -44,6 +44,8 @@ class Plan:
     """Set if the host would refuse the plugin where it is."""
     plugin_files: list[Path] = field(default_factory=list)
     remove_folder: Path | None = None
+    settings_file: Path = SETTINGS_FILE
+    """Our own config, as the installed plugin will read it."""
 
     def change(self, path: Path, before: str, after: str) -> None:
         if after != before:
@@ -63,7 +65,8 @@ def plan_install(
     workspace = workspace or Path(installed.get("workspace") or host.workspaces()["main"])
     config = config or (Path(installed["config"]) if installed.get("config") else None)
     workspace, config = workspace.absolute(), config and config.absolute()
-    _plan_settings(plan, host, workspace, config or workspace / SETTINGS_FILE)
+    plan.settings_file = config or workspace / SETTINGS_FILE
+    _plan_settings(plan, host, workspace, plan.settings_file)
 
     # uv installs packages as hard links, and the host loads no plugin file that is one.
     if any(file.stat().st_nlink > 1 for file in plan.plugin_files):
