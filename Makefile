@@ -4,7 +4,7 @@ WORKSPACE ?= .workspace
 PORT ?= 8765
 BIN := $(VENV)/bin
 
-.PHONY: run test test-integration test-openclaw test-long lint lint-js config-example surface
+.PHONY: run test test-integration test-openclaw test-long lint lint-js config-example surface refit
 
 run: $(VENV)/.installed
 	$(BIN)/openclaw-memory serve --workspace "$(WORKSPACE)" --port $(PORT)
@@ -46,6 +46,10 @@ config-example: $(VENV)/.installed
 
 surface: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.core.surface
+
+# After changing language/data/*.tsv. ENCODERS names local models to fit as well.
+refit: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks.refit $(ENCODERS)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed. Name it with: make PYTHON=python3.12")'

@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import Any
 
 from benchmarks.datasets import Conversation, Line, Question
-from openclaw_memory import Chat, Memory
+from openclaw_memory import Chat, Memory, Model
 from openclaw_memory.operator import Operator
 
 TOP = 10
@@ -18,11 +18,11 @@ TOP = 10
 class Bench:
     """A memory whose clock stands at the day after whichever conversation is being asked about."""
 
-    def __init__(self, workspace: str, config: dict[str, Any]) -> None:
+    def __init__(self, workspace: str, config: dict[str, Any], model: Model | None) -> None:
         self.now = datetime.now(UTC)
         # With no deadline to speak of, a busy machine changes no result.
         config = {"timezone": "UTC", "recall": {"deadline_ms": 60_000}, **config}
-        self.memory = Memory(workspace, config, clock=lambda: self.now)
+        self.memory = Memory(workspace, config, clock=lambda: self.now, model=model)
 
     async def record(self, conversation: Conversation) -> None:
         for count, line in enumerate(conversation.lines, 1):
@@ -41,6 +41,12 @@ class Bench:
                 return
             await asyncio.sleep(1)
 
+    async def in_prompt(self, chat: Chat, text: str) -> list[str | None]:
+        """The messages that recall quotes, and those that it need not, since boot does."""
+        recalled = (await self.memory.context(chat, text)).hits
+        standing = [hit for line in await self.memory.profile(chat) for hit in line.evidence]
+        return [hit.message_id for hit in recalled + standing]
+
     def say(self, conversation: Conversation, line: Line) -> None:
         chat = chat_in(conversation, line.speaker)
         self.memory.record(chat, line.text, role=line.role, id=line.id, at=line.at)
@@ -51,9 +57,11 @@ class Bench:
 
 
 @asynccontextmanager
-async def bench_with(conversations: Iterable[Conversation], **config: Any) -> AsyncIterator[Bench]:
+async def bench_with(
+    conversations: Iterable[Conversation], model: Model | None = None, **config: Any
+) -> AsyncIterator[Bench]:
     with tempfile.TemporaryDirectory() as workspace:
-        bench = Bench(workspace, config)
+        bench = Bench(workspace, config, model)
         async with bench.memory:
             for conversation in conversations:
                 bench.now = conversation.asked_at

@@ -5,7 +5,7 @@ import json
 import re
 import time
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, timedelta
 from pathlib import Path
 
 from benchmarks import datasets
@@ -14,6 +14,8 @@ from openclaw_memory import Chat, Context
 from openclaw_memory.capture.intake import sanitise
 from openclaw_memory.core.config.settings import Settings
 from openclaw_memory.core.records.chat import scope_of
+from openclaw_memory.core.records.events import Message
+from openclaw_memory.core.records.facts import FLOOR, REMARKS
 from openclaw_memory.facts.gate import findings
 from openclaw_memory.operator import Holdings, Operator
 
@@ -61,34 +63,39 @@ async def _preferences(data: Path) -> None:
 
 async def _updates(data: Path) -> None:
     conversations = list(datasets.beam(data / "beam"))
-    outcomes = dict.fromkeys(("New value first", "Old value first", "Neither shown"), 0)
+    outcomes = dict.fromkeys(("New value shown", "Only the old value", "Neither shown"), 0)
     async with bench_with(conversations) as bench:
         for conversation in conversations:
             chat = bench.asker(conversation)
             sources = await _sources(bench, chat)
             for question, old, new in _probes(data / "beam" / conversation.name.split("-")[1]):
                 context = await bench.memory.context(chat, question)
-                first = next((id for id in _cited(context, sources) if id in old | new), None)
-                outcome = "New value first" if first in new else "Old value first"
-                outcomes[outcome if first else "Neither shown"] += 1
+                shown = set(_cited(context, sources))
+                outcome = "New value shown" if shown & new else "Only the old value"
+                outcomes[outcome if shown & (old | new) else "Neither shown"] += 1
     table("BEAM's knowledge updates, in recall", ("", "Questions"), outcomes.items())
 
 
 def _chatter(data: Path) -> None:
     """How much of ordinary talk is kept, and what reading it costs beside cleaning it."""
-    rows, now, settings = [], datetime.now(UTC), Settings()
-    findings("I compile the patterns first", now, UTC)
+    rows, settings = [], Settings()
     for name, conversations in datasets.load(data).items():
-        texts = [line.text for c in conversations for line in c.lines if line.role == "user"]
+        said = [
+            Message(id=line.id, scope="bench", at=line.at, role="user", text=line.text)
+            for conversation in conversations
+            for line in conversation.lines
+            if line.role == "user"
+        ]
+        findings(said[0], [], UTC)  # It loads the weights.
         start = time.process_time()
-        found = [findings(text, now, UTC) for text in texts]
+        found = [findings(message, [], UTC) for message in said]
         middle = time.process_time()
-        for text in texts:
-            sanitise(text, settings)
+        for message in said:
+            sanitise(message.text, settings)
         ratio = (middle - start) / (time.process_time() - middle)
-        kept = [any(f.kind not in ("request", "one_off", "done") for f in each) for each in found]
-        cost = f"{(middle - start) / len(texts) * 1e6:.0f}"
-        rows.append((name, len(texts), percent(kept), cost, f"{ratio:.1f}"))
+        kept = [any(f.kind not in REMARKS and f.score >= FLOOR for f in each) for each in found]
+        cost = f"{(middle - start) / len(said) * 1e6:.0f}"
+        rows.append((name, len(said), percent(kept), cost, f"{ratio:.1f}"))
     table("The gate on other chats", ("", "Messages", "% kept", "µs each", "× cleaning"), rows)
 
 

@@ -1,6 +1,7 @@
 """LongMemEval: is all the evidence for a question among the first ten hits, and in the prompt?"""
 
 import asyncio
+from collections import defaultdict
 from pathlib import Path
 
 from benchmarks import datasets
@@ -12,17 +13,22 @@ def run(data: Path) -> None:
 
 
 async def _measure(data: Path) -> None:
-    found, recalled = [], []
+    measured = defaultdict[str, list[float]](list)
     for history in datasets.longmemeval(data / "longmemeval"):
         for question in history.questions:
             async with bench_with([history]) as bench:
-                chat = bench.asker(history)
-                hits = await bench.memory.search(chat, question.text, limit=TOP, kinds=["message"])
-                context = await bench.memory.context(chat, question.text)
-            found.append(share_found(question, (hit.message_id for hit in hits)))
-            recalled.append(share_found(question, (hit.message_id for hit in context.hits)))
+                chat, memory, text = bench.asker(history), bench.memory, question.text
+                hits = await memory.search(chat, text, limit=TOP, kinds=["message"])
+                recalled = (await memory.context(chat, text)).hits
+                found = {
+                    "Top 10 messages": [hit.message_id for hit in hits],
+                    "In the 1,000-token block": [hit.message_id for hit in recalled],
+                    "In the block or in boot": await bench.in_prompt(chat, text),
+                }
+            for name, ids in found.items():
+                measured[name].append(share_found(question, ids))
     rows = [
         (name, percent([share > 0 for share in shares]), percent([share == 1 for share in shares]))
-        for name, shares in (("Top 10 messages", found), ("In the 1,000-token block", recalled))
+        for name, shares in measured.items()
     ]
-    table(f"LongMemEval with no model, {len(found)} questions (%)", ("", "Any", "All"), rows)
+    table("LongMemEval with no model (%)", ("", "Any", "All"), rows)

@@ -16,6 +16,7 @@ from benchmarks import datasets, everyday
 from benchmarks.datasets import Conversation, Line
 from benchmarks.everyday import NOW, Person
 from benchmarks.harness import Bench, bench_with, percent, table
+from benchmarks.replay import Replay
 from openclaw_memory import Chat, Context
 
 _UNRELATED_ASKED = 20
@@ -31,6 +32,8 @@ def main() -> None:
     parser.add_argument("--people", type=Path, help="chats other than DATA/everyday")
     parser.add_argument("--sentences", type=Path, help="other than DATA/sentences.jsonl")
     parser.add_argument("--encoder", help="a local embedding model: its name or folder")
+    parser.add_argument("--answers", type=Path, help="a folder of a model's answers to replay")
+    parser.add_argument("--english", action="store_true", help="leave out the other languages")
     parser.add_argument("--only", nargs="+", choices=("light", "heavy", "sentences"))
     parser.add_argument("--prompts", type=Path, help="write every prompt to this folder")
     asyncio.run(_measure(parser.parse_args()))
@@ -42,7 +45,8 @@ async def _measure(options: argparse.Namespace) -> None:
         tallies[load] = tally = Tally(list)
         folder = options.people or options.data / "everyday"
         for person in everyday.people(options.data, folder, heavy=load == "heavy"):
-            await _probe(person, load, tally, options)
+            if person.language == "en" or not options.english:
+                await _probe(person, load, tally, options)
     if tallies:
         names = sorted({name for tally in tallies.values() for name in tally})
         rows = [(name, *(_cell(name, tally[name]) for tally in tallies.values())) for name in names]
@@ -56,7 +60,10 @@ async def _after(lines: Sequence[Line], options: argparse.Namespace) -> AsyncIte
     """A memory that has heard these lines, and has had its upkeep."""
     config: dict[str, Any] = {"embeddings": {"model": options.encoder}} if options.encoder else {}
     conversation = Conversation("person", "direct", list(lines), [], NOW)
-    async with bench_with([conversation], **config) as bench:
+    if model := options.answers and Replay(options.answers):
+        config["llm"] = {"model": model.name, "max_calls": 10_000}
+        config["heartbeat"] = dict.fromkeys(("compress", "archive", "self_test"), "off")
+    async with bench_with([conversation], model, **config) as bench:
         await bench.memory.heartbeat()
         yield bench
 

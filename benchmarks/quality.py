@@ -50,6 +50,7 @@ async def product_rows(bench: Bench, sets: Sets, *, hybrid: bool) -> list[list[s
         ["Top 10 messages, shipped weights", *await scores(bench, sets, messages)],
         ["Top 10 of any kind, shipped weights", *await scores(bench, sets, anything)],
         ["In the 1,000-token block", *await scores(bench, sets, block)],
+        ["In the block or in boot", *await scores(bench, sets, bench.in_prompt)],
     ]
 
 

@@ -82,13 +82,12 @@ class MoodyModel:
 
     async def complete(self, system: str, prompt: str, schema: Mapping[str, Any]) -> str:
         self._meanwhile()
-        mood, line = self._dice.random(), json.loads(prompt.split("\n")[0])
+        mood, rows = self._dice.random(), map(json.loads, prompt.split("\n"))
         if mood < 0.1:
             raise ConnectionError
+        line = next(row for row in rows if "id" not in row)
         text = f"{line.get('speaker')} is a dentist" if mood < 0.4 else line["text"]
-        answer = json.dumps(
-            {"notes": [{"source": 1, "speaker": line.get("speaker"), "text": text}]}
-        )
+        answer = json.dumps({"spans": [{"n": 1, "quote": text, "lasting": 2}]})
         return answer[:20] if mood > 0.8 else answer
 
 

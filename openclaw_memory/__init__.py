@@ -13,7 +13,15 @@ from openclaw_memory.core.errors import (
 )
 from openclaw_memory.core.records.chat import Chat
 from openclaw_memory.core.records.incoming import ChatMessage
-from openclaw_memory.core.records.results import Context, Forgotten, Hit, Hits, Item, Turn
+from openclaw_memory.core.records.results import (
+    Context,
+    Forgotten,
+    Hit,
+    Hits,
+    Item,
+    Statement,
+    Turn,
+)
 from openclaw_memory.core.records.signals import Signal
 from openclaw_memory.llm.model import Model
 
@@ -40,6 +48,7 @@ __all__ = [
     "NotFound",
     "RouteAdapter",
     "Signal",
+    "Statement",
     "Turn",
     "Unavailable",
     "get_context",

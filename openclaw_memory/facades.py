@@ -1,35 +1,17 @@
 """What `Memory` hands out in place of its parts, so that those stay free to change.
 
-Every name here is a promise: see docs/public-surface.txt.
+Every name here is a promise: see docs/public-surface.txt. So are those of `Tools` and `Checks`,
+which only programs call, and so are façades themselves.
 """
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from typing import Any, Literal
+from typing import Any
 
 from openclaw_memory.core.config.base import ConfigTable
 from openclaw_memory.core.guard import Attempt, Guard
-from openclaw_memory.core.records.chat import Chat
 from openclaw_memory.core.records.signals import Signal
-from openclaw_memory.host.checks import Checks
 from openclaw_memory.host.signals import Deliver, Signals
-from openclaw_memory.tools.tools import Tools
-
-
-@dataclass(frozen=True)
-class ToolsFacade:
-    _tools: Tools
-
-    def definitions(
-        self, style: Literal["plain", "openai", "anthropic"] = "plain", *, agent: str = "main"
-    ) -> list[dict[str, Any]]:
-        """Plain definitions have `name`, `description` and `parameters` (a JSON schema)."""
-        return self._tools.definitions(style, agent=agent)
-
-    async def call(self, chat: Chat, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        """Run a tool for this chat. `name` may have dots or underscores."""
-        return await self._tools.call(chat, name, arguments)
 
 
 @dataclass(frozen=True)
@@ -49,23 +31,6 @@ class SignalsFacade:
     async def push(self) -> None:
         """Pass on what is due now, without waiting for a heartbeat."""
         await self._signals.push()
-
-
-@dataclass(frozen=True)
-class ChecksFacade:
-    _checks: Checks
-
-    async def is_due(self, name: str, every: timedelta, *, agent: str = "main") -> bool:
-        """Whether a check was never recorded, or not within `every`."""
-        return await self._checks.is_due(name, every, agent=agent)
-
-    async def record(self, name: str, *, agent: str = "main") -> None:
-        """Note that a check was made now."""
-        await self._checks.record(name, agent=agent)
-
-    async def last(self, *, agent: str = "main") -> dict[str, datetime]:
-        """When each check was last made."""
-        return await self._checks.last(agent=agent)
 
 
 @dataclass(frozen=True)

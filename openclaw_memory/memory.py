@@ -16,16 +16,11 @@ from openclaw_memory.core.records.base import Clock, system_clock
 from openclaw_memory.core.records.chat import Chat, checked_key, room_of, scope_of
 from openclaw_memory.core.records.events import MOVED, Role
 from openclaw_memory.core.records.incoming import ChatMessage
-from openclaw_memory.core.records.results import Context, Forgotten, HitKind, Hits
+from openclaw_memory.core.records.results import Context, Forgotten, HitKind, Hits, Statement
 from openclaw_memory.core.threads import in_thread
-from openclaw_memory.facades import (
-    ChecksFacade,
-    GuardFacade,
-    SettingsFacade,
-    SignalsFacade,
-    ToolsFacade,
-)
+from openclaw_memory.facades import GuardFacade, SettingsFacade, SignalsFacade
 from openclaw_memory.forgetting.requests import forget
+from openclaw_memory.host.checks import Checks
 from openclaw_memory.llm.model import Model
 from openclaw_memory.runtime.agents import Agents
 from openclaw_memory.tools.commands import Commands
@@ -64,9 +59,9 @@ class Memory:
         )
         self._upkeep = Upkeep(self._agents, model)
         self._commands = Commands(self._agents)
-        self.tools = ToolsFacade(Tools(self._agents, self._upkeep))
+        self.tools = Tools(self._agents, self._upkeep)
         self.signals = SignalsFacade(self._upkeep.signals)
-        self.checks = ChecksFacade(self._upkeep.checks)
+        self.checks = Checks(self._agents)
         self._runs_heartbeat = heartbeat
         self._background: asyncio.Task[None] | None = None
         self._opening_or_closing = asyncio.Lock()
@@ -195,6 +190,13 @@ class Memory:
             return Hits()
         audience = audience_of(chat, agent.settings)
         return await agent.search(audience, query, limit, kinds=kinds, explain=explain)
+
+    async def profile(self, chat: Chat) -> list[Statement]:
+        """What `boot` shows of this chat's person, in its order, each with its evidence."""
+        ChatMessage(chat, "")
+        if (agent := self._agents.find(chat.agent)) is None:
+            return []
+        return await agent.profile(audience_of(chat, agent.settings))
 
     async def forget(
         self,

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 from openclaw_memory.core import disk
 from openclaw_memory.core.audience import Audience
 from openclaw_memory.core.config.settings import Settings
-from openclaw_memory.core.errors import NotFound, Unavailable
+from openclaw_memory.core.errors import InvalidInput, NotFound, Unavailable
 from openclaw_memory.core.guard import Stats
 from openclaw_memory.core.layout import Layout
 from openclaw_memory.core.records.chat import AGENT_SCOPE, Chat, scope_of, sender_of
@@ -22,6 +22,7 @@ from openclaw_memory.forgetting.requests import forget_anywhere
 from openclaw_memory.memory import Memory
 from openclaw_memory.runtime.agent import Agent
 from openclaw_memory.store.queries import Queries
+from openclaw_memory.upkeep.reread import Mended, reread
 from openclaw_memory.workspace import preparing
 from openclaw_memory.workspace.doctor import Diagnosis, Patient, boot_costs, examine
 from openclaw_memory.workspace.overview import overview_of
@@ -110,6 +111,17 @@ class Operator:
     async def bootstrap(self, name: str, progress: Callable[[int, int], None]) -> Counter[str]:
         """Distil the whole history. `progress` is told how many scopes of all are done."""
         return await self._upkeep.bootstrap(await self._existing(name), progress)
+
+    async def reread(self, name: str, *, dry_run: bool) -> list[Mended]:
+        """Read every stored message again, and say in which scopes that changes what is known."""
+        agent = await self._existing(name)
+        if not agent.settings.knowledge.extract:
+            raise InvalidInput("`knowledge.extract` is off, so no facts are found in messages")
+        await agent.sync()
+        scopes = await agent.call(agent.events.scopes)
+        mended = [await agent.call(partial(reread, agent, s, dry_run=dry_run)) for s in scopes]
+        await agent.flush()
+        return [it for it in mended if it.gained or it.lost]
 
     async def overview(self, name: str) -> dict[str, Any]:
         if not self.settings(name).enabled:

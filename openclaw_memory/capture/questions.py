@@ -47,8 +47,6 @@ class Questions:
     With a journal, it also learns what earlier runs and other processes stored or forgot.
     """
 
-    schema = ""
-
     def __init__(self, journal: Journal | None = None) -> None:
         self._journal, self._lock = journal, Lock()
         self._chats: LRUCache[_Chat, _Recent] = LRUCache(12 * MB, _weight)

@@ -28,6 +28,7 @@ COMMANDS = {
     "heartbeat": "Run the upkeep that is due.",
     "rebuild": "Make every index again from the journal.",
     "bootstrap": "Distil existing history into facts and hypotheses.",
+    "reread": "Read stored messages again, to mend the profiles.",
     "adopt": "Take over a hand-written MEMORY.md.",
     "install": "Connect OpenClaw to this memory.",
     "uninstall": "Disconnect OpenClaw.",

@@ -8,6 +8,7 @@ import click
 from openclaw_memory.cli.common import agent_option, asynchronous, workspace_options
 from openclaw_memory.cli.display import say
 from openclaw_memory.cli.opening import existing_memory
+from openclaw_memory.context.standing import OF_A_PERSON, standing
 from openclaw_memory.core.errors import InvalidInput
 from openclaw_memory.facts.adoption import Adoption
 from openclaw_memory.operator import Holdings, Operator
@@ -39,14 +40,32 @@ async def command(
             say(line, _STYLES.get(line[:1]))
         say(f"\nLines that become facts: {len(adoption.claims)}. Any that do not fit in MEMORY.md")
         say("are kept in memory/registers/ and memory/archive/.")
+        _say_what_boot_would_lose(adoption)
         if not dry_run and (yes or click.confirm("Adopt them?", abort=True)):
             backup = await operator.call(agent, lambda _: adoption.carry_out(), sync=False)
             say(f"Adopted. The old file is {backup}")
 
 
+def _say_what_boot_would_lose(adoption: Adoption) -> None:
+    settings = adoption.facts.settings
+    budget = settings.knowledge.standing_budget
+    entries = standing(adoption.snapshot.active, OF_A_PERSON, budget, settings.zone)
+    shown = {id for entry in entries if entry.fact for id in entry.fact.claims}
+    if lost := sum(claim.id not in shown for claim in adoption.claims):
+        total = len(adoption.claims)
+        say(
+            f"Boot now has the whole file. It would hold {total - lost} of these {total},", "yellow"
+        )
+        say(
+            f"and {lost} would come only through recall. To keep more in boot, first raise",
+            "yellow",
+        )
+        say(f"`knowledge.standing_budget`, which is {budget} tokens.", "yellow")
+
+
 def _plan(held: Holdings) -> Adoption:
     if not held.layout.owner_scopes:
         raise InvalidInput("MEMORY.md is the owner's: set `owners` in the config first")
-    if held.settings.host_markdown or held.settings.journal.url:
+    if held.settings.host_markdown or not held.facts.store.takes_hand_edits:
         raise InvalidInput("with `host_markdown` or `journal.url`, MEMORY.md is not ours to curate")
     return Adoption.of(held.facts, min(held.layout.owner_scopes))

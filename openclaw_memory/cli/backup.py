@@ -6,20 +6,20 @@ from pathlib import Path
 
 import click
 
-from openclaw_memory.cli.common import json_option, print_json, workspace_options
+from openclaw_memory import Memory
+from openclaw_memory.cli.common import print_json
 from openclaw_memory.cli.display import counted, say, working
-from openclaw_memory.cli.opening import existing_memory
+from openclaw_memory.cli.opening import memory_options
 from openclaw_memory.operator import Operator
 from openclaw_memory.transfer.backup import backup
 
 
 @click.command()
 @click.argument("destination", type=click.Path(path_type=Path), default=".")
-@json_option
-@workspace_options
-def command(destination: Path, as_json: bool, workspace: Path, config: Path | None) -> None:
+@memory_options
+def command(destination: Path, as_json: bool, memory: Memory) -> None:
     """Save the journal and the Markdown in a folder, under today's date, or as a named .tar.gz."""
-    operator = Operator(existing_memory(workspace, config))
+    operator = Operator(memory)
     if destination.is_dir() or destination.suffix not in (".gz", ".tgz"):
         destination /= f"memory-{operator.clock():%Y%m%dT%H%M%SZ}.tar.gz"
     with working("Backing up"):

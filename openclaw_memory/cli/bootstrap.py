@@ -1,32 +1,24 @@
 """`bootstrap`: what an imported history has to teach."""
 
-from pathlib import Path
-
 import click
 
-from openclaw_memory.cli.common import (
-    agent_option,
-    asynchronous,
-    json_option,
-    print_json,
-    workspace_options,
-)
+from openclaw_memory import Memory
+from openclaw_memory.cli.common import agent_option, asynchronous, print_json
 from openclaw_memory.cli.display import progress, say
-from openclaw_memory.cli.opening import existing_memory
+from openclaw_memory.cli.opening import memory_options
 from openclaw_memory.operator import Operator
 
 
 @click.command()
 @agent_option
-@json_option
-@workspace_options
+@memory_options
 @asynchronous
-async def command(agent: str, as_json: bool, workspace: Path, config: Path | None) -> None:
+async def command(agent: str, as_json: bool, memory: Memory) -> None:
     """Distil existing history: first what was stated, then patterns, kept apart as hypotheses.
 
     It can be stopped and run again, and reads only what is new.
     """
-    async with existing_memory(workspace, config) as memory:
+    async with memory:
         with progress() as bars:
             bar = bars.add_task("Reading history", total=None)
             counts = await Operator(memory).bootstrap(

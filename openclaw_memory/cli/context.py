@@ -1,13 +1,11 @@
 """`context`: what the bot would be given before it answers."""
 
-from pathlib import Path
-
 import click
 
-from openclaw_memory import Chat
-from openclaw_memory.cli.common import asynchronous, json_option, print_json, workspace_options
+from openclaw_memory import Chat, Memory
+from openclaw_memory.cli.common import asynchronous, print_json
 from openclaw_memory.cli.display import say
-from openclaw_memory.cli.opening import chat_options, check_named, existing_memory, or_owner
+from openclaw_memory.cli.opening import chat_options, check_named, memory_options, or_owner
 from openclaw_memory.cli.search import print_hits
 
 
@@ -16,8 +14,7 @@ from openclaw_memory.cli.search import print_hits
 @click.option("--budget", type=click.IntRange(0), help="The most tokens for recall.")
 @click.option("--explain", is_flag=True, help="Show why each line was recalled.")
 @chat_options
-@json_option
-@workspace_options
+@memory_options
 @asynchronous
 async def command(
     text: tuple[str, ...],
@@ -26,11 +23,10 @@ async def command(
     chat: Chat | None,
     agent: str,
     as_json: bool,
-    workspace: Path,
-    config: Path | None,
+    memory: Memory,
 ) -> None:
     """Show what the bot would be given for a message, by default the owner's. Nothing is stored."""
-    async with existing_memory(workspace, config) as memory:
+    async with memory:
         chat, message = or_owner(chat, memory, agent), " ".join(text)
         await check_named(memory, agent, chat)
         # A running bot has its caches warm. Without this, a new process would miss the deadline.

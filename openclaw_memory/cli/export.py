@@ -5,9 +5,10 @@ from pathlib import Path
 
 import click
 
-from openclaw_memory.cli.common import ADDRESS, json_option, print_json, workspace_options
+from openclaw_memory import Memory
+from openclaw_memory.cli.common import ADDRESS, print_json
 from openclaw_memory.cli.display import counted, say, working
-from openclaw_memory.cli.opening import existing_memory
+from openclaw_memory.cli.opening import memory_options
 from openclaw_memory.operator import Operator
 from openclaw_memory.transfer.exporting import export
 
@@ -15,13 +16,10 @@ from openclaw_memory.transfer.exporting import export
 @click.command()
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--person", type=ADDRESS, help="Only what is held about this person.")
-@json_option
-@workspace_options
-def command(
-    folder: Path, person: str | None, as_json: bool, workspace: Path, config: Path | None
-) -> None:
+@memory_options
+def command(folder: Path, person: str | None, as_json: bool, memory: Memory) -> None:
     """Write every agent's memory to a new FOLDER, as Markdown to read and JSONL to import."""
-    operator = Operator(existing_memory(workspace, config))
+    operator = Operator(memory)
     with working("Exporting"):
         counts = export(operator, asyncio.run(operator.names()), folder.absolute(), person)
     if as_json:

@@ -3,14 +3,13 @@
 from datetime import tzinfo
 from itertools import groupby
 from operator import attrgetter
-from pathlib import Path
 
 import click
 
-from openclaw_memory import Chat
-from openclaw_memory.cli.common import asynchronous, json_option, print_json, workspace_options
+from openclaw_memory import Chat, Memory
+from openclaw_memory.cli.common import asynchronous, print_json
 from openclaw_memory.cli.display import day, print_table, say, shortened
-from openclaw_memory.cli.opening import chat_options, check_named, existing_memory
+from openclaw_memory.cli.opening import chat_options, check_named, memory_options
 from openclaw_memory.core.audience import audience_of
 from openclaw_memory.core.records.base import short_id
 from openclaw_memory.core.records.facts import Fact
@@ -21,20 +20,13 @@ from openclaw_memory.operator import Holdings, Operator
 @click.argument("id", required=False)
 @click.option("--all", "every", is_flag=True, help="Also past, staged and archived facts.")
 @chat_options
-@json_option
-@workspace_options
+@memory_options
 @asynchronous
 async def command(
-    id: str | None,
-    every: bool,
-    chat: Chat | None,
-    agent: str,
-    as_json: bool,
-    workspace: Path,
-    config: Path | None,
+    id: str | None, every: bool, chat: Chat | None, agent: str, as_json: bool, memory: Memory
 ) -> None:
     """List everyone's facts, or one person's or room's. With an ID: its evidence and history."""
-    async with existing_memory(workspace, config) as memory:
+    async with memory:
         await check_named(memory, agent, chat)
         if id:
             await Operator(memory).call(agent, lambda held: _show(held, id, as_json))

@@ -3,20 +3,17 @@
 import sys
 from collections.abc import Awaitable, Callable
 from functools import partial
-from pathlib import Path
 
 import click
 
-from openclaw_memory import Chat
+from openclaw_memory import Chat, Memory
 from openclaw_memory.cli.common import (
     ADDRESS,
     asynchronous,
-    json_option,
     print_json,
-    workspace_options,
 )
 from openclaw_memory.cli.display import counted, say, working
-from openclaw_memory.cli.opening import chat_options, check_named, existing_memory
+from openclaw_memory.cli.opening import chat_options, check_named, memory_options
 from openclaw_memory.context.lines import as_line
 from openclaw_memory.core.records.results import Forgotten, Item
 from openclaw_memory.operator import Operator
@@ -29,8 +26,7 @@ from openclaw_memory.operator import Operator
 @click.option("--dry-run", is_flag=True, help="Show what would go, and erase nothing.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask first. Only a terminal is asked.")
 @chat_options
-@json_option
-@workspace_options
+@memory_options
 @asynchronous
 async def command(
     id: str | None,
@@ -41,8 +37,7 @@ async def command(
     chat: Chat | None,
     agent: str,
     as_json: bool,
-    workspace: Path,
-    config: Path | None,
+    memory: Memory,
 ) -> None:
     """Erase a memory by the ID that search shows, with all that was derived from it.
 
@@ -57,7 +52,7 @@ async def command(
     if person and chat:
         raise click.UsageError("--person reaches every chat, so it takes no --as or --in")
 
-    async with existing_memory(workspace, config) as memory:
+    async with memory:
         await check_named(memory, agent, chat)
         erase: Callable[..., Awaitable[Forgotten]]
         if id and not chat:

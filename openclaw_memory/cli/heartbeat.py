@@ -1,23 +1,22 @@
 """`heartbeat`: upkeep, for a workspace whose host does not run it."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
-from openclaw_memory.cli.common import asynchronous, json_option, print_json, workspace_options
+from openclaw_memory import Memory
+from openclaw_memory.cli.common import asynchronous, print_json
 from openclaw_memory.cli.display import print_table, say, working
-from openclaw_memory.cli.opening import existing_memory
+from openclaw_memory.cli.opening import memory_options
 
 
 @click.command()
 @click.option("--force", is_flag=True, help="Run every job, due or not.")
-@json_option
-@workspace_options
+@memory_options
 @asynchronous
-async def command(force: bool, as_json: bool, workspace: Path, config: Path | None) -> None:
+async def command(force: bool, as_json: bool, memory: Memory) -> None:
     """Run the upkeep that is due. Exits with 1 if a job failed."""
-    async with existing_memory(workspace, config) as memory:
+    async with memory:
         with working("Running upkeep"):
             report = await memory.heartbeat(force=force)
     jobs = [(agent, job, run) for agent, runs in report.items() for job, run in runs.items()]

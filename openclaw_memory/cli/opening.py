@@ -10,7 +10,7 @@ from urllib.parse import unquote
 import click
 
 from openclaw_memory import Chat, Memory, NotFound
-from openclaw_memory.cli.common import ADDRESS, agent_option
+from openclaw_memory.cli.common import ADDRESS, agent_option, json_option, workspace_options
 from openclaw_memory.cli.display import shown
 from openclaw_memory.core.records.chat import scope_of
 from openclaw_memory.operator import Operator
@@ -27,6 +27,18 @@ def existing_memory(workspace: Path, config: Path | None) -> Memory:
     if not workspace.is_dir():
         raise NotFound(f"there is no workspace at {workspace}; name one with --workspace")
     return BriefMemory(workspace, config)
+
+
+def memory_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Adds `as_json: bool`, and the `memory: Memory` of an existing workspace, not yet open."""
+
+    @json_option
+    @workspace_options
+    @wraps(function)
+    def with_memory(workspace: Path, config: Path | None, **rest: Any) -> None:
+        function(memory=existing_memory(workspace, config), **rest)
+
+    return with_memory
 
 
 async def check_named(memory: Memory, agent: str, chat: Chat | None) -> None:

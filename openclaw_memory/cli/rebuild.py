@@ -1,24 +1,22 @@
 """`rebuild`: every view, drawn again from the journal."""
 
-from pathlib import Path
-
 import click
 
-from openclaw_memory.cli.common import asynchronous, json_option, print_json, workspace_options
+from openclaw_memory import Memory
+from openclaw_memory.cli.common import asynchronous, print_json
 from openclaw_memory.cli.display import say, working
-from openclaw_memory.cli.opening import existing_memory
+from openclaw_memory.cli.opening import memory_options
 from openclaw_memory.operator import Operator
 
 
 @click.command()
 @click.option("--agent", metavar="ID", help="Only this agent's.")
-@json_option
-@workspace_options
+@memory_options
 @asynchronous
-async def command(agent: str | None, as_json: bool, workspace: Path, config: Path | None) -> None:
+async def command(agent: str | None, as_json: bool, memory: Memory) -> None:
     """Make the search index, facts and session files again from the journal. No model is needed."""
     messages = {}
-    async with existing_memory(workspace, config) as memory:
+    async with memory:
         operator = Operator(memory)
         enabled = [name for name in await operator.names() if memory.settings(name).enabled]
         for name in [agent] if agent else enabled:

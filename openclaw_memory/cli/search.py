@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from datetime import tzinfo
-from pathlib import Path
 
 import click
 
-from openclaw_memory import Chat, Hit
-from openclaw_memory.cli.common import asynchronous, json_option, print_json, workspace_options
+from openclaw_memory import Chat, Hit, Memory
+from openclaw_memory.cli.common import asynchronous, print_json
 from openclaw_memory.cli.display import day, print_table, say, shortened
-from openclaw_memory.cli.opening import chat_options, check_named, existing_memory
+from openclaw_memory.cli.opening import chat_options, check_named, memory_options
 from openclaw_memory.memory import MAX_HITS
 from openclaw_memory.operator import Operator
 
@@ -25,8 +24,7 @@ from openclaw_memory.operator import Operator
 )
 @click.option("--explain", is_flag=True, help="Show what each signal added to each score.")
 @chat_options
-@json_option
-@workspace_options
+@memory_options
 @asynchronous
 async def command(
     query: tuple[str, ...],
@@ -35,11 +33,10 @@ async def command(
     chat: Chat | None,
     agent: str,
     as_json: bool,
-    workspace: Path,
-    config: Path | None,
+    memory: Memory,
 ) -> None:
     """Search every person and room or, with --as or --in, only what that chat may see."""
-    async with existing_memory(workspace, config) as memory:
+    async with memory:
         if chat:
             await check_named(memory, agent, chat)
             hits = await memory.search(chat, " ".join(query), limit=limit, explain=explain)

@@ -1,14 +1,14 @@
 """`status`: what each agent has stored."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 from rich.filesize import decimal
 
-from openclaw_memory.cli.common import asynchronous, json_option, print_json, workspace_options
+from openclaw_memory import Memory
+from openclaw_memory.cli.common import asynchronous, print_json
 from openclaw_memory.cli.display import print_table, say
-from openclaw_memory.cli.opening import existing_memory
+from openclaw_memory.cli.opening import memory_options
 from openclaw_memory.core.disk import folder_size
 from openclaw_memory.operator import Operator
 
@@ -17,13 +17,12 @@ _STORED = ("enabled", "messages", "scopes", "active_facts", "problems")
 
 
 @click.command()
-@json_option
-@workspace_options
+@memory_options
 @asynchronous
-async def command(as_json: bool, workspace: Path, config: Path | None) -> None:
+async def command(as_json: bool, memory: Memory) -> None:
     """Show what each agent has stored. Exits with 1 if the store has a problem."""
     agents: dict[str, dict[str, Any]] = {}
-    async with existing_memory(workspace, config) as memory:
+    async with memory:
         operator = Operator(memory)
         for name in await operator.names():
             overview = await operator.overview(name)

@@ -15,19 +15,24 @@ from openclaw_memory.context.standing import OF_A_PERSON, OF_A_ROOM, OF_THE_OWNE
 from openclaw_memory.core.audience import Audience
 from openclaw_memory.core.config.settings import Settings
 from openclaw_memory.core.records.base import Clock, short_id
+from openclaw_memory.core.records.events import Message
 from openclaw_memory.core.records.facts import Fact
+from openclaw_memory.core.records.results import Statement
 from openclaw_memory.facts.files.currency import BlockCurrency
 from openclaw_memory.facts.knowledge import Knowledge
+from openclaw_memory.facts.profile import grouped
 from openclaw_memory.facts.selection import cached, cited_as, current_notes, in_force
 from openclaw_memory.facts.snapshots import NO_FACTS, FactSnapshot
 from openclaw_memory.language.tokens import estimate_tokens
 from openclaw_memory.markdown.boot_files import MarkdownFiles, Runbook
+from openclaw_memory.search.hits import as_evidence
 from openclaw_memory.store.store import Store
 
 _HISTORY = "memory/HISTORY.md"
-_HISTORY_LINES = 20
+_HISTORY_LINES, _OUR_HISTORY_LINES = 20, 3
 _LINES_PER_DAY = 30
 _SESSIONS_REMEMBERED = 20_000
+_SURE = 0.6
 
 
 class _Taken(NamedTuple):
@@ -88,6 +93,32 @@ class Boot:
         sections = self.instructions(audience, None) + self.memory(audience, database_ready=True)
         return sum(estimate_tokens(section.text) for section in sections if section.entries)
 
+    def profile(self, audience: Audience) -> list[Statement]:
+        """The facts among `memory`, as records. Their evidence obeys the audience rule too."""
+        entries = (it for part in self.memory(audience, database_ready=True) for it in part.entries)
+        groups, zone = grouped(it.fact for it in entries if it.fact), self._settings.zone
+        found = self._store.by_id(id for its in groups.values() for f in its for id in f.evidence)
+        hits = {
+            id: as_evidence(it, zone)
+            for id, it in found.items()
+            if isinstance(it, Message)
+            and it.scope in audience.scopes
+            and audience.only_session in (None, it.session)
+        }
+        return [
+            Statement(
+                id=short_id(fact.id),
+                kind=fact.kind,
+                text=fact.content,
+                group=heading,
+                at=fact.created,
+                pinned=fact.pinned,
+                evidence=[hits[id] for id in fact.evidence if id in hits],
+            )
+            for heading, facts in groups.items()
+            for fact in facts
+        ]
+
     def _of_a_person(self, audience: Audience, now: datetime, ready: bool) -> Iterator[Section]:
         known = self._knowledge.snapshots.known(audience.scopes) if ready else NO_FACTS
         session, today = audience.only_session, now.astimezone(self._settings.zone).date()
@@ -95,7 +126,11 @@ class Boot:
         if audience.is_owner_alone and ready and session is None:
             inherited = self._standing(self._knowledge.inherited(), OF_A_PERSON, now)
             yield Section(f"Standing facts from {self._settings.inherit_from}", inherited)
-        facts = self._standing(known, OF_A_PERSON, now, session)
+        taken = self._take(audience, known, today) if ready else _Taken({}, 0)
+        waiting = frozenset(
+            f.id for f in known.active if _waits(f, taken, audience.chat.session_key)
+        )
+        facts = self._standing(known, OF_A_PERSON, now, session, waiting)
         yield Section("Standing facts", facts)
         for folder in folders:
             file = self._files.read(folder / "MEMORY.md")
@@ -103,7 +138,6 @@ class Boot:
             is_usable = is_usable and self._is_current.of_memory(file, folder, audience.scopes)
             yield Section.of("MEMORY.md", file.all if is_usable else file.own)
 
-        taken = self._take(audience, known, today) if ready else _Taken({}, 0)
         key = (today, session, *taken.cursors.items())
         ours = cached(known, key, now, partial(self._notes, known, taken, today, session, facts))
         yield from self._with_hand_written(ours, folders, today)
@@ -111,19 +145,24 @@ class Boot:
             yield Section.of("Staging", _staging_notice(taken.staged))
 
     def _standing(
-        self, known: FactSnapshot, preface: str, now: datetime, session: str | None = None
+        self,
+        known: FactSnapshot,
+        preface: str,
+        now: datetime,
+        session: str | None = None,
+        waiting: frozenset[str] = frozenset(),
     ) -> tuple[Entry, ...]:
         def belongs(fact: Fact) -> bool:
             if preface == OF_A_ROOM:
                 return fact.pinned
-            return preface == OF_A_PERSON or fact.kind == "rule"
+            return fact.id not in waiting if preface == OF_A_PERSON else fact.kind == "rule"
 
         def compute() -> tuple[Entry, ...]:
             facts = filter(belongs, in_force(known, now, session))
             budget = self._settings.knowledge.standing_budget
             return standing(facts, preface, budget, self._settings.zone)
 
-        return cached(known, (preface, session), now, compute) if known.facts else ()
+        return cached(known, (preface, session, waiting), now, compute) if known.facts else ()
 
     def _boot_file(self, name: str) -> str:
         file = self._files.read(self._store.layout.workspace / name)
@@ -151,14 +190,17 @@ class Boot:
         A line added since `taken` waits, and one forgotten since is gone.
         """
         zone, lines = self._settings.zone, {name: list[Entry]() for name in _note_files(today)}
-        shown = {short_id(entry.fact.id) for entry in facts if entry.fact}
+        shown = {entry.fact.id for entry in facts if entry.fact}
         for note in current_notes(known, session):
             is_due = note.by == "hand" or note.seq <= taken.cursors.get(note.scope, 0)
-            is_standing = not shown.isdisjoint(map(short_id, note.cites))
+            # HISTORY's lines quote facts. Which of those deserve a place is the profile's choice.
+            quotes = known.fact_of.keys() if note.page == "history" else shown
+            is_standing = note.by != "hand" and not quotes.isdisjoint(note.cites)
             if is_due and not is_standing and (name := cited_as(note, zone)) in lines:
                 local = note.at.astimezone(zone)
                 when = f"{local:%Y-%m-%d}" if name == _HISTORY else f"{local:%H:%M}"
                 lines[name].append(Entry(as_line(note.text), f"- {when} "))
+        lines[_HISTORY] = lines[_HISTORY][-_OUR_HISTORY_LINES:]
         return {name: held[-_LINES_PER_DAY:] for name, held in lines.items()}
 
     def _with_hand_written(
@@ -176,6 +218,14 @@ class Boot:
             parts = written.rsplit("\n", _HISTORY_LINES) if name == _HISTORY else [written]
             entries = (*map(Entry, parts if written else ()), *ours.get(name, ()))
             yield Section(name, entries[-_HISTORY_LINES:] if name == _HISTORY else entries)
+
+
+def _waits(fact: Fact, taken: _Taken, session: str) -> bool:
+    """A doubtful statement is in the recent turns anyway, and is not worth a changed prompt."""
+    if fact.score >= _SURE or fact.seq <= taken.cursors.get(fact.scope, 0):
+        return False
+    is_news = fact.change or fact.correction or fact.supersedes or fact.pinned
+    return fact.sessions == (session,) and fact.kind in ("fact", "preference") and not is_news
 
 
 def _note_files(today: date) -> tuple[str, ...]:

@@ -14,6 +14,7 @@ from openclaw_memory.capture.writer import Writer
 from openclaw_memory.context.boot import Boot
 from openclaw_memory.context.budget import NO_BOOT, BootBlock, Section, fit
 from openclaw_memory.context.recall import fallback_block, recall_block
+from openclaw_memory.context.thoughts import Thoughts
 from openclaw_memory.core.config.settings import Settings
 from openclaw_memory.core.errors import Unavailable
 from openclaw_memory.core.guard import Guard, Stats
@@ -23,10 +24,10 @@ from openclaw_memory.core.records.events import Message
 from openclaw_memory.core.records.results import Context, Hit, Turn
 from openclaw_memory.core.threads import Lane
 from openclaw_memory.facts.knowledge import Knowledge
+from openclaw_memory.language import scorer
 from openclaw_memory.language.tokens import estimate_tokens
 from openclaw_memory.search.request import Request
 from openclaw_memory.search.searcher import Searcher
-from openclaw_memory.store import ledger
 from openclaw_memory.store.database import Busy
 from openclaw_memory.store.store import Store
 from openclaw_memory.store.tiers.tiers import Tiers
@@ -115,24 +116,33 @@ class Composer:
             self.knowledge.notice_edits(audience)
         with self.guard("views") as views:
             self.store.sync_briefly(audience)
-        with self.guard("recall"), self.store.database.read() as db:
-            audience = ledger.with_earlier_rooms(db, audience)
-            scopes = [source.scope for source in ledger.sources(db, audience)]
+        with self.guard("recall"), self.store.snapshot():
+            audience = self.store.with_earlier_rooms(audience)
+            scopes = [source.scope for source in self.store.sources(audience)]
             degraded = any((answer.degraded, edits.error, views.error, follower.is_behind(scopes)))
             yield (answer := _Progress(replace(answer.request, audience=audience), degraded))
             if not follower.can_serve(scopes):
                 return
             yield (answer := self._with_boot(answer, options, database_ready=True))
-            turns = self.tiers.flash(db, audience.home, audience.chat.session_key)
+            turns = self.tiers.flash(audience.home, audience.chat.session_key)
             yield (answer := self._with_recent(answer, options, turns))
             recall: tuple[str, list[Hit]] = ("", [])
             if self.settings.recall.enabled:
                 request = replace(answer.request, facts=self.knowledge.passages(audience))
                 retracted = self.knowledge.retracted(audience)
+                thoughts = self._thoughts(request) if audience.is_person else None
                 recall = recall_block(
-                    self.searcher, request, options.budget, answer.boot, retracted
+                    self.searcher, request, options.budget, answer.boot, retracted, thoughts
                 )
             yield replace(answer, recall=recall)
+
+    def _thoughts(self, request: Request) -> Thoughts:
+        statements, text = self.knowledge.statements(request.audience), request.text
+        if (embedding := request.embedding) is None:
+            return Thoughts(self.store, request, statements, scorer.score(text), {})
+        scores = self.knowledge.encoder.score(text, embedding.space, embedding.vector)
+        similarities = self.searcher.similarities(embedding, statements.messages)
+        return Thoughts(self.store, request, statements, scores, similarities)
 
     def _from_files(self, answer: _Progress, options: ContextOptions) -> Iterator[_Progress]:
         """For when memory.db is cold, slow, damaged or being rebuilt."""

@@ -43,8 +43,8 @@ class Outdated:
         return it.reply_to in self._sources and len(it.text) <= _BRIEF
 
 
-def updates_first(results: Sequence[Result], ranking: Ranking) -> list[Result]:
-    """With "the offsite moved to 21 April" ahead of "the offsite is on 14 April".
+def with_updates(results: Sequence[Result], ranking: Ranking) -> list[Result]:
+    """With "the offsite moved to 21 April" straight after "the offsite is on 14 April".
 
     The first statement usually matches a question better, because an update is terse.
     """
@@ -52,8 +52,8 @@ def updates_first(results: Sequence[Result], ranking: Ranking) -> list[Result]:
     for place in range(1, min(len(ordered), _COMPARED)):
         if len(text := ordered[place].document.text) <= _LONGEST and _tells_of_a_change(text):
             earlier = (n for n in range(place) if _updates(ordered[place], ordered[n], asked))
-            if (ahead_of := next(earlier, None)) is not None:
-                ordered.insert(ahead_of, ordered.pop(place))
+            if (changed := next(earlier, None)) is not None:
+                ordered.insert(changed + 1, ordered.pop(place))
     return ordered
 
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Sequence
 from datetime import datetime, tzinfo
+from functools import lru_cache
 
 from openclaw_memory.context.budget import NO_BOOT, BootBlock
-from openclaw_memory.context.freshness import Outdated, updates_first
+from openclaw_memory.context.freshness import Outdated, with_updates
 from openclaw_memory.context.lines import as_line
 from openclaw_memory.context.quotes import Gist, Said, quoted, quoted_whole, said_in
-from openclaw_memory.core.cache import memo, text_cache
+from openclaw_memory.context.thoughts import Thoughts
+from openclaw_memory.core.cache import clear_on_forgetting, memo
 from openclaw_memory.core.config.settings import Settings
 from openclaw_memory.core.records.base import short_id
 from openclaw_memory.core.records.chat import PERSON
@@ -29,10 +31,15 @@ _FRAME_TOKENS = estimate_tokens(f"{_HEADER}\n{RECALL_CLOSE}")
 
 ENOUGH_SUPPORT = 0.22
 """Unless something accounts for this share of the request, the block is empty."""
-_SUPPORT_FOR_FACT = 0.08
 _SCORE_MARGIN = 7.0
-_TOKENS_PER_RESULT = 32
+_TOKENS_PER_RESULT, _MOST_IN_BOOT = 32, 120
 _LEAST_TOKENS = 8
+_LEADING = 4
+"""So many matches come before what only bears on the request. They bring their bursts."""
+_BEARING_SHARE, _WHEN_ANSWERED = 0.35, 0.1
+_ANSWERED = 0.5
+"""With this much support, the matches are likely to be what was asked for."""
+_BRIEF = 200
 _WHOLE_TOKENS, _BRIEF_TOKENS, _QUESTION_TOKENS = 110, 36, 20
 _BARE_QUESTION_TERMS = 3
 _ABOUT_QUESTIONS = ("ask", "question", "wonder")
@@ -46,6 +53,7 @@ def recall_block(
     budget: int,
     boot: BootBlock = NO_BOOT,
     retracted: Collection[str] = (),
+    thoughts: Thoughts | None = None,
 ) -> tuple[str, list[Hit]]:
     """The block and its lines. Both are empty for small talk and unrelated requests."""
     query = parse(request, searcher.zone)
@@ -53,9 +61,12 @@ def recall_block(
     always = [fact for fact in request.facts if fact.always]
     for fact in always:
         if block.left > budget * 2 // 3:
-            block.add(Result(fact, 0, 1, True, None, {}), {}, 60)
+            block.add(Result(fact, 0, 1, None, {}), {}, 60)
     if not query.is_small_talk and not block.is_full:
-        block.fill(searcher.rank(request, query, _results_for(budget)))
+        ranking = searcher.rank(request, query, limit := _results_for(budget))
+        block.fill(ranking, thoughts)
+        if block.is_all_in_boot and len(ranking.results) >= limit:
+            block.fill(searcher.rank(request, query, limit + _MOST_IN_BOOT), thoughts)
     return block.finish()
 
 
@@ -78,13 +89,13 @@ class _RecallBlock:
         boot: BootBlock = NO_BOOT,
         retracted: Collection[str] = (),
     ) -> None:
-        self._is_personal = not request.audience.is_room
         self.left = budget - _FRAME_TOKENS
         self._budget, self._zone = budget, zone
         self._boot, self._said = said_in(boot.words), Said()
         self._outdated = Outdated(request.facts, retracted)
         self._shown: dict[str, Gist] = {}
         """By the id of what a line shows or was drawn from."""
+        self._has_matches = False
         self._lines: list[str] = []
         self._hits: list[Hit] = []
 
@@ -92,12 +103,22 @@ class _RecallBlock:
     def is_full(self) -> bool:
         return self.left < _LEAST_TOKENS * 3
 
-    def fill(self, ranking: Ranking) -> None:
-        relevant = _relevant(ranking, self._is_personal)
-        results = updates_first([r for r in relevant if not self._outdated.is_echo(r)], ranking)
+    @property
+    def is_all_in_boot(self) -> bool:
+        return self._has_matches and not self._lines
+
+    def fill(self, ranking: Ranking, thoughts: Thoughts | None = None) -> None:
+        relevant = _relevant(ranking)
+        results = with_updates([r for r in relevant if not self._outdated.is_echo(r)], ranking)
         if any(map(self._outdated.includes, results)):
             self._boot = Said()  # An old value must not stand here without the new one.
+        self._has_matches = bool(results)
+        bearing = thoughts.bearing(ranking.query, has_matches=bool(results)) if thoughts else []
+        is_answered = any(result.support >= _ANSWERED for result in results)
+        share = _WHEN_ANSWERED if is_answered else _BEARING_SHARE
         for place, result in enumerate(results):
+            if place == _LEADING and thoughts:
+                self._add_bearing(bearing, thoughts, ranking.forms, share)
             if self.is_full:
                 break
             # The first lines come whole, unless they are long. The rest get a sentence or two.
@@ -107,22 +128,48 @@ class _RecallBlock:
                 tokens = max(tokens, _WHOLE_TOKENS)
             elif is_leading:
                 tokens = max(tokens, _WHOLE_TOKENS * 2 // 3)
-            self.add(result, ranking.forms, max(tokens, self.left // 2 // (len(results) - place)))
+            tokens = max(tokens, self.left // 2 // (len(results) - place))
+            self._add_thought(result, ranking.forms, tokens, thoughts, is_whole=place < _LEADING)
+        if thoughts and len(results) <= _LEADING:
+            self._add_bearing(bearing, thoughts, ranking.forms, _BEARING_SHARE)
 
-    def add(self, result: Result, forms: Forms, tokens: int) -> None:
+    def _add_bearing(
+        self, results: Sequence[Result], thoughts: Thoughts, forms: Forms, share: float
+    ) -> None:
+        until = self.left - self._budget * share
+        for place, result in enumerate(results):
+            if self.left > until:
+                self._add_thought(result, forms, _WHOLE_TOKENS, thoughts, is_whole=place < _LEADING)
+
+    def _add_thought(
+        self, result: Result, forms: Forms, tokens: int, thoughts: Thoughts | None, is_whole: bool
+    ) -> None:
+        """A line with what was said on its subject since, and if `is_whole` with its burst."""
+        before, after = thoughts.around(result) if thoughts and is_whole else ([], [])
+        for neighbour in before:
+            self.add(neighbour, forms, _WHOLE_TOKENS)
+        is_shown = self.add(result, forms, tokens)
+        is_brief = len(result.document.text) <= _BRIEF
+        since = thoughts.since(result) if thoughts and is_brief and (is_shown or is_whole) else []
+        for later in (*after, *since):
+            if not self._outdated.is_echo(later):
+                self.add(later, forms, _WHOLE_TOKENS)
+
+    def add(self, result: Result, forms: Forms, tokens: int) -> bool:
         document = result.document
         label, cost = self._label(result, forms)
         if (room := min(tokens, self.left - cost)) < _LEAST_TOKENS:
-            return
+            return False
         quote = quoted(self._not_in_boot(document), forms, room)
         if not quote.text or quote.tokens + cost > self.left or self._is_repeat(result, quote.gist):
-            return
+            return False
         self.left -= quote.tokens + cost
         self._said.add(quote.gist, document.speaker)
         for id in _ids(document):
             self._shown[id] = quote.gist
         self._lines.append(f"{label}: {quote.text}")
         self._hits.append(as_hit(result, self._zone, quote.text))
+        return True
 
     def finish(self) -> tuple[str, list[Hit]]:
         block = "\n".join((_HEADER, *self._lines, RECALL_CLOSE)) if self._lines else ""
@@ -135,7 +182,10 @@ class _RecallBlock:
                 return True
         if result.question:  # "Yes" to one question does not repeat "Yes" to another.
             return False
-        return self._said.covers(gist, result.document.speaker) or self._boot.covers(gist)
+        it = result.document
+        # Boot may hold one sentence of a long message, whose rest is still worth a line.
+        is_brief = len(it.text) <= _BRIEF or not isinstance(it, Message)
+        return self._said.covers(gist, it.speaker) or (is_brief and self._boot.covers(gist))
 
     def _not_in_boot(self, document: Document) -> str:
         if kind_of(document) != "note":
@@ -162,14 +212,11 @@ def _results_for(budget: int) -> int:
     return min(max(budget // _TOKENS_PER_RESULT, 8), 200)
 
 
-def _relevant(ranking: Ranking, is_personal: bool) -> list[Result]:
+def _relevant(ranking: Ranking) -> list[Result]:
     own_terms = frozenset(term.text for term in ranking.query.terms)
     results = [it for it in restatements_last(ranking.results)[0] if not _only_asks(it, own_terms)]
     if not any(result.support >= ENOUGH_SUPPORT for result in results):
-        # A request seldom has many words in common with the preference that bears on it.
-        results = [
-            r for r in results if is_personal and r.is_lasting and r.support >= _SUPPORT_FOR_FACT
-        ]
+        return []
     return [result for result in results if result.score >= results[0].score - _SCORE_MARGIN]
 
 
@@ -195,7 +242,7 @@ def _remark(document: Document) -> str:
     return "" if (kind := kind_of(document)) == "note" else kind
 
 
-@text_cache(maxsize=4096)
+@lru_cache(maxsize=4096)
 def _attribution(
     id: str, at: datetime | None, who: str | None, remark: str, zone: tzinfo
 ) -> tuple[str, int]:
@@ -207,6 +254,9 @@ def _attribution(
     )
     label = " ".join(filter(None, parts))
     return label, estimate_tokens(f"{label}: \n")
+
+
+clear_on_forgetting(_attribution.cache_clear)
 
 
 @memo(longest=2000, chars=200_000)

@@ -9,7 +9,7 @@ from openclaw_memory.core.config.settings import Settings
 from openclaw_memory.core.records.base import random_id, system_clock
 from openclaw_memory.core.records.chat import Chat
 from openclaw_memory.core.records.events import Message
-from openclaw_memory.facts.gate.reading import findings
+from openclaw_memory.facts.gate import findings, is_off_the_record
 from openclaw_memory.search.request import Request
 
 _SAID = "I moved to Porto on 3 May. I will pay the rent by Friday. My password is hunter22."
@@ -21,7 +21,8 @@ def rehearse() -> None:
     settings, now = Settings(timezone="UTC"), system_clock()
     audience = audience_of(Chat("rehearsal"), settings)
     text = sanitise(_SAID, settings)
-    findings(text, now, settings.zone)
     said = Message(id=random_id(), scope=audience.home, at=now, role="user", text=text)
+    findings(said, [said], settings.zone)
+    is_off_the_record(text)
     request = Request(audience=audience, text=_ASKED, now=now)
     fallback_block([said], request, settings.recall.budget, settings)

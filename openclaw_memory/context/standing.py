@@ -7,41 +7,31 @@ from openclaw_memory.context.budget import Entry
 from openclaw_memory.context.lines import as_line
 from openclaw_memory.core.records.base import short_id
 from openclaw_memory.core.records.facts import Fact
-from openclaw_memory.facts.selection import by_priority, qualified
+from openclaw_memory.facts import profile
+from openclaw_memory.facts.selection import qualified
 from openclaw_memory.language.tokens import estimate_tokens
 
-OF_A_PERSON = 'What this person has told you, with its date. "I" and "my" are theirs.'
+OF_A_PERSON = "This person's own words, with their dates. Where two differ, the later one holds."
 OF_THE_OWNER = "How the owner has asked you to work."
 OF_A_ROOM = "Pinned here by a moderator."
 
-_GROUPS = {
-    "rule": "How to behave",
-    "preference": "Preferences",
-    "fact": "Facts",
-    "decision": "Decisions",
-    "commitment": "Still open",
-    "open_loop": "Still open",
-}
-_FRAME_TOKENS = 45
+_FRAME_TOKENS = 80
+"""For the preface and the headings."""
 
 
 def standing(facts: Iterable[Fact], preface: str, budget: int, zone: tzinfo) -> tuple[Entry, ...]:
-    """The most important facts that fit, grouped by kind, each group oldest first."""
+    """The best that fit. A person's are grouped by subject, each group oldest first."""
     working = [fact for fact in facts if fact.working]
-    budget -= _FRAME_TOKENS
-    lines = {}
-    for fact in by_priority(working):
-        line = _line(fact, zone, is_attributed=preface == OF_A_ROOM)
-        if (cost := estimate_tokens(line.text) + 1) <= budget:
-            lines[fact.id], budget = line, budget - cost
-    groups: dict[str, list[Entry]] = {heading: [] for heading in _GROUPS.values()}
-    for fact in working:
-        if fact.id in lines:
-            groups[_GROUPS[fact.kind]].append(lines[fact.id])
+    lines = {fact.id: _line(fact, zone, is_attributed=preface == OF_A_ROOM) for fact in working}
+    room = budget - min(_FRAME_TOKENS, budget // 2)
+    shown = profile.chosen(working, lambda fact: estimate_tokens(lines[fact.id].text) + 1, room)
     entries = [Entry("", preface)]
-    for heading, shown in groups.items():
-        entries += [Entry("", f"{heading}:"), *shown] if shown and preface == OF_A_PERSON else shown
-    return tuple(entries) if lines else ()
+    for heading, facts in (
+        profile.grouped(shown) if preface == OF_A_PERSON else {"": shown}
+    ).items():
+        entries += [Entry("", f"{as_line(heading)}:")] * bool(heading)
+        entries += (lines[fact.id] for fact in facts)
+    return tuple(entries) if shown else ()
 
 
 def _line(fact: Fact, zone: tzinfo, *, is_attributed: bool) -> Entry:

@@ -4,17 +4,15 @@ Add one only where it is measured to save a few percent of a context, or of taki
 """
 
 from collections.abc import Callable, Collection, Hashable
-from functools import lru_cache
 from operator import itemgetter
 from threading import Lock
-from typing import Any, Generic, Protocol, TypeVar, cast
+from typing import Generic, Protocol, TypeVar
 from weakref import WeakSet
 
 from cachetools import LRUCache
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
-F = TypeVar("F", bound=Callable[..., Any])
 
 MB = 1_000_000
 _FEWEST_SMALL, _FEWEST_LARGE = 64, 2
@@ -64,17 +62,6 @@ def memo(*, longest: int, chars: int) -> Callable[[Callable[[str], V]], Callable
     Unlike `lru_cache` it is bounded by size, and unlike cachetools a hit runs no Python code.
     """
     return lambda compute: _Memo(compute, longest, chars).__getitem__
-
-
-def text_cache(maxsize: int) -> Callable[[F], F]:
-    """`lru_cache`, for a function that takes or gives what people wrote."""
-
-    def decorate(function: F) -> F:
-        cached = lru_cache(maxsize)(function)
-        clear_on_forgetting(cached.cache_clear)
-        return cast(F, cached)
-
-    return decorate
 
 
 def forget_texts(scopes: Collection[str] = ()) -> None:

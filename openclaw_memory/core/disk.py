@@ -14,8 +14,10 @@ from functools import cache
 from hashlib import blake2b
 from json import detect_encoding
 from pathlib import Path
+from typing import TypeVar
 
 from filelock import FileLock
+from msgspec import MsgspecError, json
 
 from openclaw_memory.core.errors import InvalidInput
 
@@ -24,6 +26,7 @@ log = logging.getLogger("openclaw_memory.files")
 _HERE, _EXCHANGE, _NO_REPLACE = (-2, 2, 4) if sys.platform == "darwin" else (-100, 2, 1)
 _UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EPERM)
 
+T = TypeVar("T")
 Stamp = tuple[int, int, int] | None
 
 
@@ -242,6 +245,14 @@ def folder_size(folder: Path) -> int:
     """The bytes of all files below a folder, which others may be changing."""
     stamps = (stamp(Path(root, name)) for root, _, names in os.walk(folder) for name in names)
     return sum(found[1] for found in stamps if found)
+
+
+def load(path: Path, kind: type[T]) -> T | None:
+    """A JSON file of ours that can be done without. None if it is missing or unusable."""
+    try:
+        return json.decode(path.read_bytes(), type=kind)
+    except (OSError, MsgspecError, ValueError, RecursionError):
+        return None
 
 
 def not_unicode(path: Path) -> str:

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from msgspec import MsgspecError, json
+from msgspec import json
 
 from openclaw_memory.core import disk
 from openclaw_memory.core.audience import owner_ids
@@ -63,9 +62,7 @@ class Layout:
 
     def drives(self) -> list[Path]:
         """The archive folder, and those that earlier settings named. It reads a file."""
-        earlier: list[str] = []
-        with suppress(OSError, MsgspecError, ValueError):
-            earlier = json.decode(self._drive_list.read_bytes(), type=list[str])
+        earlier = disk.load(self._drive_list, list[str]) or []
         drives = (self.archive_drive, *map(self.root.joinpath, earlier))
         return list(dict.fromkeys(filter(None, drives)))
 

@@ -2,11 +2,11 @@
 
 The way of one statement, all of which `knowledge` wires together:
 
-1. `consent` says whether its speaker may be remembered, and `gate` finds the claims in it.
-   Tools, commands and jobs write through `editing` and `notes` instead.
-2. `trust` folds the journalled claims of one person or room into facts.
+1. `consent` says whether its speaker may be remembered, and `gate` scores its sentences.
+   `encoding` and `pointing` score them again later. Tools and jobs write through `editing`.
+2. `fold` turns the journalled claims of one person or room into facts.
    `snapshots` keeps them up to date.
-3. `selection` picks facts for a prompt, and `files` draws them as files.
+3. `profile` picks facts for boot and `bearing` for a request. `files` draws them as files.
 
 `adoption` turns a hand-written MEMORY.md into facts. `roles` says whose facts wait for a librarian.
 """

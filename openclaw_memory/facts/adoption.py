@@ -15,6 +15,7 @@ from openclaw_memory.core.records.facts import Claim
 from openclaw_memory.facts.editing import Facts
 from openclaw_memory.facts.files.pages import Pages
 from openclaw_memory.facts.gate import MAX_FACT_CHARS
+from openclaw_memory.facts.snapshots import FactSnapshot
 from openclaw_memory.facts.validation import checked_name
 from openclaw_memory.markdown import blocks
 from openclaw_memory.markdown.displaced import Keeper
@@ -39,6 +40,8 @@ class Adoption:
     left: str
     """Code, tables and whatever else is not a statement stay the person's own."""
     after: str
+    snapshot: FactSnapshot
+    """The facts as they would then be."""
 
     @classmethod
     def of(cls, facts: Facts, scope: str) -> "Adoption":
@@ -61,13 +64,14 @@ class Adoption:
         scopes = [
             s for s in facts.snapshots.linked(scope) if layout.markdown(s) == document.path.parent
         ]
-        page = Pages(scopes, layout, zone).update(facts.snapshots.preview(scope, claims))[0]
+        snapshot = facts.snapshots.preview(scope, claims)
+        page = Pages(scopes, layout, zone).update(snapshot)[0]
         own = "".join(left).rstrip() + "\n\n" if "".join(left).strip() else ""
         block = blocks.render(
             page.sections, whose=layout.whose(scope, facts.snapshots.linked(scope))
         )
         after = own + (block.text("" if own else page.title) if block else "")
-        return cls(facts, document, claims, own, after)
+        return cls(facts, document, claims, own, after, snapshot)
 
     def carry_out(self) -> Path:
         """Returns the backup. The facts are safe in the journal before any line leaves the file."""
@@ -78,7 +82,7 @@ class Adoption:
             backup = path.with_name(f"{path.name}.{self.facts.clock():%Y%m%dT%H%M%S}.bak")
             disk.replace(backup, self.document.data, durable=True)
             store.commit(self.claims[0].scope, self.claims)
-            store.journal.sync()
+            store.make_durable()
             keeper = Keeper.of(store.layout)
             try:
                 is_done = any(self._take_lines_out(keeper) for _ in range(_ATTEMPTS))

@@ -42,7 +42,7 @@ class Consents:
             for address in addresses
         ]
         self._store.commit(CONSENT_SCOPE, events)
-        self._store.journal.sync()
+        self._store.make_durable()
 
     def _catch_up(self) -> None:
         journal = self._store.journal

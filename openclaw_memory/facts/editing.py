@@ -24,14 +24,11 @@ from openclaw_memory.core.records.facts import (
     Status,
     Step,
 )
+from openclaw_memory.facts.fold import TOPICS
 from openclaw_memory.facts.gate import MAX_FACT_CHARS, classify
 from openclaw_memory.facts.snapshots import FactSnapshots
-from openclaw_memory.facts.trust.fold import TOPICS
-from openclaw_memory.facts.trust.meaning import meaning_of
 from openclaw_memory.facts.validation import checked_name, checked_text, is_id
-from openclaw_memory.language.analysis import terms
 from openclaw_memory.language.deadlines import deadline
-from openclaw_memory.store import ledger
 from openclaw_memory.store.store import Store
 
 _CONFIDENCE = {"operator": 1.0, "hand": 1.0, "command": 0.95, "tool": 0.7}
@@ -50,12 +47,9 @@ class Facts:
 
     def scopes(self) -> list[str]:
         """The scopes that hold facts or notes."""
-        with self.store.database.read() as db:
-            rows = db.execute(
-                "SELECT scope FROM knowledge k "
-                "WHERE EXISTS (SELECT 1 FROM fact_events WHERE scope = k.scope)"
-            )
-            return [scope for (scope,) in rows]
+        holds_some = "EXISTS (SELECT 1 FROM fact_events WHERE scope = k.scope)"
+        rows = self.store.database.rows(f"SELECT scope FROM knowledge k WHERE {holds_some}")
+        return [scope for (scope,) in rows]
 
     def of(self, scope: str, status: Status | None = None) -> list[Fact]:
         """The facts filed in one scope, oldest first."""
@@ -73,12 +67,10 @@ class Facts:
         """The events, in any scope, that an id stands for as it was shown to someone."""
         if not is_id(id):
             return []
-        with self.store.database.read() as db:
-            return ledger.by_prefix(db, id.strip("[] ").lower())
+        return self.store.by_prefix(id.strip("[] ").lower())
 
     def evidence(self, fact: Fact) -> list[Message]:
-        with self.store.database.read() as db:
-            found = ledger.by_id(db, fact.evidence)
+        found = self.store.by_id(fact.evidence)
         return [source for id in fact.evidence if isinstance(source := found.get(id), Message)]
 
     def history(self, fact: Fact) -> list[Step]:
@@ -132,13 +124,13 @@ class Facts:
         at: datetime | None = None,
         key: str | None = None,
     ) -> Fact:
-        """Store a fact. Whatever is not given, the grammar decides.
+        """Store a fact. Whatever is not given, the scorer decides.
 
         With a `key`, storing it again changes nothing, and once forgotten it is `NotFound`.
         """
         if sender is None and scope.startswith(PERSON):
             sender = scope.removeprefix(PERSON)
-        claim = self.claim(scope, text, at or self.clock(), by, kind, importance, due, name)
+        claim = self.claim(scope, text, at or self.clock(), by, kind, importance, due)
         claim = replace(
             claim,
             id=event_id(scope, "fact", key) if key else claim.id,
@@ -149,47 +141,10 @@ class Facts:
             topic=topic and checked_name("topic", sanitise(topic, self.settings)).lower(),
             status=status,
             confidence=_HYPOTHESIS_CONFIDENCE if status == "hypothesis" else claim.confidence,
-            expires=expires and self._in_utc(expires),
+            expires=self._in_utc(expires) if expires else claim.expires,
         )
         fact = self._commit(self._after_its_sources(claim))
         return self.change(fact, "pin", by=by) if pinned else fact
-
-    def propose(
-        self,
-        message: Message,
-        text: str,
-        *,
-        by: str,
-        kind: Kind | None = None,
-        importance: int | None = None,
-        due: datetime | None = None,
-    ) -> Fact | None:
-        """Store a model's claim, which the caller has found this one message to support.
-
-        None if the message is not a person's own words, has since changed, or gave this already.
-        """
-        if message.role != "user" or message.quoted or not 0 < len(text.strip()) <= MAX_FACT_CHARS:
-            return None
-        with self.store.database.read() as db:
-            current = ledger.by_id(db, [message.id]).get(message.id)
-        if not isinstance(current, Message) or current.text != message.text:
-            return None
-        facts = self.snapshots.of(message.scope).facts.values()
-        drawn = [fact.content for fact in facts if message.id in fact.evidence]
-        if meaning_of(text).words <= set(terms(" ".join((*drawn, message.name or "")))):
-            return None
-        claim = self.claim(message.scope, text, message.at, by, kind, importance, due, message.name)
-        source = (message.id, str(message.seq), str(len(drawn)))
-        claim = replace(
-            claim,
-            id=event_id(message.scope, "proposal", *source),
-            cites=(message.id,),
-            sender=message.sender,
-            name=message.name,
-            session=message.session,
-        )
-        self.store.commit(claim.scope, [claim])
-        return self.snapshots.of(claim.scope).fact(claim.id)
 
     def edit(
         self,
@@ -207,7 +162,7 @@ class Facts:
     def revision(self, fact: Fact, text: str, by: str, cites: Sequence[str] = ()) -> Claim:
         """Unless it `cites` a message of its own, it is derived from the fact and goes with it."""
         at = max(self.clock(), fact.updated, fact.last_verified)
-        claim = self.claim(fact.scope, text, at, by, fact.kind, fact.importance, None, fact.speaker)
+        claim = self.claim(fact.scope, text, at, by, fact.kind, fact.importance)
         return replace(
             claim,
             cites=tuple(cites) or (fact.id,),
@@ -257,7 +212,6 @@ class Facts:
         kind: Kind | None = None,
         importance: int | None = None,
         due: datetime | None = None,
-        name: str | None = None,
     ) -> Claim:
         """A checked claim, not yet stored."""
         text = checked_text(text, self.settings, None if by == "hand" else MAX_FACT_CHARS)
@@ -265,7 +219,7 @@ class Facts:
             raise InvalidInput(f"kind must be one of {', '.join(TOPICS)}")
         if importance is not None and not 1 <= importance <= 5:
             raise InvalidInput("importance must be from 1 to 5")
-        found = classify(text, at, self.settings.zone, name)
+        found = classify(text, at, self.settings.zone)
         if due is None and (kind or found.kind) in OPEN_KINDS:
             due = deadline(text, at, self.settings.zone)
         is_by_a_person = by in ("operator", "hand", "command")
@@ -276,16 +230,16 @@ class Facts:
             text=text,
             kind=kind or found.kind,
             by=by,
-            importance=importance or (5 if is_by_a_person else found.importance),
+            importance=importance or (5 if is_by_a_person else 4),
             confidence=_CONFIDENCE.get(by, _MODEL_CONFIDENCE),
             slot=found.slot,
-            correction=found.correction,
+            change=found.change,
+            expires=found.expires,
             due=due and self._in_utc(due),
         )
 
     def _after_its_sources(self, claim: Claim) -> Claim:
-        with self.store.database.read() as db:
-            sources = ledger.by_id(db, claim.cites).values()
+        sources = self.store.by_id(claim.cites).values()
         return replace(claim, at=max([claim.at, *(source.at for source in sources)]))
 
     def _commit(self, claim: Claim) -> Fact:

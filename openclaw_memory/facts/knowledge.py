@@ -1,6 +1,6 @@
 """One agent's facts, as the rest of the package sees them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
 from sqlite3 import Connection
@@ -11,26 +11,28 @@ from msgspec import to_builtins
 from openclaw_memory.core.audience import Audience, Source
 from openclaw_memory.core.config.settings import Settings
 from openclaw_memory.core.guard import Guard
-from openclaw_memory.core.records.base import Clock, event_id
-from openclaw_memory.core.records.chat import AGENT_SCOPE, ROOM
+from openclaw_memory.core.records.base import Clock
+from openclaw_memory.core.records.chat import AGENT_SCOPE
 from openclaw_memory.core.records.events import Activity, Event, Message
-from openclaw_memory.core.records.facts import Claim, Fact
+from openclaw_memory.core.records.facts import Fact
 from openclaw_memory.facts import selection, snapshots
+from openclaw_memory.facts.admission import Admission
+from openclaw_memory.facts.bearing import Statements
 from openclaw_memory.facts.consent import Consents
 from openclaw_memory.facts.editing import Facts
+from openclaw_memory.facts.encoding import EncoderReader
 from openclaw_memory.facts.files.sync import MarkdownSync
-from openclaw_memory.facts.gate import findings
 from openclaw_memory.facts.notes import Notes
+from openclaw_memory.facts.profile import by_priority
+from openclaw_memory.facts.rereading import Rereader
 from openclaw_memory.facts.snapshots import FactSnapshot, FactSnapshots
 from openclaw_memory.search.request import Passage
-from openclaw_memory.store import ledger
 from openclaw_memory.store.store import Store
 from openclaw_memory.store.views import Change
 
 _OVERVIEW_FACTS = 100
 _ROOMS_OF_FACTS = 20
 """A person may have spoken in more rooms. There, recall still finds the messages themselves."""
-_ASKED_CONFIDENCE, _STATED_CONFIDENCE = 0.95, 0.8
 
 
 class Knowledge:
@@ -51,18 +53,14 @@ class Knowledge:
         self.notes = Notes(store, self.snapshots, settings, clock)
         self.markdown = MarkdownSync(store, self.facts, self.notes, settings)
         self.consents = Consents(store, settings, clock)
+        self.rereader = Rereader(store, settings.zone)
+        self.encoder = EncoderReader(self.rereader, store.layout.data / "encoder.npz")
+        self._admission = Admission(store, settings, guard)
 
     def admit(self, scope: str, messages: Sequence[Message | Activity]) -> Sequence[Event]:
-        """The events to journal for these new messages. It never touches memory.db."""
+        """The events to journal for these new messages. It never waits for memory.db."""
         refused = self.consents.refused(scope, (message.sender for message in messages))
-        events: list[Event] = []
-        for message in messages:
-            if message.sender not in refused:
-                events.append(message)
-                if isinstance(message, Message) and message.role == "user":
-                    with self._guard("gate"):
-                        events += self._claims(message)
-        return events
+        return self._admission.events([it for it in messages if it.sender not in refused])
 
     def apply(self, db: Connection, change: Change) -> None:
         self.snapshots.apply(db, change)
@@ -75,15 +73,22 @@ class Knowledge:
     def passages(self, audience: Audience) -> Sequence[Passage]:
         """The facts and generated notes that recall may show this audience."""
         now, home = self._clock(), Source(audience.home, session=audience.only_session)
-        with self._store.database.read() as db:
+        with self._store.snapshot():
             known = self.snapshots.known(audience.scopes)
             parts = [self._passages(known, home, now), self._shared(now)]
-            others = [s for s in ledger.sources(db, audience) if s.scope not in audience.scopes]
+            others = [s for s in self._store.sources(audience) if s.scope not in audience.scopes]
             for source in others[:_ROOMS_OF_FACTS]:
                 parts.append(self._passages(self.snapshots.of(source.scope), source, now))
         if audience.is_room and known.facts:
             parts.append(self._preferences(known, audience, now))
         return sum(parts, ())
+
+    def statements(self, audience: Audience) -> Statements:
+        """What the person of a direct chat has said that a request may bear on."""
+        known, now = self.snapshots.known(audience.scopes), self._clock()
+        session = audience.only_session
+        compute = partial(selection.statements, known, now, session)
+        return selection.cached(known, ("statements", session), now, compute)
 
     def retracted(self, audience: Audience) -> frozenset[str]:
         known = self.snapshots.known(audience.scopes)
@@ -115,33 +120,8 @@ class Knowledge:
                     facts = self.facts.of(scope, "active")
                     listed, active = listed + facts, len(facts)
                 count += active
-        best = selection.by_priority(listed)[:_OVERVIEW_FACTS]
+        best = by_priority(listed)[:_OVERVIEW_FACTS]
         return count, [{**to_builtins(fact), "title": fact.title} for fact in best]
-
-    def _claims(self, message: Message) -> Iterator[Claim]:
-        if message.quoted or not self._settings.knowledge.extract:
-            return
-        version = message.edited_at.isoformat() if message.edited_at else ""
-        overheard = message.scope.startswith(ROOM) and not self._settings.capture.mentions_only
-        said = findings(message.text, message.at, self._settings.zone, overheard=overheard)
-        for place, found in enumerate(said):
-            yield Claim(
-                id=event_id(message.scope, "claim", message.id, version, str(place)),
-                scope=message.scope,
-                at=message.at,
-                session=message.session,
-                cites=(message.id,),
-                text=found.text,
-                kind=found.kind,
-                sender=message.sender,
-                name=message.name,
-                importance=found.importance,
-                confidence=_ASKED_CONFIDENCE if found.asked else _STATED_CONFIDENCE,
-                slot=found.slot,
-                verbatim=True,
-                correction=found.correction,
-                due=found.due,
-            )
 
     def _shared(self, now: datetime) -> tuple[Passage, ...]:
         if not self._store.follower.can_serve([AGENT_SCOPE]):

@@ -8,8 +8,10 @@ from typing import TypeVar, cast
 
 from openclaw_memory.core.audience import Audience, Source
 from openclaw_memory.core.records.facts import OPEN_KINDS, Fact, Note
+from openclaw_memory.facts.bearing import Statements
+from openclaw_memory.facts.fold import ONE_OFF, REQUESTS
+from openclaw_memory.facts.profile import by_priority
 from openclaw_memory.facts.snapshots import FactSnapshot
-from openclaw_memory.facts.trust.fold import ONE_OFF, REQUESTS
 from openclaw_memory.language.deadlines import describe
 from openclaw_memory.search.request import Passage
 
@@ -46,12 +48,6 @@ def open_items(facts: Iterable[Fact]) -> list[Fact]:
     return [f for f in facts if f.status == "active" and f.kind in OPEN_KINDS]
 
 
-def by_priority(facts: Iterable[Fact]) -> list[Fact]:
-    """Most important first. Saying a fact again does not move it, so boot stays the same."""
-    newest_first = list(facts)[::-1]
-    return sorted(newest_first, key=lambda f: (not f.pinned, f.kind != "rule", -f.importance))
-
-
 def wording(fact: Fact, zone: tzinfo) -> str:
     """The fact as a reader needs it: in its own words, with whatever qualifies them."""
     return "".join(qualified(fact, zone))
@@ -78,6 +74,13 @@ def passages(
     notes = current_notes(known, source.session) if source.senders is None else []
     offered = (*_newest(past, _PAST_PASSAGES), *_newest(active, _ACTIVE_PASSAGES))
     return note_passages(notes, zone) + tuple(_passage(fact, zone) for fact in offered)
+
+
+def statements(known: FactSnapshot, now: datetime, session: str | None) -> Statements:
+    """Each that is a person's own words: in force, crowded out by the cap, or only a hint."""
+    facts = (f for f in known.facts.values() if f.status == "active" or f.reason == "cap")
+    said = (it for it in (*facts, *known.hints) if it.by == "rules" and it.evidence)
+    return Statements(it for it in said if _holds(it, now) and in_session(it, session))
 
 
 def retracted(known: FactSnapshot) -> frozenset[str]:

@@ -16,9 +16,10 @@ from openclaw_memory.core.config.settings import Settings
 from openclaw_memory.core.records.chat import PERSON, ROOM
 from openclaw_memory.core.records.events import Event, Message
 from openclaw_memory.core.records.facts import Claim, Fact, FactEvent, Filed, Mark, Note
-from openclaw_memory.facts.trust.fold import FactFold
+from openclaw_memory.facts.fold import FactFold
 from openclaw_memory.store import ledger
 from openclaw_memory.store.database import Database, generation, insert_rows
+from openclaw_memory.store.queries import Queries
 from openclaw_memory.store.redraw_queue import stale_index
 from openclaw_memory.store.views import Change
 
@@ -53,6 +54,7 @@ class FactSnapshot:
 
     facts: Mapping[str, Fact] = field(default_factory=dict)
     fact_of: Mapping[str, str] = field(default_factory=dict)
+    hints: Sequence[Fact] = ()
     notes: Sequence[Note] = ()
     archived_notes: Sequence[Note] = ()
     filed_before: date = date.min
@@ -65,6 +67,7 @@ class FactSnapshot:
         return cls(
             facts=fold.facts.copy(),
             fact_of=fold.fact_of.copy(),
+            hints=list(fold.hints.values()),
             notes=[note for id, note in fold.notes.items() if id not in fold.archived_notes],
             archived_notes=[note for id, note in fold.notes.items() if id in fold.archived_notes],
             filed_before=fold.filed_before,
@@ -103,7 +106,7 @@ class _Entry:
 
 class FactSnapshots:
     def __init__(self, database: Database, settings: Settings) -> None:
-        self._database, self._settings = database, settings
+        self._database, self._queries, self._settings = database, Queries(database), settings
         self._lock = Lock()
         self._entries: SizedCache[tuple[str, LinkedScopes], _Entry] = SizedCache(
             lambda entry: entry.known.size(),
@@ -113,7 +116,9 @@ class FactSnapshots:
         )
 
     def apply(self, db: Connection, change: Change) -> None:
-        added = _grounded(db, [event for event in change.added if isinstance(event, _FOLDED)])
+        added = _grounded(
+            self._queries, [event for event in change.added if isinstance(event, _FOLDED)]
+        )
         removed = [event for event in change.removed if isinstance(event, _FOLDED)]
         if not (added or removed or change.tombstones):
             return
@@ -138,8 +143,7 @@ class FactSnapshots:
             return tuple(PERSON + address for address in sorted(addresses))
         if not scope.startswith(ROOM):
             return (scope,)
-        with self._database.read() as db:
-            return tuple(sorted(ledger.room_and_earlier(db, scope)))
+        return tuple(sorted(self._queries.room_and_earlier(scope)))
 
     def of(self, scope: str) -> FactSnapshot:
         return self.known(self.linked(scope))
@@ -170,7 +174,7 @@ class FactSnapshots:
         """The facts as they would be if these claims were stored."""
         linked = self.linked(scope)
         fold = self._new_fold(linked)
-        for event in (*self.events(linked), *claims):
+        for event in sorted((*self.events(linked), *claims), key=lambda event: event.at):
             fold.take(event)
         return FactSnapshot.of(fold, {})
 
@@ -242,14 +246,14 @@ def _events_at(db: Connection, places: Sequence[_Place]) -> Iterator[FactEvent]:
         yield from (cast(FactEvent, found[scope][seq]) for _, seq, scope in some)
 
 
-def _grounded(db: Connection, events: Sequence[Event]) -> list[Event]:
+def _grounded(queries: Queries, events: Sequence[Event]) -> list[Event]:
     """Without the claims of a version of a message that the journal refused as stale."""
     found = [event for event in events if isinstance(event, Claim) and event.verbatim]
-    sources = ledger.by_id(db, (id for claim in found for id in claim.cites)) if found else {}
+    sources = queries.by_id(id for claim in found for id in claim.cites) if found else {}
 
     def is_said(claim: Claim) -> bool:
         cited = (sources.get(id) for id in claim.cites)
-        return all(isinstance(source, Message) and claim.text in source.text for source in cited)
+        return any(isinstance(source, Message) and claim.text in source.text for source in cited)
 
     unsaid = {claim.id for claim in found if not is_said(claim)}
     return [event for event in events if event.id not in unsaid]

@@ -8,9 +8,9 @@ from openclaw_memory.core import disk
 from openclaw_memory.core.audience import Audience
 from openclaw_memory.core.records.base import short_id
 from openclaw_memory.core.records.events import Event
-from openclaw_memory.forgetting.agents import AgentLike
 from openclaw_memory.forgetting.echoes import Echoes
 from openclaw_memory.markdown.blocks import own_text
+from openclaw_memory.runtime.agent import Agent
 from openclaw_memory.search import notes
 from openclaw_memory.search.request import Passage, Request
 
@@ -24,7 +24,7 @@ _ID = re.compile(r"\b[0-9a-f]{8}")
 class Leftovers:
     """Each method blocks, and answers with lines for `Forgotten.remaining`."""
 
-    def __init__(self, agent: AgentLike) -> None:
+    def __init__(self, agent: Agent) -> None:
         self._agent, self._layout = agent, agent.layout
 
     def about(self, scope: str) -> list[str]:

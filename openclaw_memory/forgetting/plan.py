@@ -10,16 +10,16 @@ from openclaw_memory.core.config.settings import Settings
 from openclaw_memory.core.records.events import Erased, Event, Message, Summary
 from openclaw_memory.core.records.facts import Claim, Fact, Mark, Note
 from openclaw_memory.facts.snapshots import FactSnapshot
-from openclaw_memory.forgetting.agents import AgentLike
 from openclaw_memory.forgetting.echoes import Origin
 from openclaw_memory.forgetting.tracing import MAIL, Trace
 from openclaw_memory.journal import strays
+from openclaw_memory.runtime.agent import Agent
 
 
 class Plan:
     """Add what goes, then `trace` it. Nothing is changed yet. Every method blocks."""
 
-    def __init__(self, agent: AgentLike) -> None:
+    def __init__(self, agent: Agent) -> None:
         self.agent, self._events, self._snapshots = agent, agent.events, agent.knowledge.snapshots
         self.ids: defaultdict[str, set[str]] = defaultdict(set)
         """By scope. Whatever cites these goes with them."""

@@ -13,11 +13,11 @@ from openclaw_memory.core.records.facts import Claim, Note
 from openclaw_memory.core.records.results import Forgotten, Item
 from openclaw_memory.facts.notes import is_read_by_all
 from openclaw_memory.facts.selection import is_in_view
-from openclaw_memory.forgetting.agents import AgentLike
 from openclaw_memory.forgetting.erasing import Outcome
 from openclaw_memory.forgetting.leftovers import LISTED, Leftovers
 from openclaw_memory.forgetting.plan import Plan
 from openclaw_memory.forgetting.tracing import Likeness, TextEvent, author_of
+from openclaw_memory.runtime.agent import Agent
 
 _MAX_ITEMS = 1000
 _ITEM_CHARS = 120
@@ -34,7 +34,7 @@ STRANGER = Viewer((), lambda _: False)
 """What a chat is to every agent but its own."""
 
 
-def viewer_of(agent: AgentLike, audience: Audience) -> Viewer:
+def viewer_of(agent: Agent, audience: Audience) -> Viewer:
     sources = {source.scope: source for source in agent.events.sources(audience)}
 
     def may_read(event: Event) -> bool:
@@ -81,13 +81,13 @@ def together(reports: Sequence[Forgotten]) -> Forgotten:
     return Forgotten(erased=dict(erased), remaining=list(remaining), items=listed)
 
 
-def _item(agent: AgentLike, event: TextEvent) -> Item:
+def _item(agent: Agent, event: TextEvent) -> Item:
     text, place = " ".join(event.text.split()), _place(agent, event)
     text = text if len(text) <= _ITEM_CHARS else text[: _ITEM_CHARS - 1] + "…"
     return Item(id=short_id(event.id), kind=_kind(event), place=place, at=event.at, text=text)
 
 
-def _left_alone(agent: AgentLike, alike: list[Likeness]) -> Iterator[str]:
+def _left_alone(agent: Agent, alike: list[Likeness]) -> Iterator[str]:
     """The closest first, and without their text: a report may be stored in its turn."""
     alike.sort(key=lambda it: (it.is_quote, it.closeness), reverse=True)
     for is_quote, _, event in alike[:LISTED]:
@@ -99,7 +99,7 @@ def _left_alone(agent: AgentLike, alike: list[Likeness]) -> Iterator[str]:
         yield f"{more} more that resemble it no more closely, and were left alone"
 
 
-def _place(agent: AgentLike, event: Event) -> str:
+def _place(agent: Agent, event: Event) -> str:
     return event.scope if agent.name == "main" else f"{event.scope} of the agent {agent.name}"
 
 

@@ -8,14 +8,16 @@ from openclaw_memory.core.errors import InvalidInput
 from openclaw_memory.core.records.chat import AGENT_SCOPE, Chat, checked_key
 from openclaw_memory.core.records.results import Forgotten
 from openclaw_memory.forgetting import choosing
-from openclaw_memory.forgetting.agents import AgentLike, AgentsLike
 from openclaw_memory.forgetting.erasing import erase
 from openclaw_memory.forgetting.plan import Plan
 from openclaw_memory.forgetting.report import STRANGER, Viewer, report, together, viewer_of
+from openclaw_memory.journal.opening import may_have_stored
+from openclaw_memory.runtime.agent import Agent
+from openclaw_memory.runtime.agents import Agents
 
 
 async def forget(
-    agents: AgentsLike,
+    agents: Agents,
     *,
     chat: Chat | None = None,
     id: str | None = None,
@@ -44,42 +46,42 @@ async def forget(
 
 
 async def forget_for(
-    agents: AgentsLike, audience: Audience, id: str, *, dry_run: bool = False
+    agents: Agents, audience: Audience, id: str, *, dry_run: bool = False
 ) -> Forgotten:
     """For a tool or a command, where a chat with no sender has no special powers."""
     choose = partial(choosing.by_id, audience, False, id)
     return await _forget(agents, agents.get(audience.chat.agent), choose, dry_run, audience)
 
 
-async def forget_in_room(agents: AgentsLike, audience: Audience, address: str) -> Forgotten:
+async def forget_in_room(agents: Agents, audience: Audience, address: str) -> Forgotten:
     """All that one person has said in the caller's room."""
     choose = partial(choosing.member, audience, address)
     return await _forget(agents, agents.get(audience.chat.agent), choose, False, audience)
 
 
 async def forget_anywhere(
-    agents: AgentsLike, agent_name: str, id: str, *, dry_run: bool = False
+    agents: Agents, agent_name: str, id: str, *, dry_run: bool = False
 ) -> Forgotten:
     """The operator's: an id in any scope."""
     return await _forget(agents, agents.get(agent_name), partial(choosing.anywhere, id), dry_run)
 
 
-async def _forget_person(agents: AgentsLike, person: str, dry_run: bool) -> Forgotten:
+async def _forget_person(agents: Agents, person: str, dry_run: bool) -> Forgotten:
     if not all(person.partition(":")):
         raise InvalidInput('person must be written platform:id, as in "telegram:42"')
     reports, names, choose = [], await agents.names(), partial(choosing.person, person)
     for name in names:
         if agent := agents.find(name):
             reports.append(await _forget(agents, agent, choose, dry_run, names=names))
-        elif agents.layout(name).data.exists() or agents.config.for_agent(name).journal.url:
+        elif may_have_stored(agents.layout(name), agents.config.for_agent(name)):
             reason = f"the agent {name}: it is disabled; enable it and forget again"
             reports.append(Forgotten(erased={}, remaining=[reason]))
     return together(reports)
 
 
 async def _forget(
-    agents: AgentsLike,
-    agent: AgentLike,
+    agents: Agents,
+    agent: Agent,
     choose: Callable[[Plan], None],
     dry_run: bool,
     audience: Audience | None = None,
@@ -104,7 +106,7 @@ async def _forget(
         return together([await carry_out(plan, viewer), *reports])
 
 
-async def _new_plan(agent: AgentLike) -> Plan:
+async def _new_plan(agent: Agent) -> Plan:
     """A replica is spared every other scope: the plan takes in those that it reaches."""
     await agent.sync([AGENT_SCOPE], and_served=True)
     return Plan(agent)

@@ -205,10 +205,8 @@ def _plain(repeats: list[Match], size: int) -> list[Match]:
     )
 
     def is_plain(match: Match) -> bool:
-        origin, code = (
-            match.secret.origin,
-            max(map(len, match.told & match.secret.codes), default=0),
-        )
+        origin = match.secret.origin
+        code = max(map(len, match.told & match.secret.codes), default=0)
         is_the_gist = origin.size <= _FEW_WORDS and match.secret.weigh(match.told) > 0
         return (
             size <= _FEW_WORDS

@@ -28,7 +28,7 @@ _CLOCK_SLACK = timedelta(days=1)
 
 
 class Checks:
-    """Named things that a host looks at now and then: `memory.checks`."""
+    """Named things that a host looks at now and then: `memory.checks`. Its names are promises."""
 
     def __init__(self, agents: Agents) -> None:
         self._agents = agents

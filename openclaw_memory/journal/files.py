@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from threading import Lock
 
-from msgspec import MsgspecError, Struct, json
+from msgspec import Struct, json
 
 from openclaw_memory.core import disk
 from openclaw_memory.core.cache import MB, SizedCache
@@ -28,7 +28,7 @@ _LINES_LOST = "!lines lost"
 _LOCK_WAIT = 10.0
 
 
-class Header(Struct):
+class FormatFile(Struct):
     """format.json"""
 
     format: int
@@ -196,7 +196,7 @@ class FileJournal:
             self.check_format()
         with disk.lock(self._locks / "journal", wait):
             if not self._format_known and read_header(self._folder) is None:
-                header = json.encode(Header(FORMAT, self._agent)) + b"\n"
+                header = json.encode(FormatFile(FORMAT, self._agent)) + b"\n"
                 disk.replace(self._folder / "format.json", header, durable=True)
             if not self._format_known:
                 disk.sync_names(*self._folder.parents)
@@ -241,13 +241,7 @@ class FileJournal:
         self._unsynced.update(dict.fromkeys(paths))
 
     def _append(self, scope: str, stream: _Stream, events: Sequence[Event]) -> list[Event]:
-        new = []
-        for event in events:
-            if stream.seen.admits(event):
-                event.seq = stream.seen.head + 1
-                stream.seen.add(event)
-                new.append(event)
-        if new:
+        if new := stream.seen.take_new(events):
             self._write(scope, stream, new)
         return new
 
@@ -287,8 +281,5 @@ class FileJournal:
                 self._changes.note(_LINES_LOST)
 
 
-def read_header(folder: Path) -> Header | None:
-    try:
-        return json.decode((folder / "format.json").read_bytes(), type=Header)
-    except (OSError, MsgspecError, ValueError):
-        return None
+def read_header(folder: Path) -> FormatFile | None:
+    return disk.load(folder / "format.json", FormatFile)

@@ -30,6 +30,11 @@ def stored_agents(layout: Layout, settings: Settings) -> set[str]:
     return agents_in_files(layout)
 
 
+def may_have_stored(layout: Layout, settings: Settings) -> bool:
+    """As far as can be told without opening the agent's journal."""
+    return bool(settings.journal.url) or layout.data.exists()
+
+
 def agents_in_files(layout: Layout) -> set[str]:
     within = events_folder(layout).relative_to(layout.workspace)
     headers = map(read_header, (layout.root / "agents").glob(f"*/{within}"))

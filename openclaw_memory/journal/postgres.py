@@ -1,9 +1,10 @@
 """The journal as rows in PostgreSQL, which any number of replicas may share."""
 
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -98,13 +99,8 @@ class PostgresJournal:
             return []
         with self._writing(scope) as (db, head):
             seen = self._seen(db, scope, events)
-            new: list[Event] = []
-            for event in events:
-                if seen.admits(event):
-                    event.seq = head + len(new) + 1
-                    seen.add(event)
-                    new.append(event)
-            if new:
+            seen.head = head
+            if new := seen.take_new(events):
                 self._insert(db, scope, new)
         return new
 
@@ -295,22 +291,12 @@ class _Pinned(PostgresJournal):
         yield self._db
 
 
-class Exclusive:
-    """A database that nobody else is using, and cannot use meanwhile."""
-
-    def __init__(self, db: Session) -> None:
-        self._db = db
-
-    def journal(self, agent: str) -> PostgresJournal:
-        return _Pinned(self._db, agent)
-
-    def agents(self) -> set[str]:
-        return self.journal("main").agents()
-
-
 @contextmanager
-def exclusively(url: str) -> Iterator[Exclusive]:
-    """What is written inside is stored as a whole at the end, or not at all."""
+def exclusively(url: str) -> Iterator[Callable[[str], PostgresJournal]]:
+    """Each agent's journal, in a database that nobody else is using, or can use meanwhile.
+
+    What is written inside is stored as a whole at the end, or not at all.
+    """
     server = Server(url)
     try:
         with server.session() as db:
@@ -322,7 +308,7 @@ def exclusively(url: str) -> Iterator[Exclusive]:
                 time.sleep(0.05)
             db.run("SET idle_in_transaction_session_timeout = 0")
             with db.transaction():
-                yield Exclusive(db)
+                yield partial(_Pinned, db)
     finally:
         server.close()
 

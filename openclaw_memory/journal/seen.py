@@ -2,6 +2,7 @@
 
 from array import array
 from bisect import bisect_left
+from collections.abc import Iterable
 from datetime import datetime
 
 import numpy as np
@@ -33,6 +34,16 @@ class Seen:
             self._packed.extend(map(_number, self._loose))
             np.frombuffer(self._packed, np.uint64).sort(kind="stable")
             self._loose = set()
+
+    def take_new(self, events: Iterable[Event]) -> list[Event]:
+        """Number and add those that are neither repeats nor forgotten."""
+        new = []
+        for event in events:
+            if self.admits(event):
+                event.seq = self.head + 1
+                self.add(event)
+                new.append(event)
+        return new
 
     def admits(self, event: Event) -> bool:
         if self.erased and (event.id in self.erased or not self.erased.isdisjoint(event.cites)):

@@ -79,6 +79,16 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
 
 
+def fold_in_place(text: str) -> str:
+    """Folded as far as leaves each character at its position."""
+    return text.lower() if text.isascii() else "".join(map(_fold_one, text))
+
+
+@memo(longest=1, chars=200_000)
+def _fold_one(character: str) -> str:
+    return folded if len(folded := fold(character)) == 1 else character
+
+
 def stem(word: str, language: str) -> str:
     # A stemmer has state, so each thread has its own.
     stemmers = _stemmers.__dict__

@@ -19,7 +19,7 @@ from openclaw_memory.language.vocabulary import (
 
 Days = tuple[date, date]
 """From the first day up to, but not including, the second."""
-Reader = Callable[[re.Match[str], date], Iterator[Days]]
+_DaysOf = Callable[[re.Match[str], date], Iterator[Days]]
 
 _DAY = timedelta(days=1)
 _YEARS_BACK = 3
@@ -138,7 +138,7 @@ def _add_months(day: date, months: int) -> date:
 
 
 @cache
-def _rules() -> list[tuple[re.Pattern[str], Reader]]:
+def _rules() -> list[tuple[re.Pattern[str], _DaysOf]]:
     """Most exact first. What one rule reads is hidden from the rest."""
     # Word boundaries that let a digit or a word touch text without spaces.
     start = rf"(?:(?<![^\W{UNSPACED}])|(?=[{UNSPACED}]))"
@@ -149,7 +149,7 @@ def _rules() -> list[tuple[re.Pattern[str], Reader]]:
     then_year = rf"(?:(?:, ?|{of} ){year})"
     count = named_group("count", {*_NUMBERS, r"\d{1,3}"})
     unit = named_group("unit", _UNITS)
-    rules: list[tuple[str, Reader]] = [
+    rules: list[tuple[str, _DaysOf]] = [
         (rf"{year}[-/.](?P<month>[01]?\d)[-/.](?P<day>[0-3]?\d)", _calendar_day),
         (r"(?P<a>[0-3]?\d)[-/.](?P<b>[0-3]?\d)[-/.](?P<year>20\d\d|(?<=/)\d\d)", _numeric_day),
         (rf"(?:{year}[年년] ?)?(?P<month>[01]?\d)[月월](?: ?{day}[日号일])?", _calendar_day),

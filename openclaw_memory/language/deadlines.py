@@ -28,6 +28,10 @@ _IN = re.compile(r"\b(?:in|within) (\d{1,3}|[a-z]{1,5}) (min|hour|day|week|month
 _MINUTES = {"min": 1, "hour": 60, "day": 1440, "week": 10_080, "month": 43_200}
 _CLOCK = re.compile(r"\b(\d\d?)(?::(\d\d))? ?([ap])\.?m\b|\b(\d\d?):(\d\d)\b|\b(noon)\b")
 _NAMED = re.compile(rf"\b{named_group('period', _PERIODS)}\b")
+_ENDS = re.compile(rf"\b{any_of('ends_on')}\b")
+_LAPSES = re.compile(rf"\b{any_of('lapses')}\b")
+_PAST = re.compile(rf"\b{any_of('past_tense')}\b")
+_BRIEF, _LAPSE_CHARS = 120, 24
 
 
 def deadline(text: str, said_at: datetime, zone: tzinfo) -> datetime | None:
@@ -44,6 +48,15 @@ def deadline(text: str, said_at: datetime, zone: tzinfo) -> datetime | None:
     if day is None and clock:
         day = now.date() + timedelta(days=clock <= now.time())
     return datetime.combine(day, clock or _END_OF_DAY, zone).astimezone(UTC) if day else None
+
+
+def lapse(text: str, said_at: datetime, zone: tzinfo, *, is_lasting: bool) -> datetime | None:
+    """When it stops being so. Of what lasts or has happened, "today" only says since when."""
+    text = text.lower()
+    found = _ENDS.search(text) or (not (is_lasting or _PAST.search(text)) and _LAPSES.search(text))
+    if not found or len(text) > _BRIEF:
+        return None
+    return deadline(text[found.start() :][:_LAPSE_CHARS], said_at, zone)
 
 
 def describe(due: datetime, zone: tzinfo) -> str:

@@ -28,7 +28,7 @@ class OptionalModel:
 
     def __init__(self, settings: LlmSettings | None, model: Model | None, clock: Clock) -> None:
         self._settings = settings or LlmSettings(model="none")
-        self._exists = bool(settings or model)
+        self.exists = bool(settings or model)
         self.name = model.name if model else self._settings.model
         self._model, self._clock = model, clock
         self._client: Ollama | OpenAiCompatible | None = None
@@ -38,7 +38,7 @@ class OptionalModel:
     def is_available(self, counts: Counter[str]) -> bool:
         """False without a model, for a while after it failed, and once a run has had its calls."""
         resting = self._failed_at and self._failed_at <= self._clock() < self._failed_at + _REST
-        return self._exists and not resting and counts["model_calls"] < self._settings.max_calls
+        return self.exists and not resting and counts["model_calls"] < self._settings.max_calls
 
     async def ask(
         self,

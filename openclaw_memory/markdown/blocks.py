@@ -55,7 +55,7 @@ class Block(NamedTuple):
         return f"{self.begin}\n{heading}{self.body}\n{END}\n"
 
 
-class Found(NamedTuple):
+class OurLine(NamedTuple):
     """One of our lines, as it now reads."""
 
     id: str
@@ -67,7 +67,7 @@ class Parsed(NamedTuple):
     before: str
     after: str
     """What a person wrote inside the block, and then all that follows it."""
-    lines: list[Found]
+    lines: list[OurLine]
     revision: str | None
     """Set only if both markers are there, without which no line counts as deleted."""
     erased: int | None
@@ -189,14 +189,14 @@ def _is_ours(row: str) -> bool:
     )
 
 
-def _read(lines: Iterable[str]) -> Iterable[Found]:
+def _read(lines: Iterable[str]) -> Iterable[OurLine]:
     for row in lines:
         if comment := _ID.search(row):
             # Release 0.1 drew its lines in Windows-1252 where the file was not UTF-8.
             row = STRAY_BYTE.sub(_as_windows_1252, row)
             bare = _BULLET.sub("", _DETAILS.sub("", one_line(_ID.sub("", row))), count=1)
             text = one_line(unescape(bare))
-            yield Found(comment[1], text, _checksum(text) != comment[2])
+            yield OurLine(comment[1], text, _checksum(text) != comment[2])
 
 
 def _as_windows_1252(stray: re.Match[str]) -> str:

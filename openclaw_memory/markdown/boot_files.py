@@ -30,7 +30,7 @@ class Runbook(Struct, frozen=True):
         return tuple(re.findall(r"[\w-]+", " ".join(_REGISTERS.findall(self.text))))
 
 
-class Text(NamedTuple):
+class FileText(NamedTuple):
     """A file without its comments, which never reach a prompt."""
 
     all: str = ""
@@ -45,20 +45,20 @@ class Text(NamedTuple):
 class MarkdownFiles:
     def __init__(self, max_bytes: int) -> None:
         self._max_bytes = max_bytes
-        self._cache: SizedCache[Path, tuple[disk.Stamp, Text]] = SizedCache(
+        self._cache: SizedCache[Path, tuple[disk.Stamp, FileText]] = SizedCache(
             lambda entry: 2 * len(entry[1].all) + 1500,
             small=MB,
             large=16 * MB,
             scopes_of=lambda *_: None,
         )
 
-    def read(self, path: Path) -> Text:
+    def read(self, path: Path) -> FileText:
         """Empty if there is no such file."""
         if (stamp := disk.stamp(path)) is None:
-            return Text()
-        known, text = self._cache.get(path) or (None, Text())
+            return FileText()
+        known, text = self._cache.get(path) or (None, FileText())
         if known != stamp:
-            text = Text()
+            text = FileText()
             with suppress(FileNotFoundError, IsADirectoryError):
                 text = _text(disk.read_text(path, self._max_bytes))
             self._cache.put(path, (stamp, text))
@@ -81,11 +81,11 @@ class MarkdownFiles:
         return Runbook(name, "")
 
 
-def _text(raw: str) -> Text:
+def _text(raw: str) -> FileText:
     parsed = blocks.parse(raw)
     own = blocks.without_comments(parsed.before + parsed.after)
     if not parsed.has_block:
-        return Text(own, own)
-    return Text(
+        return FileText(own, own)
+    return FileText(
         blocks.without_comments(raw).strip(), own, parsed.erased, parsed.whose, parsed.revision
     )

@@ -96,9 +96,7 @@ class Keeper:
         self._settle(kept, seen=old)
         return stamp if is_placed else None
 
-    def remove(
-        self, path: Path, old: bytes, own: Iterable[str] = (), heir: Path | None = None
-    ) -> None:
+    def remove(self, path: Path, old: bytes, own: Iterable[str], heir: Path | None = None) -> None:
         """Whatever the file has beyond `old` goes to `heir`, or to a new file in its place."""
         kept = self._begin(path, heir or path, counted(own))
         with suppress(FileNotFoundError):

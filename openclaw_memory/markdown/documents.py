@@ -42,7 +42,7 @@ class Document:
             ours = ours.encode("ascii", "xmlcharrefreplace").decode()
         return before + ours + after
 
-    def write(self, text: str, keeper: Keeper | None = None) -> bool:
+    def write(self, text: str, keeper: Keeper) -> bool:
         """False, and nothing is written, if someone has saved the file anew since it was read.
 
         What is written to the old file even later, `keeper` adds to the new one.
@@ -59,7 +59,6 @@ class Document:
             if (left_by_a_crash := disk.temporary(target)).exists():
                 disk.unlink(left_by_a_crash)
             return True
-        keeper = keeper or Keeper(target.parent, target.with_name(".displaced"))
         old, stamp = self.data + added, None
         new = self._mark + text.encode(self._encoding, errors_for(self._encoding)) + added
         own = Lines(old).own if added or self._encoding != "utf-8" else own_lines(self.parsed)

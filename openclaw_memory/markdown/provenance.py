@@ -1,9 +1,8 @@
 """What a folder's blocks were drawn from, kept outside memory.db so that it can be told without."""
 
-from contextlib import suppress
 from pathlib import Path
 
-from msgspec import MsgspecError, Struct, json
+from msgspec import Struct, json
 
 from openclaw_memory.core import disk
 from openclaw_memory.core.layout import Layout
@@ -25,9 +24,7 @@ class Provenance(Struct, frozen=True):
 
 
 def load(layout: Layout, whose: str | None) -> Provenance | None:
-    with suppress(OSError, MsgspecError, ValueError):
-        return json.decode(_path(layout, whose).read_bytes(), type=Provenance) if whose else None
-    return None
+    return disk.load(_path(layout, whose), Provenance) if whose else None
 
 
 def store(layout: Layout, whose: str, provenance: Provenance | None) -> None:

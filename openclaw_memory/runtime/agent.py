@@ -2,8 +2,8 @@
 
 import asyncio
 import sqlite3
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -22,7 +22,7 @@ from openclaw_memory.core.layout import Layout
 from openclaw_memory.core.records.base import Clock
 from openclaw_memory.core.records.events import Message
 from openclaw_memory.core.records.incoming import ChatMessage
-from openclaw_memory.core.records.results import Context, Hit, HitKind, Hits
+from openclaw_memory.core.records.results import Context, Hit, HitKind, Hits, Statement
 from openclaw_memory.facts.knowledge import Knowledge
 from openclaw_memory.journal.opening import open_journal
 from openclaw_memory.runtime import saver
@@ -109,14 +109,18 @@ class Agent:
     def start_tasks(self) -> None:
         """Called on the event loop, as often as is convenient."""
         if self._embedding is None and not self._is_closing:
-            self._embedding = asyncio.create_task(self._searcher.run())
+            read = partial(self.knowledge.encoder.read, in_thread=self.call)
+            extracts = self.settings.knowledge.extract
+            self._embedding = asyncio.create_task(self._searcher.run(read if extracts else None))
 
     async def call(self, work: Callable[[], T]) -> T:
         """Run blocking work on the store for an explicit call, so that a fault raises clearly."""
         erasures, before = self._writer.erasures, self._writer.erasures.noticed
         try:
-            with self._explained():
-                return await self._calls.run(work)
+            return await self._calls.run(work)
+        except (OSError, sqlite3.OperationalError) as error:
+            cause = describe(error)
+            raise Unavailable(f"{self.layout.data} cannot be used now ({cause})") from error
         finally:
             self._stir()
             if erasures.noticed != before:  # The work may have handled the text up to its end.
@@ -177,9 +181,8 @@ class Agent:
         request = Request(audience=audience, text=text, now=self.clock())
         request = await self._searcher.prepare(request, _EMBEDDING_WAIT)
         budget = self.settings.recall.budget
-        return (await self.call_to_the_end(lambda: recall_block(self._searcher, request, budget)))[
-            1
-        ]
+        _, hits = await self.call_to_the_end(lambda: recall_block(self._searcher, request, budget))
+        return hits
 
     def boot_tokens(self, audience: Audience) -> int:
         """What boot asks for, before its budget cuts it. Blocks."""
@@ -187,8 +190,8 @@ class Agent:
 
     def flash(self, scope: str, session: str) -> list[Message]:
         """Blocks."""
-        with self._store.database.read() as db:
-            return self._tiers.flash(db, scope, session)
+        with self._store.snapshot():
+            return self._tiers.flash(scope, session)
 
     def tidy_tiers(self) -> None:
         """Blocks."""
@@ -232,7 +235,6 @@ class Agent:
         *,
         kinds: Collection[HitKind] | None = None,
         explain: bool = False,
-        runbook: str | None = None,
     ) -> Hits:
         self.start_tasks()
         await self.sync(audience)
@@ -249,11 +251,19 @@ class Agent:
         def search() -> Hits:
             with self._store.reading(audience):
                 facts = self.knowledge.passages(audience)
-                registers = self._boot.registers(self._boot.runbook(audience, runbook))
-                informed = replace(request, facts=facts, granted_registers=registers)
-                return self._searcher.search(informed, limit)
+                return self._searcher.search(replace(request, facts=facts), limit)
 
         return await self.call(search)
+
+    async def profile(self, audience: Audience) -> list[Statement]:
+        await self.sync(audience)
+
+        def read() -> list[Statement]:
+            readers = self.events.with_earlier_rooms(audience)
+            with self._store.reading(readers):
+                return self._boot.profile(readers)
+
+        return await self.call(read)
 
     async def close(self) -> None:
         """Store what waits, as far as the disk allows. The rest is counted as dropped."""
@@ -282,11 +292,3 @@ class Agent:
         if not (keeper := self.knowledge.notes.keeper).is_idle:
             with self._store.file_lock():
                 keeper.settle(is_last=True)
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except (OSError, sqlite3.OperationalError) as error:
-            cause = describe(error)
-            raise Unavailable(f"{self.layout.data} cannot be used now ({cause})") from error

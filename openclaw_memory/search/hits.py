@@ -30,6 +30,10 @@ def as_hit(result: Result, zone: tzinfo, text: str | None = None) -> Hit:
     )
 
 
+def as_evidence(message: Message, zone: tzinfo) -> Hit:
+    return as_hit(Result(message, 0, 0, None, {}), zone)
+
+
 def restatements_last(results: Sequence[Result]) -> tuple[list[Result], list[Result]]:
     """The results that say something of their own, and those that only restate one of them.
 

@@ -9,7 +9,7 @@ import numpy as np
 from openclaw_memory.language import cues
 from openclaw_memory.search.candidates import Candidates, seeds
 from openclaw_memory.search.corpus import HeldCorpus
-from openclaw_memory.search.documents import BOT, ENDS_ASKING, FACT, Document
+from openclaw_memory.search.documents import ENDS_ASKING, Document
 from openclaw_memory.search.matching import Flags, Floats, Indexes, Readable, match
 from openclaw_memory.search.query import Query
 from openclaw_memory.search.signals import SIGNALS
@@ -19,7 +19,6 @@ _SIMILAR = 0.25
 """From this similarity, a text is a result though it shares no word with the query."""
 _SHORT_ANSWER = 4
 _DATE_SUPPORT = 0.2
-_PREFERENCE = cues.SELF | cues.STANDING
 
 
 class Meanings(Protocol):
@@ -39,8 +38,6 @@ class Result(NamedTuple):
     score: float
     support: float
     """How much of the query's subject it accounts for, from 0 to 1. Silence rests on this."""
-    is_lasting: bool
-    """A fact, or a statement of what someone always does or prefers."""
     question: Document | None
     """The question that it needs beside it to be understood."""
     why: dict[str, float]
@@ -123,13 +120,13 @@ def _best(c: Candidates, limit: int, fetch: Fetch, explain: bool) -> list[Result
             found.update(zip(here, zip(map(get, own), map(get, asked), strict=True), strict=True))
 
     names = [signal.measure.__name__ for signal, _ in spoken] if explain else []
-    columns = (column[best].tolist() for column in (scores, _support(c), _is_lasting(c)))
+    columns = (column[best].tolist() for column in (scores, _support(c)))
     results = []
-    for index, score, support, is_lasting in zip(indexes, *columns, strict=True):
+    for index, score, support in zip(indexes, *columns, strict=True):
         document, question = found[index]
         if document:
             why = _why(names, parts[:, index]) if explain else {}
-            results.append(Result(document, score, support, is_lasting, question, why))
+            results.append(Result(document, score, support, question, why))
     return results
 
 
@@ -150,12 +147,6 @@ def _needs_question(c: Candidates) -> Flags:
     follows_question = c.is_reply & (c.previous_traits & ENDS_ASKING > 0)
     needs: Flags = (c.previous_asked > c.match) | follows_question & (c.length <= _SHORT_ANSWER)
     return needs
-
-
-def _is_lasting(c: Candidates) -> Flags:
-    is_preference = c.traits & (_PREFERENCE | BOT) == _PREFERENCE
-    lasting: Flags = c.has(FACT) | is_preference & (c.match > 0)
-    return lasting
 
 
 def _support(c: Candidates) -> Floats:

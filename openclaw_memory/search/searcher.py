@@ -33,16 +33,18 @@ from openclaw_memory.search.documents import (
     SUMMARY,
     Document,
     is_searchable,
+    kind_of,
 )
 from openclaw_memory.search.embeddings import vectors
-from openclaw_memory.search.embeddings.worker import EmbeddingWorker, embedder_for
+from openclaw_memory.search.embeddings.protocol import Embedding
+from openclaw_memory.search.embeddings.worker import EmbeddingWorker, Read, embedder_for
 from openclaw_memory.search.hits import as_hit, restatements_last
 from openclaw_memory.search.matching import Readable, match
 from openclaw_memory.search.query import Query, gist, parse
-from openclaw_memory.search.ranking import Ranking, held_documents, rank
+from openclaw_memory.search.ranking import Ranking, Result, held_documents, rank
 from openclaw_memory.search.request import Passage, Request
-from openclaw_memory.store import ledger
 from openclaw_memory.store.database import Database, generation
+from openclaw_memory.store.queries import Queries
 from openclaw_memory.store.views import Change
 
 C = TypeVar("C", bound=Corpus)
@@ -63,6 +65,7 @@ class Searcher:
         new_lane: Callable[[], Lane],
     ):
         self._database, self._layout, self._settings = database, layout, settings
+        self._queries = Queries(database)
         self._corpora: SizedCache[Hashable, Corpus] = SizedCache(
             lambda corpus: corpus.nbytes,
             small=_SMALL_CORPORA,
@@ -99,7 +102,7 @@ class Searcher:
         """`thorough` spends a little longer to be sure that no note has just been edited."""
         kinds = _kind_traits(request)
         with self._database.read() as db, ExitStack() as locks:
-            sources = {it.scope: it for it in reversed(ledger.sources(db, request.audience))}
+            sources = {it.scope: it for it in reversed(self._queries.sources(request.audience))}
             readable = {*sources, AGENT_SCOPE}
             if len(sources) > (most := max(limit, _MOST_SCOPES)):
                 sources = self._likeliest(db, query, sources, most, request.audience.home)
@@ -115,7 +118,26 @@ class Searcher:
                 indexes = (r.corpus for r in readables if isinstance(r.corpus, index.ScopeIndex))
                 signs = {each.scope: each.signs(db, embedding.space) for each in indexes}
                 meanings = vectors.VectorSearch(db, embedding, signs)
-            return rank(query, readables, limit, partial(_fetch, db), meanings, request.explain)
+            found = rank(query, readables, limit, partial(_fetch, db), meanings, request.explain)
+            self._add_message_ids(found.results, sources)
+            return found
+
+    def _add_message_ids(self, results: list[Result], sources: dict[str, Source]) -> None:
+        """A fact is given the id of the latest message to state it, if that may be read."""
+        facts = {n: r.document for n, r in enumerate(results) if kind_of(r.document) == "fact"}
+        said = self._queries.by_id(id for it in facts.values() for id in it.cites[-1:])
+        for place, fact in facts.items():
+            last = said.get(fact.cites[-1]) if fact.cites else None
+            if isinstance(last, Message) and isinstance(fact, Passage):
+                source = sources.get(last.scope)
+                if source and source.admits(last.session, _author(last)):
+                    fact = replace(fact, message_id=last.message_id)
+                    results[place] = results[place]._replace(document=fact)
+
+    def similarities(self, embedding: Embedding, ids: Sequence[str]) -> dict[str, float]:
+        """To each of these messages that has a vector. The caller has checked who may read them."""
+        with self._database.read() as db:
+            return vectors.VectorSearch(db, embedding, {}).of_messages(ids)
 
     async def prepare(self, request: Request, timeout: float) -> Request:
         """The request with its embedding, if there is a model and it answers in time."""
@@ -124,9 +146,9 @@ class Searcher:
         embedding = await self._embedding.embed_query(gist(request.text), timeout)
         return replace(request, embedding=embedding)
 
-    async def run(self) -> None:
+    async def run(self, read: Read | None) -> None:
         if self._embedding:
-            await self._embedding.run()
+            await self._embedding.run(read)
 
     def embedding_health(self) -> dict[str, Any]:
         if self._embedding:
@@ -165,7 +187,7 @@ class Searcher:
         kinds: int,
         locks: ExitStack,
     ) -> list[Readable]:
-        excluded = ledger.by_id(db, request.exclude).values() if request.exclude else ()
+        excluded = self._queries.by_id(request.exclude).values() if request.exclude else ()
         readables = []
         for scope, source in sorted(sources.items()):
             hidden = [event.seq for event in excluded if event.scope == scope]

@@ -4,10 +4,11 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from hashlib import blake2b
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
@@ -52,17 +53,17 @@ class Database:
         self._idle: list[_Connection] = []
         self._closed = False
 
-    @contextmanager
-    def read(self) -> Iterator[sqlite3.Connection]:
+    def read(self) -> AbstractContextManager[sqlite3.Connection]:
         """One consistent snapshot, which never waits for a writer. Calls nest."""
-        with self._transaction("BEGIN", WAIT_SECONDS) as db:
-            yield db
+        return self._transaction("BEGIN", WAIT_SECONDS)
 
-    @contextmanager
-    def write(self, wait: float = WAIT_SECONDS) -> Iterator[sqlite3.Connection]:
+    def write(self, wait: float = WAIT_SECONDS) -> AbstractContextManager[sqlite3.Connection]:
         """A transaction that takes the write lock up front. Calls nest, but not inside `read`."""
-        with self._transaction(_BEGIN_WRITING, wait) as db:
-            yield db
+        return self._transaction(_BEGIN_WRITING, wait)
+
+    def rows(self, query: str, *values: object) -> list[Any]:
+        with self.read() as db:
+            return db.execute(query, values).fetchall()
 
     def scrub(self) -> None:
         """Empty the write-ahead log, which still holds the pages of deleted rows."""

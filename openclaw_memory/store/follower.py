@@ -29,6 +29,7 @@ from openclaw_memory.store.database import (
     read_meta,
     write_meta,
 )
+from openclaw_memory.store.queries import Queries
 from openclaw_memory.store.serving import EVERYTHING, Serving
 from openclaw_memory.store.views import View
 
@@ -41,7 +42,7 @@ _SCOPES_PER_LOOK, _SCOPES_PER_FLUSH = 100, 1000
 class Follower:
     def __init__(self, layout: Layout, journal: Journal, database: Database) -> None:
         self.views: list[View] = []
-        self._journal, self._database = journal, database
+        self._journal, self._database, self._queries = journal, database, Queries(database)
         self._serving = Serving(layout, journal)
         self.on_news: Callable[[], None] = lambda: None
         """Called from any thread, when there is something new to follow or to draw."""
@@ -114,13 +115,13 @@ class Follower:
     def _sync_audience(self, audience: Audience, until: float) -> bool:
         if not self._journal.shared:
             with self._database.read() as db:
-                self.expect(set(self._changed(db, [AGENT_SCOPE, *ledger.readable(db, audience)])))
+                scopes = {AGENT_SCOPE, *self._queries.readable(audience)}
+                self.expect(set(self._changed(db, scopes)))
             return self.sync(None, until)
         shared_rooms = tuple(ROOM + pattern for pattern in audience.shared_rooms)
         self._widen(shared_rooms)
         self.sync(scopes := self._serving.readable(audience), until)
-        with self._database.read() as db:
-            further = set(ledger.with_earlier_rooms(db, audience).scopes) - scopes
+        further = set(self._queries.with_earlier_rooms(audience).scopes) - scopes
         if shared_rooms:
             further.update(
                 scope for scope in self._unfinished(None) if matches(scope, shared_rooms)

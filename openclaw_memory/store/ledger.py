@@ -1,15 +1,15 @@
-"""The current events as rows: edits applied, erased ones gone. Other views build on it."""
+"""The current events as rows: edits applied, erased ones gone. Other views build on it.
 
-from collections.abc import Collection, Iterable, Sequence
+Here is what a view reads by number as it follows. Every other question is in `queries`.
+"""
+
+from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
 
 from msgspec import json
 from msgspec.structs import replace
 
-from openclaw_memory.core.audience import Audience, Source
-from openclaw_memory.core.records.chat import ROOM
 from openclaw_memory.core.records.events import (
-    MOVED,
     Activity,
     Erased,
     Event,
@@ -80,51 +80,12 @@ def cursor(db: Connection, scope: str) -> int:
     return int(row[0]) if row else 0
 
 
-def scopes(db: Connection, prefix: str = "") -> list[str]:
-    rows = db.execute(
-        "SELECT scope FROM scopes WHERE scope >= ?1 AND scope < ?1 || char(1114111)", (prefix,)
-    )
-    return [scope for (scope,) in rows]
-
-
-def count_messages(db: Connection) -> int:
-    return int(db.execute("SELECT total(messages) FROM scopes").fetchone()[0])
-
-
-def with_earlier_rooms(db: Connection, audience: Audience) -> Audience:
-    """The audience, with the scopes that its room had before the platform changed its id."""
-    if not audience.is_room:
-        return audience
-    return replace(audience, scopes=room_and_earlier(db, audience.home))
-
-
-def room_and_earlier(db: Connection, scope: str) -> tuple[str, ...]:
-    scopes = [scope]
-    for later in scopes:  # It grows as it is read, since a room may have moved more than once.
-        moves = select(db, "scope = ? AND type = ?", later, f"activity:{MOVED}")
-        scopes += (m.text for m in moves if isinstance(m, Activity) and m.text not in scopes)
-    return tuple(scopes)
-
-
-def sources(db: Connection, audience: Audience) -> list[Source]:
-    """What an audience may read, among the scopes that exist."""
-    rooms = scopes(db, ROOM) if audience.shared_rooms else ()
-    return audience.sources(spoken_in(db, audience.own_words), rooms)
-
-
-def spoken_in(db: Connection, people: Collection[str]) -> list[str]:
-    query = f"SELECT DISTINCT scope FROM speakers WHERE sender {IN_LIST}"
-    return [scope for (scope,) in db.execute(query, (as_list(people),))] if people else []
-
-
-def readable(db: Connection, audience: Audience) -> list[str]:
-    """The scopes of those sources, with the ones that the audience's room had before."""
-    return [source.scope for source in sources(db, with_earlier_rooms(db, audience))]
-
-
-def select(db: Connection, where: str, *values: object) -> list[Event]:
-    """The events that match an SQL condition on the `events` table."""
-    return _events(db, f"SELECT body FROM events WHERE {where}", values)
+def select(db: Connection, where: str, *values: object, table: str = "events") -> list[Event]:
+    """The events that match an SQL condition. `table` may name an index too."""
+    query = f"SELECT body FROM {table} WHERE {where}"
+    # As one row, because sqlite3 hands the GIL over and back for each row that it fetches.
+    joined = f"SELECT CAST(group_concat(body, char(10)) AS BLOB) FROM ({query})"
+    return decode_events(db.execute(joined, values).fetchone()[0] or b"")
 
 
 def by_seq(db: Connection, scope: str, seqs: Iterable[int]) -> dict[int, Event]:
@@ -145,35 +106,6 @@ def holds(db: Connection, event: Event) -> bool:
     """Whether it was neither edited nor erased since it was read."""
     query = "SELECT 1 FROM events WHERE scope = ? AND seq = ? AND id = ?"
     return db.execute(query, (event.scope, event.seq, event.id)).fetchone() is not None
-
-
-def by_id(db: Connection, ids: Iterable[str]) -> dict[str, Event]:
-    return {event.id: event for event in select(db, f"id {IN_LIST}", as_list(ids))}
-
-
-def by_prefix(db: Connection, prefix: str) -> list[Event]:
-    """The events, in any scope, whose id starts like this."""
-    return select(db, "id >= ?1 AND id < ?1 || 'g' LIMIT 100", prefix)
-
-
-def last_turns(
-    db: Connection, scope: str, session: str, limit: int, after: int = 0
-) -> list[Message]:
-    """A session's newest turns by time, oldest first, among those journalled past `after`."""
-    index = "events_by_seq" if after else "events_by_session"
-    turns = _events(
-        db,
-        f"SELECT body FROM events INDEXED BY {index} WHERE scope = ? AND type = 'turn' "
-        "AND session = ? AND seq > ? ORDER BY at DESC, seq DESC LIMIT ?",
-        (scope, session, after, limit),
-    )
-    return [turn for turn in reversed(turns) if isinstance(turn, Message)]
-
-
-def _events(db: Connection, query: str, values: Sequence[object]) -> list[Event]:
-    # As one row, because sqlite3 hands the GIL over and back for each row that it fetches.
-    joined = f"SELECT CAST(group_concat(body, char(10)) AS BLOB) FROM ({query})"
-    return decode_events(db.execute(joined, values).fetchone()[0] or b"")
 
 
 def _insert(db: Connection, change: Change) -> None:

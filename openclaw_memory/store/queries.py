@@ -1,12 +1,15 @@
 """The questions that others may ask of the ledger."""
 
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import TypeVar
+
+from msgspec.structs import replace
 
 from openclaw_memory.core.audience import Audience, Source, readers_of
 from openclaw_memory.core.config.settings import Settings
+from openclaw_memory.core.records.chat import ROOM
 from openclaw_memory.core.records.events import (
     MOVED,
     Activity,
@@ -26,6 +29,7 @@ _QUARTER_HOUR = 900
 """Every time zone's days begin at one."""
 _BY_SESSION = "events INDEXED BY events_by_session"
 _TURNS = "scope = ? AND type = 'turn'"
+_MOVE = f"activity:{MOVED}"
 _UNREAD = f"FROM events WHERE {_TURNS} AND session = ? AND seq > ?"
 _FIELD = "json_extract(CAST(body AS TEXT), '$.{}')".format
 _SPENT = f"""
@@ -55,19 +59,17 @@ class Queries:
     """Each blocks. A turn is a message by a person or the bot; a float is a POSIX time."""
 
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._database, self._rows = database, database.rows
 
-    @contextmanager
-    def snapshot(self) -> Iterator[None]:
+    def snapshot(self) -> AbstractContextManager[object]:
         """Have this thread's queries all see one moment. Nothing may be committed inside."""
-        with self._database.read():
-            yield
+        return self._database.read()
 
     # Scopes, and who reads them
 
-    def scopes(self) -> list[str]:
-        with self._database.read() as db:
-            return ledger.scopes(db)
+    def scopes(self, prefix: str = "") -> list[str]:
+        query = "SELECT scope FROM scopes WHERE scope >= ?1 AND scope < ?1 || char(1114111)"
+        return [scope for (scope,) in self._rows(query, prefix)]
 
     def cursor(self, scope: str) -> int:
         with self._database.read() as db:
@@ -82,34 +84,48 @@ class Queries:
         return dict(self._rows(f"{query} WHERE scope = ?", scope) if scope else self._rows(query))
 
     def count_messages(self) -> int:
-        with self._database.read() as db:
-            return ledger.count_messages(db)
+        return int(self._rows("SELECT total(messages) FROM scopes")[0][0])
 
     def count_events(self, scope: str) -> int:
         return int(self._rows("SELECT count(*) FROM events WHERE scope = ?", scope)[0][0])
 
     def with_earlier_rooms(self, audience: Audience) -> Audience:
-        with self._database.read() as db:
-            return ledger.with_earlier_rooms(db, audience)
+        """The audience, with the scopes that its room had before the platform changed its id."""
+        if not audience.is_room:
+            return audience
+        return replace(audience, scopes=self.room_and_earlier(audience.home))
+
+    def room_and_earlier(self, scope: str) -> tuple[str, ...]:
+        scopes = [scope]
+        for later in scopes:  # It grows as it is read, since a room may have moved more than once.
+            moves = self._select(Activity, "scope = ? AND type = ?", later, _MOVE)
+            scopes += (move.text for move in moves if move.text not in scopes)
+        return tuple(scopes)
 
     def sources(self, audience: Audience) -> list[Source]:
-        with self._database.read() as db:
-            return ledger.sources(db, audience)
+        """What an audience may read, among the scopes that exist."""
+        rooms = self.scopes(ROOM) if audience.shared_rooms else ()
+        return audience.sources(self.spoken_in(audience.own_words), rooms)
+
+    def readable(self, audience: Audience) -> list[str]:
+        """The scopes of those sources, with the ones that the audience's room had before."""
+        return [source.scope for source in self.sources(self.with_earlier_rooms(audience))]
 
     def readers_of(self, scope: str, settings: Settings) -> set[str]:
         """The scopes whose chats may read all of this one."""
 
         def moved_rooms() -> dict[str, tuple[str, ...]]:
-            where = "scope IN (SELECT scope FROM scopes) AND type = ?"
-            moves = ledger.select(db, where, f"activity:{MOVED}")
-            return {move.scope: ledger.room_and_earlier(db, move.scope) for move in moves}
+            moves = self._select(
+                Activity, "scope IN (SELECT scope FROM scopes) AND type = ?", _MOVE
+            )
+            return {move.scope: self.room_and_earlier(move.scope) for move in moves}
 
-        with self._database.read() as db:
+        with self.snapshot():
             return readers_of(scope, settings, self.scopes, moved_rooms)
 
     def spoken_in(self, people: Collection[str]) -> list[str]:
-        with self._database.read() as db:
-            return ledger.spoken_in(db, people)
+        query = f"SELECT DISTINCT scope FROM speakers WHERE sender {IN_LIST}"
+        return [scope for (scope,) in self._rows(query, as_list(people))] if people else []
 
     def members(self, scope: str) -> list[tuple[str, str | None]]:
         """Each address with each display name that it has had there."""
@@ -119,8 +135,11 @@ class Queries:
     # Events by their names
 
     def by_id(self, ids: Iterable[str]) -> dict[str, Event]:
-        with self._database.read() as db:
-            return ledger.by_id(db, ids)
+        return {event.id: event for event in self._events(f"id {IN_LIST}", as_list(ids))}
+
+    def by_prefix(self, prefix: str) -> list[Event]:
+        """The events, in any scope, whose id starts like this."""
+        return self._events("id >= ?1 AND id < ?1 || 'g' LIMIT 100", prefix)
 
     def by_message_id(self, scope: str, message_id: str) -> list[Message]:
         return self._select(Message, f"{_TURNS} AND {_FIELD('message_id')} = ?", scope, message_id)
@@ -128,12 +147,10 @@ class Queries:
     def citing(self, ids: Iterable[str]) -> list[Event]:
         """What was derived from these. A reply is not."""
         where = f"id IN (SELECT id FROM citations WHERE cited {IN_LIST})"
-        with self._database.read() as db:
-            return ledger.select(db, where, as_list(ids))
+        return self._events(where, as_list(ids))
 
     def of_session(self, scope: str, session: str) -> list[Event]:
-        with self._database.read() as db:
-            return ledger.select(db, "scope = ? AND session = ?", scope, session)
+        return self._events("scope = ? AND session = ?", scope, session)
 
     def history(self, scope: str, since: datetime, earlier: int) -> Iterator[Event]:
         """By time, all from `since` on and so many before it. Read it inside a `snapshot`."""
@@ -152,9 +169,19 @@ class Queries:
         where = f"scope = ? AND seq {IN_LIST} ORDER BY seq"
         return self._select(Message, where, scope, as_list(seqs))
 
-    def last_turns(self, scope: str, session: str, limit: int) -> list[Message]:
-        with self._database.read() as db:
-            return ledger.last_turns(db, scope, session, limit)
+    def last_turns(self, scope: str, session: str, limit: int, after: int = 0) -> list[Message]:
+        """A session's newest turns by time, oldest first, among those journalled past `after`."""
+        table = "events INDEXED BY events_by_seq" if after else _BY_SESSION
+        where = f"{_TURNS} AND session = ? AND seq > ? ORDER BY at DESC, seq DESC LIMIT ?"
+        return self._select(Message, where, scope, session, after, limit, table=table)[::-1]
+
+    def turns_beside(self, turn: Message, count: int) -> list[Message]:
+        """The session's next turns, or with a negative count those before it. Oldest first."""
+        side, order = ("<", "DESC") if count < 0 else (">", "ASC")
+        where = f"scope = ? AND type = 'turn' AND session = ? AND (at, seq) {side} (?, ?) "
+        where += f"ORDER BY at {order}, seq {order} LIMIT ?"
+        values = turn.scope, turn.session, turn.at.timestamp(), turn.seq, abs(count)
+        return sorted(self._select(Message, where, *values), key=lambda it: (it.at, it.seq))
 
     def newest_turns(self, scope: str, limit: int, offset: int = 0) -> list[Message]:
         """Newest first by when they were said, since an import journals old messages late."""
@@ -279,10 +306,9 @@ class Queries:
         rows = self._rows(f"SELECT id FROM events WHERE {where}", scope, as_list(types), before)
         return {id for (id,) in rows}
 
-    def _rows(self, query: str, *values: object) -> list[Any]:
+    def _events(self, where: str, *values: object, table: str = "events") -> list[Event]:
         with self._database.read() as db:
-            return db.execute(query, values).fetchall()
+            return ledger.select(db, where, *values, table=table)
 
-    def _select(self, kind: type[E], where: str, *values: object) -> list[E]:
-        with self._database.read() as db:
-            return [event for event in ledger.select(db, where, *values) if isinstance(event, kind)]
+    def _select(self, kind: type[E], where: str, *values: object, table: str = "events") -> list[E]:
+        return [it for it in self._events(where, *values, table=table) if isinstance(it, kind)]

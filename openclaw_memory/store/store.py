@@ -10,7 +10,6 @@ from openclaw_memory.core.guard import Guard
 from openclaw_memory.core.layout import Layout
 from openclaw_memory.core.threads import Lane
 from openclaw_memory.journal.protocol import Journal
-from openclaw_memory.store import ledger
 from openclaw_memory.store.database import Busy, Database
 from openclaw_memory.store.events import TRIES, Events
 
@@ -28,6 +27,8 @@ class Store(Events):
         self.follower, self.file_views = self._follower, self._file_views
         self.journal_at_hand = None if journal.shared else journal
         """The journal, if a reply may ask it: a shared one may hang."""
+        self.takes_hand_edits = not journal.shared
+        """A replica's files are one copy among several, so what is changed in them is not taken."""
 
     async def hear_others(self, audience: Audience, until: float, lane: Lane, guard: Guard) -> bool:
         """Before a reply, take in what other replicas wrote. False if not by `until` (loop time).
@@ -56,8 +57,8 @@ class Store(Events):
     def reading(self, audience: Audience) -> Iterator[None]:
         """Hold a snapshot of memory.db that this audience may be shown, waiting for one."""
         for _ in range(TRIES):
-            with self.database.read() as db:
-                if self.follower.can_serve(ledger.readable(db, audience)):
+            with self.snapshot():
+                if self.follower.can_serve(self.readable(audience)):
                     yield
                     return
             self.sync(audience)

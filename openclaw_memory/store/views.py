@@ -26,8 +26,6 @@ class Change(Struct, frozen=True):
 class View(Protocol):
     """Tables in memory.db. Any change to a schema makes the database rebuild itself."""
 
-    schema: str
-
     def apply(self, db: Connection, change: Change) -> None:
         """Runs in the transaction that moves the cursor, after the ledger has the change.
 

@@ -11,7 +11,6 @@ from openclaw_memory.core.records.facts import Action, Fact, Note, Status
 from openclaw_memory.facts.notes import NoteLine
 from openclaw_memory.facts.roles import needs_librarian
 from openclaw_memory.facts.selection import is_in_view
-from openclaw_memory.facts.trust.meaning import meaning_of
 from openclaw_memory.language.analysis import terms
 from openclaw_memory.runtime.agent import Agent
 from openclaw_memory.tools.definition import Call
@@ -100,6 +99,11 @@ async def find(call: Call, id: str, action: Action | None = None) -> tuple[Agent
     raise NotFound(f"no fact here has the id {id[:40]!r}; use one that recall or search showed")
 
 
+async def by_command(call: Call, id: str, action: Action) -> Fact:
+    agent, fact = await find(call, id, action)
+    return await agent.call(partial(agent.knowledge.facts.change, fact, action, by="command"))
+
+
 async def staged(call: Call) -> list[tuple[Agent, Fact]]:
     """The proposals that this chat may see."""
     return [
@@ -154,7 +158,7 @@ def _check_consent(call: Call, scope: str) -> None:
 def _evidence(call: Call, scope: str, text: str) -> tuple[str, ...]:
     """The speaker's recent message that has most of this text, if one has half of it."""
     turns = call.agent.events.last_turns(scope, call.chat.session_key, _TURNS_SEARCHED)
-    wanted = meaning_of(text).words - set(terms(call.chat.sender_name or ""))
+    wanted = set(terms(text)) - set(terms(call.chat.sender_name or ""))
     shares = {
         turn.id: len(wanted.intersection(terms(turn.text)))
         for turn in reversed(turns)

@@ -10,9 +10,10 @@ from openclaw_memory.context.lines import as_line, without_pings
 from openclaw_memory.core.errors import MemoryFault, Unavailable
 from openclaw_memory.core.records.base import short_id
 from openclaw_memory.core.records.chat import Chat, is_conversation
-from openclaw_memory.core.records.facts import Action, Fact
+from openclaw_memory.core.records.facts import Fact
 from openclaw_memory.core.records.results import Forgotten
-from openclaw_memory.facts.selection import by_priority, in_force, is_in_view, wording
+from openclaw_memory.facts.profile import by_priority
+from openclaw_memory.facts.selection import in_force, is_in_view, wording
 from openclaw_memory.facts.validation import is_id
 from openclaw_memory.forgetting.requests import forget, forget_for, forget_in_room
 from openclaw_memory.runtime.agents import Agents
@@ -113,9 +114,9 @@ async def _memory(call: Call, rest: str) -> str:
         case "pin" if argument:
             return f"Pinned: {_line(call, await moderation.pin(call, argument))}"
         case "unpin" if argument:
-            return f"Unpinned: {_line(call, await _change(call, argument, 'unpin'))}"
+            return f"Unpinned: {_line(call, await changes.by_command(call, argument, 'unpin'))}"
         case "approve" if argument:
-            return f"Approved: {_line(call, await _change(call, argument, 'promote'))}"
+            return f"Approved: {_line(call, await changes.by_command(call, argument, 'promote'))}"
         case "lesson" if argument:
             note = await changes.note(call, "lesson", argument, by="command")
             return f"Every chat is now shown that lesson. To undo it: /forget {short_id(note.id)}"
@@ -136,11 +137,6 @@ async def _switch(call: Call, *, allowed: bool) -> str:
     if await call.agent.call(partial(consents.refused, call.audience.home, [sender])):
         return "Memory is on for you, except in this room, where a moderator has turned it off."
     return "Memory is on for you."
-
-
-async def _change(call: Call, id: str, action: Action) -> Fact:
-    agent, fact = await changes.find(call, id, action)
-    return await agent.call(partial(agent.knowledge.facts.change, fact, action, by="command"))
 
 
 def _listing(call: Call, page: int) -> str:

@@ -36,8 +36,7 @@ async def pin(call: Call, what: str) -> Fact:
                 pinned=True,
             )
             return await call.agent.call(remember)
-    agent, fact = await changes.find(call, what, "pin")
-    return await agent.call(partial(agent.knowledge.facts.change, fact, "pin", by="command"))
+    return await changes.by_command(call, what, "pin")
 
 
 async def block(call: Call, who: str, *, allowed: bool) -> None:

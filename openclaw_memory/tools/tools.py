@@ -16,6 +16,8 @@ from openclaw_memory.upkeep.upkeep import Upkeep
 
 
 class Tools:
+    """`memory.tools`. Every public name is a promise."""
+
     def __init__(self, agents: Agents, upkeep: Upkeep) -> None:
         self._agents = agents
         self._tools = {_without_dots(t.name): t for t in (*MEMORY_TOOLS, *upkeep_tools(upkeep))}

@@ -46,22 +46,22 @@ def to_postgres(root: Path, config: Config, url: str) -> list[Moved]:
         raise NotFound(f"{root} has no journal in files; check --workspace")
     for layout in layouts:
         _refuse_if_open(layout)
-    with exclusively(url) as database:
+    with exclusively(url) as journal_of:
         for layout in layouts:
-            if database.journal(layout.agent).changes(None)[0]:
+            if journal_of(layout.agent).changes(None)[0]:
                 raise InvalidInput(
                     f"the database already holds a journal for the agent {layout.agent!r}, and "
                     "journals cannot be merged; name an empty database"
                 )
-        return [_copy(layout, _files(layout), database.journal(layout.agent)) for layout in layouts]
+        return [_copy(layout, _files(layout), journal_of(layout.agent)) for layout in layouts]
 
 
 def to_files(root: Path, config: Config, url: str) -> list[Moved]:
     require_driver()
     from openclaw_memory.journal.postgres import exclusively
 
-    with exclusively(url) as database, ExitStack() as staging:
-        layouts = list(map(_layouts(root, config), sorted(database.agents())))
+    with exclusively(url) as journal_of, ExitStack() as staging:
+        layouts = list(map(_layouts(root, config), sorted(journal_of("main").agents())))
         if not layouts:
             raise NotFound("the database holds no journal; check its URL")
         for layout in layouts:
@@ -72,7 +72,7 @@ def to_files(root: Path, config: Config, url: str) -> list[Moved]:
                     "merged; move it away, or name another --workspace"
                 )
         return [
-            _copy(layout, database.journal(layout.agent), staging.enter_context(_staged(layout)))
+            _copy(layout, journal_of(layout.agent), staging.enter_context(_staged(layout)))
             for layout in layouts
         ]
 
@@ -85,7 +85,7 @@ def _copy(layout: Layout, source: Journal, target: Journal) -> Moved:
             target.restore(scope, batch)
     target.sync()
     original, copy = _tally(layout, source), _tally(layout, target)
-    if not source.shared and source.changes(point)[0]:
+    if source.changes(point)[0]:
         raise Unavailable(f"{layout.workspace} was written to meanwhile; stop what uses it")
     if copy != original:
         raise Unavailable(

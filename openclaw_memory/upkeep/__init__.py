@@ -3,5 +3,5 @@
 - Running: `scheduler`, `run`, `state` and `cursors`.
 - Jobs: `consolidate`, `compress`, `synthesise`, `maintain` (with `retention`), `archive`,
   `selftest` and `bootstrap`.
-- What jobs share: `reading`, `handwritten`, `themes`, and `distil` with its `grounding` check.
+- What jobs share: `reading`, `handwritten`, `themes`, and `distil`.
 """

@@ -18,7 +18,6 @@ _NOTE_LIFE = timedelta(days=30)
 _MAX_THEMES, _MAX_LISTED = 8, 20
 _RECURRING = 3
 _OUTCOMES = {"superseded": "later changed", "done": "done", "expired": "lapsed"}
-_TASK = "Note the main thing that each message says."
 
 
 async def _file_notes(run: Run) -> None:
@@ -73,7 +72,7 @@ async def _review(run: Run, scope: str, start: datetime) -> None:
     facts = await run.call(run.agent.knowledge.facts.of, scope)
     said = await run.call(said_between, run.agent.events, scope, start, end - timedelta.resolution)
     found = await run.call(_closed_themes, run, said, facts)
-    examples = await distil(run, list({t.turns[-1].id: t.turns[-1] for t in found}.values()), _TASK)
+    examples = await distil(run, list({t.turns[-1].id: t.turns[-1] for t in found}.values()))
     lines = [
         *(_theme_line(theme, {x.source.id: x.text for x in examples}) for theme in found),
         *_fact_lines([fact for fact in facts if start <= fact.created < end]),

@@ -11,7 +11,7 @@ from datetime import UTC, datetime, timedelta
 from operator import attrgetter
 
 from openclaw_memory.core.records.events import Message
-from openclaw_memory.upkeep.consolidate import propose_facts, write_history
+from openclaw_memory.upkeep.consolidate import read_with_model, write_history
 from openclaw_memory.upkeep.cursors import Cursor, with_work
 from openclaw_memory.upkeep.reading import said_between
 from openclaw_memory.upkeep.run import BY, PIECE, Run
@@ -48,7 +48,7 @@ async def _stated(run: Run, cursor: Cursor) -> None:
         for episode in episodes(turns):
             # The operator asked for this, so each episode has a full allowance of model calls.
             part = replace(run, counts=Counter())
-            await propose_facts(part, episode)
+            await read_with_model(part, episode)
             run.counts.update(part.counts, episodes=1)
         ids = {turn.id for turn in turns}
         known = await run.call(facts.of, cursor.scope)

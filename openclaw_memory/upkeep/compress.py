@@ -11,8 +11,6 @@ from openclaw_memory.upkeep.cursors import Cursor, still_current, with_work
 from openclaw_memory.upkeep.distil import Line, distil
 from openclaw_memory.upkeep.run import MAX_TURNS_PER_RUN, PIECE, Job, Run
 
-_TASK = "Note what is worth knowing months from now: news, plans, decisions, dates and figures."
-
 
 async def _summarise(run: Run) -> None:
     async def summarise(scope: str) -> None:
@@ -59,7 +57,7 @@ async def _compress(run: Run, turns: Sequence[Message], cursor: Cursor) -> None:
         by_week[run.week_of(turn.at)].append(turn)
     summaries = []
     for week, of_week in by_week.items():
-        lines = await distil(run, of_week, _TASK)
+        lines = await distil(run, of_week)
         summaries += await run.call(_within_cap, run, cursor, week, lines)
     current = await run.call(still_current, run.agent.events, turns)
     events: list[Event] = [line for line in summaries if line.cites[0] in current]

@@ -4,30 +4,31 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
+from heapq import nlargest
 from operator import attrgetter
 
 from openclaw_memory.core.records.base import event_id, random_id
 from openclaw_memory.core.records.chat import PERSON
 from openclaw_memory.core.records.events import Activity, Message
-from openclaw_memory.core.records.facts import Fact
+from openclaw_memory.core.records.facts import OPEN_KINDS, Fact
+from openclaw_memory.facts.claims import by_source, is_readable
 from openclaw_memory.facts.notes import NoteLine
-from openclaw_memory.facts.selection import open_items
+from openclaw_memory.facts.pointing import Pointed, Question, shown
+from openclaw_memory.facts.profile import in_order, rank
+from openclaw_memory.facts.selection import in_force, open_items
 from openclaw_memory.host.signals import notify
+from openclaw_memory.language import scorer
+from openclaw_memory.language.analysis import terms
 from openclaw_memory.upkeep.cursors import Cursor, cursor_of, still_current, with_work
-from openclaw_memory.upkeep.distil import batches, extract, propose
-from openclaw_memory.upkeep.grounding import is_asserted
+from openclaw_memory.upkeep.distil import batches, extract, point
 from openclaw_memory.upkeep.reading import about
 from openclaw_memory.upkeep.run import BY, MAX_TURNS_PER_RUN, PIECE, Job, Run
 
 _HISTORY_LINES_PER_DAY = 5
-_WORTH_A_LINE = 3.0
+_WORTH_A_LINE = 0.4
 _MAX_LISTED = 10
 _NOTABLE = 5
-_TASK = (
-    "Note only what should change how an assistant treats the speaker in future: their lasting "
-    "preferences and boundaries, commitments, decisions, and stable facts about them. Leave out "
-    "questions, requests, jokes, guesses and passing remarks."
-)
+_KNOWN_SHOWN, _KNOWN_CHARS = 12, 200
 
 
 async def _consolidate_all(run: Run) -> None:
@@ -57,28 +58,61 @@ async def consolidate(run: Run, scope: str, session: str) -> None:
         if run.counts["turns"] >= MAX_TURNS_PER_RUN:
             run.unfinished = True
             return
-        await propose_facts(run, turns)
+        await read_with_model(run, turns)
         await run.call(_write_up, run, replace(cursor, through=turns[-1].seq), turns)
         if turns[-1].seq >= last:
             return
 
 
-async def propose_facts(run: Run, turns: Sequence[Message]) -> None:
-    """Have the model, if there is one, add to what the rules found as these turns arrived."""
+async def read_with_model(run: Run, turns: Sequence[Message]) -> None:
+    """Have the model, if there is one, read these turns of one session again."""
     if not (run.agent.settings.knowledge.extract and run.model.is_available(run.counts)):
         return
-    facts = run.agent.knowledge.facts
-    for batch in await run.call(batches, [turn for turn in turns if turn.role == "user"]):
-        lines = await propose(run, batch, _TASK)
-        current = await run.call(still_current, run.agent.events, [line.source for line in lines])
-        for line in lines:
-            if line.source.id in current and is_asserted(line.text):
-                fact = await run.call(facts.propose, line.source, line.text, by=line.by)
-                run.counts["proposed_facts"] += fact is not None
+    for batch in await run.call(batches, turns):
+        if not (any(map(is_readable, batch)) and run.model.is_available(run.counts)):
+            continue
+        question = await run.call(_question, run, batch)
+        if (pointed := await point(run, question)).trust:
+            await run.call(_store, run, question, pointed)
+
+
+def _store(run: Run, question: Question, pointed: Pointed) -> None:
+    rereader, turns = run.agent.knowledge.rereader, question.turns
+    changed = {turn.id for turn in turns} - still_current(run.agent.events, turns)
+    reader, found = f"model {run.model.name}", question.findings(pointed)
+    claims = rereader.claims(turns, found, reader, "amends" if pointed.is_proven else "adds")
+    run.counts["proposed_facts"] += sum(claim.rereads is None for claim in claims)
+    sourced = (it for claim in claims for it in by_source(claim, question.texts()))
+    rereader.commit([claim for claim in sourced if changed.isdisjoint(claim.cites)])
+
+
+def _question(run: Run, batch: Sequence[Message]) -> Question:
+    """With the speakers' earlier facts that share most with it, which it may alter."""
+    settings, ids = run.agent.settings, {turn.id for turn in batch}
+    session = batch[0].session if settings.isolation == "session" else None
+    snapshot = run.agent.knowledge.snapshots.of(scope := batch[0].scope)
+    facts = [fact for fact in in_force(snapshot, batch[0].at, session) if fact.scope == scope]
+    kept = defaultdict(list)
+    for fact in facts:
+        for id in ids.intersection(fact.evidence):
+            kept[id].append(fact)
+    said = [turn for turn in batch if is_readable(turn)]
+    words = {term for turn in said for term in terms(shown(turn))}
+    subjects = {it for turn in said for it in scorer.subjects(scorer.score(turn.text))}
+    senders = {turn.sender for turn in said}
+
+    def nearness(fact: Fact) -> float:
+        shared = len(words.intersection(terms(fact.content))) + len(subjects & {*fact.subjects})
+        return shared + (fact.kind in OPEN_KINDS) + fact.score
+
+    earlier = (f for f in facts if f.subject in senders and ids.isdisjoint(f.evidence))
+    short = (f for f in earlier if f.created <= batch[-1].at and len(f.content) <= _KNOWN_CHARS)
+    known = sorted(nlargest(_KNOWN_SHOWN, short, key=nearness), key=in_order)
+    return Question(batch, dict(kept), known, settings.zone)
 
 
 def write_history(run: Run, turns: Sequence[Message], facts: Sequence[Fact]) -> None:
-    """Each day gets lines for its main facts, or else its most telling sentence. Blocks."""
+    """Each day gets lines for its main facts, or else for the main thing that happened. Blocks."""
     days: dict[date, list[Message]] = defaultdict(list)
     for turn in sorted(turns, key=attrgetter("at", "seq")):
         if turn.role == "user":
@@ -101,7 +135,7 @@ def _write_up(run: Run, cursor: Cursor, turns: Sequence[Message]) -> None:
     loops = open_items(facts)[-_MAX_LISTED:]
     write_history(run, turns, stated)
 
-    latest = sorted(new, key=lambda fact: -fact.importance)[:_MAX_LISTED]
+    latest = sorted(new, key=rank, reverse=True)[:_MAX_LISTED]
     lines = [
         *_heading(run, max(turns, key=attrgetter("at", "seq")), len(turns)),
         *(about(fact, section="New") for fact in latest),
@@ -131,11 +165,11 @@ def _history(turns: Sequence[Message], facts: Sequence[Fact]) -> Iterator[NoteLi
     ids = {turn.id for turn in turns}
     of_day = [fact for fact in facts if not ids.isdisjoint(fact.evidence)]
     new = [f for f in of_day if f.status == "active" and not ids.isdisjoint(f.evidence[:1])]
-    main = sorted(new, key=lambda fact: -fact.importance)[:_HISTORY_LINES_PER_DAY]
+    main = sorted(new, key=rank, reverse=True)[:_HISTORY_LINES_PER_DAY]
     yield from (about(fact, at=fact.created) for fact in new if fact in main)
     if of_day:
         return
-    telling = [x for x in extract(turns) if x.weight >= _WORTH_A_LINE and is_asserted(x.text)]
+    telling = [x for x in extract(turns) if scorer.score(x.text)["episode"] >= _WORTH_A_LINE]
     if line := max(telling, key=attrgetter("weight"), default=None):
         turn = line.source
         yield NoteLine(

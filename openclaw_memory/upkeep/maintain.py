@@ -1,18 +1,15 @@
 """Maintain: tidies the facts, lists what a person should look at, and gives back disk space."""
 
-from collections import Counter, defaultdict
 from collections.abc import Container, Iterator, Sequence
 from datetime import timedelta
 from itertools import islice
 
 from openclaw_memory.core.records.chat import AGENT_SCOPE
 from openclaw_memory.core.records.facts import OPEN_KINDS, Action, Fact
-from openclaw_memory.facts.gate import classify
 from openclaw_memory.facts.notes import NoteLine
-from openclaw_memory.facts.trust.meaning import Meaning, contradicts, meaning_of
+from openclaw_memory.facts.speaker import wording_of
+from openclaw_memory.facts.wording import Wording, gives_new_value, reverses
 from openclaw_memory.host.signals import notify
-from openclaw_memory.language.analysis import words
-from openclaw_memory.upkeep.grounding import supports
 from openclaw_memory.upkeep.handwritten import statements
 from openclaw_memory.upkeep.reading import about, demoters
 from openclaw_memory.upkeep.retention import prune
@@ -20,7 +17,7 @@ from openclaw_memory.upkeep.run import BY, Job, Run
 
 _UNVERIFIED, _STALE, _WEEK = timedelta(days=30), timedelta(days=90), timedelta(days=7)
 _TRIVIAL, _UNIMPORTANT = 1, 3
-_MAX_LISTED = _MAX_COMPARED = 20
+_MAX_LISTED = 20
 _NOTABLE = 3
 _PAGE = "reports/maintenance"
 _SECTIONS = {
@@ -84,31 +81,14 @@ def _tidy(run: Run, scope: str) -> None:
 
 
 def _duplicates(facts: Sequence[Fact]) -> Iterator[tuple[Fact, Fact]]:
-    """Exact repeats never become two facts. These differ in wording, and each implies the other."""
-    by_word: dict[tuple[object, str], list[Fact]] = defaultdict(list)
+    """Repeats never become two facts. These are turned round: "on Fridays I swim laps"."""
+    first: dict[object, Fact] = {}
     for fact in facts:
-        keys = [
-            ((fact.subject, fact.due, fact.expires), word)
-            for word in meaning_of(fact.content).words
-        ]
-        shared = Counter(other for key in keys for other in by_word[key][-_MAX_COMPARED:])
-        alike = (other for other, count in shared.items() if count * 2 >= len(keys))
-        if original := next((f for f in alike if _say_the_same(f, fact)), None):
+        said, is_negative = wording_of(fact.content, fact.speaker)
+        turns = (said[n:] + said[:n] for n in range(len(said)))
+        key = fact.subject, fact.due, fact.expires, is_negative, min(turns) if said[2:] else said
+        if (original := first.setdefault(key, fact)) is not fact:
             yield fact, original
-        else:
-            for key in keys:
-                by_word[key].append(fact)
-
-
-def _say_the_same(one: Fact, other: Fact) -> bool:
-    speaker, a, b = one.speaker or "", one.content, other.content
-    each_implies = all(supports(x, speaker, y, names_speaker=True) for x, y in ((a, b), (b, a)))
-    return each_implies or _is_turned_round(words(a), words(b))
-
-
-def _is_turned_round(one: list[str], other: list[str]) -> bool:
-    """True for "on Fridays I swim laps" and "I swim laps on Fridays". Who does what stays put."""
-    return any(one[n:] + one[:n] == other for n in range(2, len(one) - 1))
 
 
 def _is_stale(run: Run, fact: Fact, lately_demoted: Container[str]) -> bool:
@@ -153,14 +133,10 @@ def _disagreements(run: Run, scope: str, active: Sequence[Fact]) -> Iterator[tup
     if not written:
         return
 
-    def read(text: str) -> tuple[str | None, Meaning]:
-        return classify(text, run.now, settings.zone).slot, meaning_of(text)
-
-    theirs = [(name, *read(text)) for name, text in written]
+    theirs = [(name, Wording.of(text)) for name, text in written]
     for fact in active:
-        slot, ours = read(fact.content)
-        for name, their_slot, meaning in theirs:
-            another_value = slot and slot == their_slot and ours.about[-1] not in meaning.words
-            if another_value or contradicts(ours, meaning, correcting=False):
+        ours = Wording.of(fact.content)
+        for name, said in theirs:
+            if reverses(ours, said) or gives_new_value(ours, said, is_change=False):
                 yield fact, name
                 break

@@ -26,6 +26,7 @@ LEASE_WAIT = 120.0
 """How long a caller who insists on a job waits for someone else's run of it to end."""
 _LEASE_POLL = 0.05
 _RETRY_AFTER = timedelta(minutes=15)
+_QUIET, _SESSIONS_WATCHED = timedelta(minutes=2), 2000
 _CLOCK_SLACK = timedelta(days=1)
 
 
@@ -37,6 +38,7 @@ class Scheduler:
         self._model, self._needs_librarian = model, needs_librarian
         self._state = State(agent.layout)
         self._unsaved: dict[str, JobReport] = {}
+        self._going_on: list[tuple[str, str]] = []
         self._looked_at = ("", 0)
 
     async def beat(self, *, force: bool = False) -> dict[str, JobReport]:
@@ -72,16 +74,24 @@ class Scheduler:
             await step(run := self.new_run())
         return self._finish(name, run)
 
-    def crowded(self) -> list[tuple[str, str]]:
-        """The sessions that have outgrown `memory_window`, among those with new turns. Blocks.
+    def pressing(self) -> list[tuple[str, str]]:
+        """The sessions that have outgrown `memory_window` or, for a model, gone quiet. Blocks.
 
         Each is reported once; one that is then missed waits for the schedule.
         """
         events, window = self.agent.events, self.agent.settings.memory_window
         with events.snapshot():
             sessions, self._looked_at = events.active_sessions(self._looked_at, MAX_TURNS_PER_RUN)
-            cursors = (cursor_of(events, "consolidate", *session) for session in sessions)
-            return [(it.scope, it.session) for it in cursors if it.count_unread(events) > window]
+            found, going_on = [], list[tuple[str, str]]()
+            for session in dict.fromkeys((*self._going_on, *sessions)):
+                unread = cursor_of(events, "consolidate", *session).count_unread(events)
+                if unread > window:
+                    found.append(session)
+                elif unread and self._model.exists:
+                    [last] = events.last_turns(*session, 1)
+                    (found if self.agent.clock() - last.at >= _QUIET else going_on).append(session)
+            self._going_on = going_on[-_SESSIONS_WATCHED:]
+            return found
 
     def new_run(self) -> Run:
         return Run(self.agent, self._model, self.agent.clock(), self._needs_librarian)

@@ -121,7 +121,7 @@ def _count_signs(run: Run, scope: str, facts: Sequence[Fact]) -> None:
     run.counts["repeated_corrections"] += sum(
         len(this_week.intersection(fact.evidence[1:]))
         for fact in facts
-        if fact.correction and len(fact.claims) > 1
+        if (fact.correction or fact.kind == "rule") and len(fact.claims) > 1
     )
     # A day's grace, so that last night's reminder is judged next week.
     day, by_id = timedelta(days=1), {fact.id: fact for fact in facts}

@@ -10,13 +10,13 @@ from typing import NamedTuple
 from openclaw_memory.core.errors import NotFound
 from openclaw_memory.core.records.chat import AGENT_SCOPE
 from openclaw_memory.core.records.events import Message
-from openclaw_memory.core.records.facts import OPEN_KINDS, Fact
-from openclaw_memory.facts.gate import findings
-from openclaw_memory.facts.trust.meaning import meaning_of
+from openclaw_memory.core.records.facts import FLOOR, OPEN_KINDS, Fact
+from openclaw_memory.facts.pointing import Question
+from openclaw_memory.facts.wording import Wording
 from openclaw_memory.host.checks import HeartbeatState
-from openclaw_memory.language.tokens import estimate_tokens
-from openclaw_memory.upkeep.distil import batches, propose
-from openclaw_memory.upkeep.grounding import is_asserted
+from openclaw_memory.language import scorer
+from openclaw_memory.language.languages import STOP_WORDS
+from openclaw_memory.upkeep.distil import batches, point
 from openclaw_memory.upkeep.handwritten import Statement, daily_notes, statements
 from openclaw_memory.upkeep.reading import demoters, said_between
 from openclaw_memory.upkeep.run import BY, Job, Run
@@ -29,19 +29,8 @@ _WEEK, _FORTNIGHT = timedelta(days=7), timedelta(days=14)
 _LONGEST_CATCH_UP = timedelta(days=60)
 _RECURS_ON_DAYS = 3
 _MAX_PROMOTED = 30
-_ESSENTIAL, _DEFINING = 5, 4
-_FULL_ENOUGH = 2 / 3
-"""Of `standing_budget`. The rest is for what the coming week brings."""
-_ID_AND_DATE_TOKENS = 13
 _LASTING_HEADING = re.compile(r"(?i)(?:decisions?|preferences?|corrections?|(?:to )?remember)$")
-_LASTING_LINE = re.compile(
-    r"(?i)(?:important|preference|rule):"
-    r"|(?:[\w'’]{1,30} ){1,3}(?:prefers|always|never|is allergic|dislikes|decided)\b"
-)
-_TASK = (
-    "The messages are lines of someone's daily notes. Note only what will still be true in a year: "
-    "preferences, decisions and stable facts. Leave out what merely happened that day."
-)
+_LASTING_LINE = re.compile(r"(?i)(?:important|preference|rule):")
 
 
 class _Written(NamedTuple):
@@ -83,9 +72,10 @@ async def _promote_notes(run: Run, scope: str, since: date) -> None:
         rest = [line for line in fresh if all(line is not known for known, _ in chosen)]
         turns = [_as_message(run, scope, number, line) for number, line in enumerate(rest)]
         for batch in await run.call(batches, turns):
-            # The model only chooses. What is kept is the line as it was written.
-            picked = (rest[line.source.seq] for line in await propose(run, batch, _TASK))
-            chosen += ((x, x.statement.text) for x in picked if is_asserted(x.statement.text))
+            pointed = await point(run, Question(batch, {}, (), run.agent.settings.zone))
+            spans = pointed.spans if pointed.trust == 1 else ()
+            picked = (rest[turn.seq] for turn, span in spans if span.lasting > 1)
+            chosen += ((line, line.statement.text) for line in picked)
     for line, text in chosen[-_MAX_PROMOTED:]:
         await run.call(_promote, run, scope, line.day, text)
 
@@ -105,19 +95,19 @@ def _worth_keeping(
     days: dict[object, set[date]] = defaultdict(set)
     for line in written:
         text, heading = line.statement
-        seen_on = days[meaning_of(text).gist]
+        seen_on = days[Wording.of(text)]
         seen_on.add(line.day)
-        if line.day < since:
+        if line.day < since or text.endswith(("?", ":")):
             continue
-        found = findings(text, _noon(run, line.day), run.agent.settings.zone)
-        if lasting := [
-            x.text for x in found if x.kind in ("preference", "rule", "fact", "decision")
-        ]:
-            yield from ((line, each) for each in lasting)
-        elif is_asserted(text) and len(keywords(text)) >= 2:
-            is_lasting = _LASTING_HEADING.match(heading) or _LASTING_LINE.match(text)
-            if is_lasting or len(seen_on) >= _RECURS_ON_DAYS:
-                yield line, text
+        is_marked = _LASTING_HEADING.match(heading) or _LASTING_LINE.match(text)
+        recurs = len(seen_on) >= _RECURS_ON_DAYS and len(keywords(text)) >= 2
+        if recurs or (is_marked and _is_sentence(text)) or scorer.score(text)["lasting"] >= FLOOR:
+            yield line, text
+
+
+def _is_sentence(text: str) -> bool:
+    """A command starts in lower case, and has few of the small words that bind a sentence."""
+    return not text[0].islower() or sum(word in STOP_WORDS for word in text.split()) > 1
 
 
 def _promote(run: Run, scope: str, day: date, text: str) -> None:
@@ -136,12 +126,12 @@ def _promote(run: Run, scope: str, day: date, text: str) -> None:
 
 
 def _reweigh(run: Run, scope: str) -> None:
-    """Demote what has not come up for two weeks, and bring back what has come up again."""
+    """Demote open loops that have gone cold, and bring back what has come up again."""
     facts, cutoff = run.agent.knowledge.facts, run.now - _FORTNIGHT
     known = facts.of(scope)
     run.counts["overflow"] += sum(f.reason == "cap" and f.updated > run.now - _WEEK for f in known)
     active = [fact for fact in known if fact.status == "active"]
-    if not (judged := [fact for fact in active if not _always_stays(fact, cutoff)]):
+    if not (judged := [fact for fact in active if _may_be_cold(fact, cutoff) or not fact.working]):
         return
     said = [keywords(t.text).keys() for t in said_between(run.agent.events, scope, cutoff, run.now)]
     idle, mentioned = [], []
@@ -153,34 +143,17 @@ def _reweigh(run: Run, scope: str) -> None:
         elif fact.working and max(fact.last_verified, fact.updated) < cutoff:
             idle.append(fact)
     revived = _demoted_by_us(run, scope, [fact for fact in mentioned if not fact.working])
-    working = [fact for fact in active if fact.working] + revived
-    demoted = list(_in_the_way(idle, working, run.agent.settings.knowledge.standing_budget))
-    marks = [facts.mark(fact, "demote", BY) for fact in demoted]
+    marks = [facts.mark(fact, "demote", BY) for fact in idle]
     marks += [facts.mark(fact, "promote", BY) for fact in revived]
     if marks:
         run.agent.events.commit(scope, marks)
-    run.counts.update(demoted=len(demoted), promoted=len(revived))
+    run.counts.update(demoted=len(idle), promoted=len(revived))
 
 
-def _in_the_way(idle: Sequence[Fact], working: Sequence[Fact], budget: int) -> Iterator[Fact]:
-    """Loops that went cold always are. What is still true is only while boot is short of room."""
-    excess = sum(map(_tokens_in_boot, working)) - budget * _FULL_ENOUGH
-    for fact in sorted(idle, key=lambda f: (f.kind not in OPEN_KINDS, f.importance, f.updated)):
-        if fact.kind in OPEN_KINDS or excess > 0:
-            excess -= _tokens_in_boot(fact)
-            yield fact
-
-
-def _tokens_in_boot(fact: Fact) -> int:
-    return estimate_tokens(fact.content) + _ID_AND_DATE_TOKENS
-
-
-def _always_stays(fact: Fact, cutoff: datetime) -> bool:
-    is_standing = fact.kind in ("preference", "rule") or fact.importance >= _ESSENTIAL
-    # Nobody repeats where they live or that they are vegan, and it matters all the same.
-    is_defining = fact.kind == "fact" and fact.importance >= _DEFINING
-    is_pending = fact.kind in OPEN_KINDS and fact.due is not None and fact.due > cutoff
-    return fact.pinned or is_standing or is_defining or is_pending
+def _may_be_cold(fact: Fact, cutoff: datetime) -> bool:
+    """What is still true is never demoted: the profile ranks it against the rest."""
+    is_pending = fact.due is not None and fact.due > cutoff
+    return fact.kind in OPEN_KINDS and not (fact.pinned or fact.importance == 5 or is_pending)
 
 
 def _demoted_by_us(run: Run, scope: str, facts: Sequence[Fact]) -> list[Fact]:

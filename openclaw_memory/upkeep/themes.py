@@ -6,9 +6,9 @@ from collections.abc import Collection, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from openclaw_memory.core.records.events import Message
+from openclaw_memory.facts.pointing import SHOWN_CHARS
 from openclaw_memory.language.analysis import fold, terms_for, terms_of_chunk
 from openclaw_memory.language.languages import BASE_FORMS, FUNCTION_WORDS, STOP_WORDS, word_set
-from openclaw_memory.upkeep.grounding import MAX_SOURCE_CHARS
 
 _BEFORE_A_NOUN = word_set("""
     a an the my our your his her their this that some any about at for from in into of on with go
@@ -31,7 +31,7 @@ class Theme(NamedTuple):
 def keywords(text: str) -> dict[str, str]:
     """The terms that can name a subject, in order, each with the word that it came from."""
     found: dict[str, str] = {}
-    for chunk in text[:MAX_SOURCE_CHARS].split():
+    for chunk in text[:SHOWN_CHARS].split():
         of_chunk = terms_of_chunk(chunk)
         for term in of_chunk:
             if (
@@ -45,7 +45,7 @@ def keywords(text: str) -> dict[str, str]:
 
 def _subjects(text: str) -> Iterator[str]:
     """The keywords that stand where a noun would, which leaves out praise, verbs and greetings."""
-    chunks, named = text[:MAX_SOURCE_CHARS].split(), keywords(text)
+    chunks, named = text[:SHOWN_CHARS].split(), keywords(text)
     words = ["", "", *(fold(chunk).strip(_PUNCTUATION) for chunk in chunks), ""]
     for place, chunk in enumerate(chunks):
         two_back, before, word, after = words[place : place + 4]
@@ -60,7 +60,7 @@ def _subjects(text: str) -> Iterator[str]:
 def _as_written(term: str, text: str) -> str:
     """The word behind a term, with the first part of a name such as "New York"."""
     word = keywords(text)[term]
-    name = re.search(rf"(?<=[a-z] )[A-Z][a-z]{{1,20}} {re.escape(word)}", text[:MAX_SOURCE_CHARS])
+    name = re.search(rf"(?<=[a-z] )[A-Z][a-z]{{1,20}} {re.escape(word)}", text[:SHOWN_CHARS])
     return name[0] if name and word[0].isupper() else word
 
 

@@ -12,7 +12,6 @@ from typing import Any
 from openclaw_memory.core.errors import InvalidInput, Unavailable
 from openclaw_memory.core.records.chat import AGENT_SCOPE, Chat, scope_of
 from openclaw_memory.facts.roles import needs_librarian
-from openclaw_memory.host.checks import Checks
 from openclaw_memory.host.signals import Signals
 from openclaw_memory.llm.model import Model
 from openclaw_memory.llm.optional import OptionalModel
@@ -42,7 +41,7 @@ _TREND_RUNS = 52
 
 class Upkeep:
     def __init__(self, agents: Agents, model: Model | None) -> None:
-        self.signals, self.checks = Signals(agents), Checks(agents)
+        self.signals = Signals(agents)
         self._agents, self._model = agents, model
         self._schedulers: dict[str, Scheduler] = {}
         self._optional_models: dict[str, OptionalModel] = {}
@@ -153,12 +152,12 @@ class Upkeep:
         reports = await self._scheduler(agent).beat(force=force)
         if CONSOLIDATE.name not in reports and agent.settings.heartbeat.consolidate != "off":
             with self._agents.guard("upkeep.consolidate"), suppress(Busy):
-                reports |= await self._consolidate_crowded(agent)
+                reports |= await self._consolidate_pressing(agent)
         return reports
 
-    async def _consolidate_crowded(self, agent: Agent) -> dict[str, JobReport]:
+    async def _consolidate_pressing(self, agent: Agent) -> dict[str, JobReport]:
         await agent.sync([AGENT_SCOPE])
-        if not (sessions := await agent.call(self._scheduler(agent).crowded)):
+        if not (sessions := await agent.call(self._scheduler(agent).pressing)):
             return {}
 
         async def each(run: Run) -> None:

@@ -35,6 +35,10 @@ def decode(body: bytes, shape: type[_T]) -> _T:
     return value
 
 
+async def read(request: web.Request, shape: type[_T]) -> _T:
+    return decode(await request.read() or b"{}", shape)
+
+
 def json_response(value: object, status: int = 200) -> web.Response:
     """Records, dates, paths and plain data as a response."""
     try:

@@ -112,14 +112,14 @@ def test_remember_redacts(cli):
 
 async def test_facts_with_their_past_and_their_evidence(cli, running, clock):
     clock.advance(days=90)
-    running.record(ANA, "I moved to Porto")
+    running.record(ANA, "I no longer live in Graz")
     await running.flush()
 
-    (current,) = [f for f in cli.json("facts")["facts"] if "Porto" in f["content"]]
-    assert "Graz" not in cli("facts").stdout
-    assert "Graz" in cli("facts", "--all", "--as", "telegram:42").stdout
-    assert "Porto" not in cli("facts", "--as", "telegram:43").stdout
-    assert "I moved to Porto" in cli("facts", current["id"][:8]).stdout
+    (current,) = [f for f in cli.json("facts")["facts"] if "Graz" in f["content"]]
+    assert "I live in Graz" not in cli("facts").stdout
+    assert "I live in Graz" in cli("facts", "--all", "--as", "telegram:42").stdout
+    assert "Graz" not in cli("facts", "--as", "telegram:43").stdout
+    assert "I no longer live in Graz" in cli("facts", current["id"][:8]).stdout
 
 
 async def test_forget_by_the_id_that_search_shows(cli, running):

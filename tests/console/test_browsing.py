@@ -71,14 +71,12 @@ async def test_search_reaches_every_scope_and_says_where(console, workspace):
 
 
 async def test_a_fact_has_its_evidence_and_history(console, clock):
-    for text in ("I live in Graz", "I moved to Porto", "I moved to Porto"):
+    for text in ("I love jazz", "I hate jazz", "I hate jazz"):
         clock.advance(days=1)
         console.memory.record(ANA, text)
-    assert await console.listed("facts", "content", scope=ANAS, shelf="past") == ["I live in Graz"]
+    assert await console.listed("facts", "content", scope=ANAS, shelf="past") == ["I love jazz"]
     whole = await console.ask("fact", id=(await console.listed("facts", "id"))[0])
-    assert [(m["speaker"], m["text"]) for m in whole["evidence"]] == [
-        ("Ana", "I moved to Porto")
-    ] * 2
+    assert [(m["speaker"], m["text"]) for m in whole["evidence"]] == [("Ana", "I hate jazz")] * 2
     assert [step["action"] for step in whole["history"]] == ["earlier", "stated", "repeated"]
 
 

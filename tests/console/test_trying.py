@@ -6,8 +6,8 @@ from openclaw_memory.core.config.settings import Settings
 from openclaw_memory.web.console import sandbox
 from tests.support import ANA, BEN, files_holding, group, health, journalled
 
-KEY = "I'm vegetarian. The spare key is under the blue flowerpot."
-QUESTION = "Where is the spare key?"
+KEY, DIET = "The key is under the blue flowerpot.", "I'm vegetarian."
+QUESTION = "Where did I leave the key?"
 
 
 def recalled(given):
@@ -15,13 +15,15 @@ def recalled(given):
 
 
 async def test_the_sandbox_remembers_and_says_why_and_at_what_cost(console):
-    assert (await console.say("Ana", KEY))["learned"] == ["I'm vegetarian."]
+    assert (await console.say("Ana", KEY))["learned"] == []
+    assert (await console.say("Ana", DIET))["learned"] == [DIET]
     turn = await console.say("ana ", QUESTION, new_session=True)
     given, (hit,) = turn["given"], turn["given"]["context"]["hits"]
     assert (hit["text"], turn["withheld"], given["context"]["recent"]) == (KEY, [], [])
     assert sum(hit["why"].values()) == pytest.approx(hit["score"], abs=0.01)
     assert given["tokens"]["boot"] + given["tokens"]["recall"] == given["context"]["tokens"] > 0
-    assert [turn["line"]["text"] for turn in await console.ask("sandbox")] == [KEY, QUESTION]
+    said = [turn["line"]["text"] for turn in await console.ask("sandbox")]
+    assert said == [KEY, DIET, QUESTION]
 
 
 @pytest.mark.parametrize(("person", "room"), [("Ben", None), ("Owner", None), ("Ana", "family")])
@@ -98,10 +100,10 @@ async def test_a_boot_file_outside_the_workspace_is_left_alone(open_console, tmp
 
 async def test_a_command_is_answered_and_not_recorded(open_console):
     console = await open_console(commands={"enabled": True})
-    await console.say("Ana", KEY)
+    await console.say("Ana", DIET)
     assert "vegetarian" in (await console.say("Ana", "/memory"))["answer"]
     recent = (await console.say("Ana", "hello"))["given"]["context"]["recent"]
-    assert [turn["text"] for turn in recent] == [KEY]
+    assert [turn["text"] for turn in recent] == [DIET]
 
 
 async def test_the_sandbox_is_bounded_and_can_start_over(console, temporary, monkeypatch):

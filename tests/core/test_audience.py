@@ -4,10 +4,12 @@ import random
 import re
 
 import pytest
+from msgspec.structs import replace
 
 from openclaw_memory import Chat
 from openclaw_memory.core.audience import Source, audience_of, readers_of
 from openclaw_memory.core.config.loading import load_config
+from tests.facts.helpers import facts, knowledge, say
 from tests.support import ANA, BEN, OWNER, direct, everything_in, group, texts
 
 BOOT_FILES = ("AGENTS", "lessons", "IDENTITY", "TOOLS", "SOUL", "USER", "HEARTBEAT", "MEMORY")
@@ -101,8 +103,8 @@ async def test_a_room_keeps_its_memory_when_its_id_changes(open_memory):
 class World:
     """Random people and rooms, and who may read what, worked out apart from the product."""
 
-    def __init__(self, rng):
-        self.rng = rng
+    def __init__(self, rng, by_session=False):
+        self.rng, self.by_session = rng, by_session
         self.ids = ["1", "2", "3", "a:b"]
         self.people = [f"{platform}:{id}" for platform in ("tg", "sl") for id in self.ids]
         self.linked = rng.sample(self.people, 2)
@@ -118,7 +120,7 @@ class World:
             "identities": {"pat": self.linked},
             "share": [{"rooms": [self.opened], "with": [self.opened_to]}],
             "flash": {"max_turns": 3},
-        }
+        } | ({"isolation": "session"} if self.by_session else {})
 
     def chat(self):
         pick = self.rng.choice
@@ -141,7 +143,12 @@ class World:
         here, there = (f"{chat.platform}:{chat.chat_id}" for chat in (reader, source))
         if reader.agent != source.agent or source.kind not in ("direct", "group"):
             return False
-        shared = source.kind == "group" and there == self.opened
+        if self.by_session and (
+            reader.session_key != source.session_key
+            or (reader.kind == "group") != (source.kind == "group")
+        ):
+            return False
+        shared = source.kind == "group" and there == self.opened and not self.by_session
         if reader.kind == "group" and reader.chat_id:
             return source.kind == "group" and (here == there or (shared and here == self.opened_to))
         private = reader.kind == "direct" or (reader.kind == "heartbeat" and me in self.owners)
@@ -152,9 +159,13 @@ class World:
         return all(getattr(reader, field) == getattr(source, field) for field in alike)
 
 
+def markers_in(text):
+    return set(re.findall(r"zq\d+qz", text))
+
+
 @pytest.mark.parametrize("seed", range(6))
 async def test_no_marker_is_found_outside_its_audience(open_memory, clock, monkeypatch, seed):
-    world = World(random.Random(seed))
+    world = World(random.Random(seed), by_session=seed >= 5)
     memory = await open_memory(**world.config())
     forms = ["the parcel is {}", "I always prefer the parcel {}", "remember that my parcel is {}"]
     for n in range(150):
@@ -167,14 +178,15 @@ async def test_no_marker_is_found_outside_its_audience(open_memory, clock, monke
 
     async def markers_shown(reader):
         shown = everything_in(await memory.context(reader, "what is my parcel?"))
-        return set(re.findall(r"zq\d+qz", shown))
+        return markers_in(shown)
 
     readers = [world.chat() for _ in range(40)]
     for reader in readers:
         allowed = {marker for marker in world.said if world.may_read(reader, marker)}
         hits = await memory.search(reader, "parcel", limit=1000)
-        assert set(re.findall(r"zq\d+qz", " ".join(hit.text for hit in hits))) == allowed
+        assert markers_in(" ".join(hit.text for hit in hits)) == allowed
         assert await markers_shown(reader) <= allowed
+        assert markers_in(str(await memory.profile(reader))) <= allowed
 
     monkeypatch.setattr("openclaw_memory.store.follower.Follower.can_serve", lambda *_: False)
     from_files = [(reader, marker) for reader in readers for marker in await markers_shown(reader)]
@@ -195,3 +207,64 @@ def test_the_inverse_names_exactly_the_chats_that_read_a_scope(seed, workspace):
     for scope in scopes:
         readers = {it.home for it in audiences if Source(scope) in it.sources((), rooms)}
         assert readers_of(scope, settings, lambda: scopes, dict) == readers
+
+
+HINT = "we baked bread last night {}"
+"""It scores too little to be a fact, and shares no word with `SUPPER`."""
+SUPPER = "what should i cook"
+
+
+@pytest.mark.parametrize("by_session", [False, True])
+@pytest.mark.parametrize("seed", range(2))
+async def test_no_statement_or_burst_is_brought_outside_its_audience(
+    open_memory, clock, seed, by_session
+):
+    world = World(random.Random(seed), by_session)
+    memory, form_of = await open_memory(**world.config()), {}
+    speakers = [world.chat() for _ in range(16)]
+    speakers += [replace(chat, session_key="s3") for chat in speakers]
+    for _ in range(50):
+        chat = world.rng.choice(speakers)
+        # What is said in the same words in two sessions is one fact, with a burst in each.
+        statement = world.rng.choice([HINT, "I'm allergic to {}", "I'm vegetarian"])
+        for form, speaker, role in [
+            ("sorry about typo {}", chat, "user"),
+            (statement, chat, "user"),
+            ("nice weather today {}", world.rng.choice(speakers), "user"),
+            ("noted, ticket {}", chat, "assistant"),
+        ]:
+            world.said[marker := f"zq{len(world.said)}qz"] = (speaker, role)
+            form_of[marker] = form
+            memory.record(speaker, form.format(marker), role=role)
+            clock.advance(seconds=10)
+        clock.advance(minutes=world.rng.choice([1, 60]))
+    await memory.flush()
+
+    recalled, in_profiles = set(), set()
+    for reader in speakers + [world.chat() for _ in range(8)]:
+        allowed = {marker for marker in world.said if world.may_read(reader, marker)}
+        context, profile = await memory.context(reader, SUPPER), await memory.profile(reader)
+        assert markers_in(everything_in(context)) <= allowed
+        assert markers_in(str(profile)) <= allowed
+        recalled |= {form_of[marker] for marker in markers_in(context.recall)}
+        in_profiles |= {form_of[marker] for marker in markers_in(str(profile))}
+    assert recalled >= {HINT, "sorry about typo {}", "noted, ticket {}"}
+    assert in_profiles == {"I'm allergic to {}"}
+
+
+@pytest.mark.parametrize("is_pinned", [False, True])
+async def test_a_fact_brings_no_burst_from_a_session_that_is_isolated(
+    open_memory, clock, is_pinned
+):
+    memory = await open_memory(isolation="session", knowledge={"standing_budget": 0})
+    elsewhere = direct("42", session="b")
+    await say(memory, ANA, "I'm vegetarian", "nice weather today")
+    clock.advance(days=1)
+    await say(memory, elsewhere, "btw I'm vegetarian!", "the secret is in the shed")
+    if is_pinned:
+        knowledge(memory).facts.change(facts(memory, ANA)[0], "pin")
+    context = await memory.context(ANA, SUPPER)
+    assert [hit.text for hit in context.hits] == ["I'm vegetarian", "nice weather today"]
+    shown = everything_in(await memory.context(direct("42", session="c"), SUPPER))
+    assert "secret" not in shown
+    assert "weather" not in shown

@@ -66,7 +66,7 @@ async def test_recall_keeps_to_its_budget(memory):
 
 
 async def test_recall_leaves_out_what_the_caller_has(memory):
-    for id, text in enumerate(["the ferry is at six", "the ferry is late", "which ferry was it?"]):
+    for id, text in enumerate(["the ferry is full", "the ferry is late", "which ferry was it?"]):
         memory.record(ANA, text, id=str(id))
 
     async def recalled(**keywords):

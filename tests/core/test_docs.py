@@ -49,7 +49,7 @@ async def test_the_readme_bot_remembers_after_sigkill(patient, tmp_path, unused_
 
     with subprocess.Popen([sys.executable, "bot.py"], cwd=tmp_path, env=environment) as bot:
         try:
-            await ask(unused_tcp_port, "monday", "The spare key is under the heron statue")
+            await ask(unused_tcp_port, "monday", "The key is under the heron statue")
             while not any("links" in path.parts for path in files_holding(tmp_path, "heron")):
                 await asyncio.sleep(0.05)  # The last thing that the bot's own flush writes.
         finally:

@@ -1,5 +1,20 @@
+from datetime import UTC, datetime
+
 from openclaw_memory.core.records.chat import scope_of
+from openclaw_memory.core.records.events import Message
+from openclaw_memory.facts import gate
 from tests.support import agent_of
+
+WEDNESDAY = datetime(2026, 3, 4, 12, tzinfo=UTC)
+
+
+def found_in(text, after=()):
+    """What the gate finds in a message that follows these."""
+    fields = {"scope": "person:telegram:42", "session": "dm:42", "role": "user", "at": WEDNESDAY}
+    *earlier, message = (
+        Message(id=str(n), text=said, **fields) for n, said in enumerate((*after, text))
+    )
+    return gate.findings(message, earlier, UTC)
 
 
 def knowledge(memory, agent="main"):

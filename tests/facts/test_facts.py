@@ -6,9 +6,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from openclaw_memory import Chat, NotFound
+from openclaw_memory.facts.gate import Finding
 from openclaw_memory.store import follower
 from tests.facts.helpers import boot, contents, facts, knowledge, markdown, say
-from tests.support import ANA, BEN, OWNER, agent_of, direct, everything_in, group, parts, rebuild
+from tests.support import ANA, BEN, OWNER, agent_of, direct, everything_in, group, rebuild
 
 MARCH, JUNE = datetime(2025, 3, 1, tzinfo=UTC), datetime(2025, 6, 1, tzinfo=UTC)
 
@@ -25,40 +26,39 @@ async def test_a_preference_said_three_times_is_one_fact_with_three_sources(memo
 
 @pytest.mark.parametrize("order", [1, -1])
 async def test_the_later_statement_wins_whichever_arrives_first(memory, order):
+    for text, at in [("I love jazz", MARCH), ("I hate jazz", JUNE)][::order]:
+        await say(memory, ANA, text, at=at)
+    context = await memory.context(ANA, "did I ever love jazz?")
+    assert "I hate jazz" in context.boot
+    assert "love" not in context.boot
+    assert "[historical] I love jazz (until 2025-06-01)" in context.recall
+
+
+@pytest.mark.parametrize("order", [1, -1])
+async def test_statements_stand_in_order_of_time_whichever_arrives_first(memory, order):
     for text, at in [("I live in Graz", MARCH), ("I moved to Porto", JUNE)][::order]:
         await say(memory, ANA, text, at=at)
-    context = await memory.context(ANA, "did I ever live in Graz?")
-    assert "Porto" in context.boot
-    assert "Graz" not in context.boot
-    assert "[historical] I live in Graz (until 2025-06-01)" in context.recall
+    assert [line.partition("] ")[2] for line in (await boot(memory, ANA)).splitlines()[-2:]] == [
+        "2025-03-01: I live in Graz",
+        "2025-06-01: I moved to Porto",
+    ]
 
 
 @pytest.mark.parametrize(
     ("old", "new", "current"),
     [
         ("I love coffee", "I hate coffee", None),
-        ("I love coffee", "I don't drink coffee anymore", None),
         ("I'm vegan", "I'm not vegan anymore", None),
-        ("I prefer tea over coffee", "I prefer coffee over tea", None),
-        ("I prefer window seats", "I prefer aisle seats", None),
         ("I prefer tea", "Actually, I prefer coffee", "I prefer coffee"),
-        ("My favourite colour is blue", "My favorite color is green", None),
         ("My locker is 58", "My locker is 61", None),
         ("My locker is 58", "No, it's 59", "My locker is 59"),
         (
-            "My meeting is on Monday",
-            "Sorry, the meeting is on Tuesday",
-            "the meeting is on Tuesday",
+            "My day off is on Mondays",
+            "Sorry, my day off is on Tuesdays",
+            "my day off is on Tuesdays",
         ),
-        ("I have two cats", "I have three cats", None),
-        ("I work at Acme", "I started a new job at Globex", None),
-        ("I moved to Porto", "I no longer live in Porto", None),
-        ("I live in LA", "I live in DC", None),
         ("Call me Al", "Call me Bo", None),
-        ("My pronouns are she/her", "My pronouns are they/them", None),
         ("Always use emojis", "Stop using emojis", None),
-        ("Keep your answers short", "I prefer detailed answers", None),
-        ("Always reply in French", "Always reply in German", None),
         ("I'll send the report by Friday", "I'll send the report by Monday", None),
     ],
 )
@@ -66,6 +66,32 @@ async def test_a_contradiction_supersedes_and_never_overwrites(memory, old, new,
     await say(memory, ANA, old, new)
     assert contents(memory, ANA) == [current or new]
     assert contents(memory, ANA, "historical") == [old]
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        ("I love coffee", "I don't drink coffee anymore"),
+        ("I prefer tea over coffee", "I prefer coffee over tea"),
+        ("I prefer window seats", "I prefer aisle seats"),
+        ("My favourite colour is blue", "My favorite color is green"),
+        ("I have two cats", "I have three cats"),
+        ("I work at Acme", "I started a new job at Globex"),
+        ("I moved to Porto", "I no longer live in Porto"),
+        ("I live in LA", "I live in DC"),
+        ("Keep your answers short", "I prefer detailed answers"),
+        ("Always reply in French", "Always reply in German"),
+    ],
+)
+async def test_a_change_that_the_words_do_not_prove_is_shown_after_what_it_changes(
+    memory, clock, said
+):
+    for text in said:
+        clock.advance(days=1)
+        await say(memory, ANA, text)
+    assert contents(memory, ANA) == list(said)
+    shown = await boot(memory, direct("42", session="later"))
+    assert shown.index(f"2026-03-05: {said[0]}") < shown.index(f"2026-03-06: {said[1]}")
 
 
 @pytest.mark.parametrize(
@@ -80,6 +106,7 @@ async def test_a_contradiction_supersedes_and_never_overwrites(memory, old, new,
         ("My car is a Fiat", "My car is 12 years old"),
         ("Remember box 1 holds cables", "Remember box 2 holds cables"),
         ("I love coffee", "I don't drink coffee after six"),
+        ("My pronouns are she/her", "My pronouns are they/them"),
     ],
 )
 async def test_statements_that_can_both_hold_both_stay(memory, both):
@@ -210,14 +237,14 @@ async def test_a_fact_past_its_expiry_is_not_shown(memory, clock):
 async def test_joined_identities_supersede_each_other_and_part_again(open_memory):
     slack = direct("T1:U8", platform="slack")
     joined = await open_memory(identities={"ben": ["telegram:43", "slack:T1:U8"]})
-    await say(joined, BEN, "I live in Graz", at=MARCH)
-    await say(joined, slack, "I moved to Porto", at=JUNE)
-    assert "Porto" in await boot(joined, BEN)
-    assert "Graz" not in await boot(joined, BEN)
+    await say(joined, BEN, "I love jazz", at=MARCH)
+    await say(joined, slack, "I hate jazz", at=JUNE)
+    assert "hate jazz" in await boot(joined, BEN)
+    assert "love jazz" not in await boot(joined, BEN)
     await joined.close()
     apart = await boot(await open_memory(), BEN)
-    assert "Graz" in apart
-    assert "Porto" not in apart
+    assert "love jazz" in apart
+    assert "hate jazz" not in apart
 
 
 async def test_an_agent_inherits_only_the_owners_standing_facts(open_memory):
@@ -236,24 +263,27 @@ async def test_session_isolation_narrows_facts_too(open_memory):
     assert "jazz" not in everything_in(await memory.context(direct("42", session="b"), "jazz?"))
 
 
-async def test_a_proposal_is_stored_once_and_not_after_its_source_is_forgotten(memory):
+async def test_a_reading_is_stored_once_and_not_after_its_source_is_forgotten(open_memory):
+    memory = await open_memory(knowledge={"extract": False})
     await say(memory, ANA, "Porto is home these days", id="1")
-    store_, api = parts(agent_of(memory)).store, knowledge(memory).facts
-    [message] = store_.journal.read("person:telegram:42")
-    assert api.propose(message, "Ana lives in Porto", by="model").evidence == (message.id,)
-    assert api.propose(message, "Ana lives in Porto", by="model") is None
+    [message] = agent_of(memory).events.by_message_id("person:telegram:42", "1")
+    rereader, found = knowledge(memory).rereader, {message.id: [Finding(text="Porto is home")]}
+    rereader.commit(claims := rereader.claims([message], found, "model", "amends"))
+    assert [fact.evidence for fact in facts(memory, ANA)] == [(message.id,)]
+    assert rereader.claims([message], found, "model", "amends") == []
     await memory.forget(chat=ANA, message_id="1")
-    assert api.propose(message, "Ana lives in Porto", by="model") is None
+    assert rereader.claims([message], found, "model", "amends") == []
+    rereader.commit(claims)  # As when the message is forgotten while a model reads it.
     assert facts(memory, ANA, None) == []
 
 
 async def test_a_facts_history_and_evidence_can_be_read(memory, clock):
-    await say(memory, ANA, "I live in Graz", "I moved to Porto")
+    await say(memory, ANA, "I love jazz", "I hate jazz")
     api, [fact] = knowledge(memory).facts, facts(memory, ANA)
     clock.advance(hours=1)
     api.change(fact, "verify")
     assert [step.action for step in api.history(fact)] == ["earlier", "stated", "verify"]
-    assert [message.text for message in api.evidence(api.get(fact.id[:8]))] == ["I moved to Porto"]
+    assert [message.text for message in api.evidence(api.get(fact.id[:8]))] == ["I hate jazz"]
     with pytest.raises(NotFound):
         api.get("00000000")
 

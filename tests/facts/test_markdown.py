@@ -15,6 +15,7 @@ from openclaw_memory.cli import main
 from openclaw_memory.core.audience import audience_of
 from openclaw_memory.facts.notes import NoteLine
 from openclaw_memory.markdown import blocks, documents
+from openclaw_memory.markdown.displaced import Keeper
 from tests.facts.helpers import boot, contents, facts, knowledge, markdown, say, without_line
 from tests.support import ANA, OWNER, agent_of, files_holding, parts, rebuild
 
@@ -32,16 +33,16 @@ def headings(text):
 
 
 async def test_notes_and_registers_are_laid_out_for_reading(memory, workspace, clock):
-    await say(memory, OWNER, "I still need to renew my passport", "I live in Graz")
+    await say(memory, OWNER, "I still need to renew my passport", "My locker is 58")
     clock.advance(days=1)
     await say(
         memory,
         OWNER,
         "I love jazz",
-        "I still owe Ben a reply",
+        "Remind me to reply to Ben",
         "I'll pay the rent by Friday",
-        "I moved to Porto",
-        "We chose Go because it is small",
+        "My locker is 61",
+        "We decided to use Postgres",
     )
     files = markdown(workspace)
     assert headings(files["memory/2026-03-05.md"]) == [
@@ -56,10 +57,10 @@ async def test_notes_and_registers_are_laid_out_for_reading(memory, workspace, c
     source = facts(memory, OWNER)[-2].evidence[0][:8]
     register = files["memory/registers/facts.md"]
     assert (
-        f"I moved to Porto _(confidence 0.8, last_verified 2026-03-05, evidence {source})_"
+        f"My locker is 61 _(confidence 0.8, last_verified 2026-03-05, evidence {source})_"
         in register
     )
-    assert "[historical] I live in Graz _(2026-03-04 to 2026-03-05" in register
+    assert "[historical] My locker is 58 _(2026-03-04 to 2026-03-05" in register
 
 
 async def test_a_note_is_filed_under_the_local_day(open_memory, workspace, clock):
@@ -190,7 +191,7 @@ def test_broken_utf_16_is_refused_with_the_remedy(tmp_path):
 async def test_a_line_added_inside_our_block_stays_the_persons(memory, file):
     file.write_text(file.read_text().replace("- I love", "- The spare key is with Bea\n- I love"))
     await say(memory, OWNER, "I hate olives")
-    assert file.read_text().endswith(f"{blocks.END}\n- The spare key is with Bea\n\n")
+    assert file.read_text().endswith(f"{blocks.END}\n- The spare key is with Bea\n")
     assert "spare key" in await boot(memory, OWNER)
 
 
@@ -254,15 +255,17 @@ async def test_with_no_database_boot_uses_our_block_only_if_nothing_was_forgotte
     assert "Acme" in str(parts(agent).boot.memory(audience, database_ready=False))
 
 
-async def test_boot_has_two_days_of_notes_and_twenty_lines_of_history(memory, workspace):
+async def test_boot_has_two_days_of_notes_and_the_end_of_the_history(memory, workspace):
     (workspace / "memory").mkdir()
     for name in ("2026-03-02", "2026-03-03", "2026-03-04-trip"):
         (workspace / "memory" / f"{name}.md").write_text(f"Written in {name} <!-- aside -->")
+    (workspace / "memory/HISTORY.md").write_text("".join(f"mine {n}.\n" for n in range(30)))
     lines = [NoteLine(f"event {n}.") for n in range(30)]
     knowledge(memory).notes.add(SCOPE, "history", lines, by="rules")
     await memory.flush()
     shown = await boot(memory, OWNER)
-    assert [n for n in range(30) if f"event {n}." in shown] == list(range(10, 30))
+    assert [n for n in range(30) if f"event {n}." in shown] == [27, 28, 29]
+    assert [n for n in range(30) if f"mine {n}." in shown] == list(range(13, 30))
     assert ["03-02" in shown, "in 2026-03-03" in shown, "trip" in shown] == [False, True, True]
     assert "aside" not in shown
     assert await boot(memory, ANA) == ""
@@ -338,5 +341,5 @@ def test_a_file_caught_empty_in_the_middle_of_a_save_is_not_overwritten(tmp_path
     (path := tmp_path / "MEMORY.md").touch()
     document = documents.Document(path)
     monkeypatch.setattr(documents.time, "sleep", lambda _: path.write_text("Just saved"))
-    assert not document.write("Ours")
+    assert not document.write("Ours", Keeper(tmp_path, tmp_path / "displaced"))
     assert path.read_text() == "Just saved"

@@ -9,9 +9,13 @@ from openclaw_memory_adapters.importers import FORMATS, sort_by_format
 from openclaw_memory_adapters.importers.common import Hints
 from openclaw_memory_adapters.slack import markup as slack
 
+from openclaw_memory.facts import gate
+from openclaw_memory.facts.wording import Wording
+from openclaw_memory.language import acts
 from openclaw_memory.markdown import blocks
 from openclaw_memory.search.sections import passages
 from openclaw_memory.transfer.source import ImportSource
+from tests.facts.helpers import WEDNESDAY, found_in
 from tests.hosts.model_server import OLLAMA
 from tests.hosts.test_framing import NDJSON, answers
 from tests.transfer.exports import bot_chat, said, write
@@ -19,6 +23,14 @@ from tests.transfer.exports import bot_chat, said, write
 FLOODS = pytest.mark.parametrize(
     "fragment", [" ", "\n", "#", "- ", "`", "<", "<@", "<a|", "<!-- ", "[", "_(", "\\", '"']
 )
+FLOODS_OF_TALK = pytest.mark.parametrize(
+    "fragment",
+    [
+        *(" ", "\n", "a", "1.", ", ", ":\n- ", '"', "“a", "```", "> ", "Hi Sam,\n", "记", "🙄"),
+        *("please ", "remember ", "no, ", "haha ", "just kidding ", "don't store ", "call me "),
+    ],
+)
+ACTS = {name: act for name, act in vars(acts).items() if isinstance(act, acts.Act)}
 
 
 def flood(fragment):
@@ -57,3 +69,27 @@ def test_an_export(tmp_path, fragment):
         [(format, files)] = sort_by_format(source.files).items()
         [entry] = FORMATS[format].read(files, Hints())
     assert entry.message.text.endswith("kayak")
+
+
+@FLOODS_OF_TALK
+def test_the_gate(fragment):
+    text = flood(fragment)
+    assert not any("kayak" in it.text for it in found_in(text, after=[text]))
+    assert not any("kayak" in sentence for sentence in gate.sentences_scored(text))
+    assert gate.is_off_the_record(f"{text}. Don't store this.")
+
+
+@FLOODS_OF_TALK
+def test_a_fact_that_is_kept_whatever_it_says(fragment):
+    text = flood(fragment)
+    assert gate.classify(text, WEDNESDAY, UTC).text == text
+    assert Wording.of(text).words[-1] == "kayak"
+
+
+@FLOODS_OF_TALK
+def test_acts(fragment):
+    text = flood(fragment)[-100_000:]  # Each of many patterns is tried at every position.
+    for name, act in ACTS.items():
+        assert not act.is_all_of(text), name
+        assert act.within(text) or not act.opens(text), name
+    assert acts.ROLE_PLAY.within(f"{text}, let's role-play")

@@ -119,11 +119,17 @@ async def test_a_flush_finds_a_lost_scope_and_a_new_one_among_many(
     open_memory, workspace, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(follower, "_SCOPES_PER_LOOK", 1)
-    await say(other := await open_memory(path=tmp_path / "other"), ANA, ["I love the beluga"])
+    await say(
+        other := await open_memory(path=tmp_path / "other"),
+        ANA,
+        ["Remember that my pet is a beluga"],
+    )
     await other.close()
     memory = await open_memory()
     for n in range(20):
-        memory.record(direct(f"1{n:02}"), "I love the walrus" if n == 15 else "hello")
+        memory.record(
+            direct(f"1{n:02}"), "Remember that my pet is a walrus" if n == 15 else "hello"
+        )
     await memory.flush()
     (theirs,) = (tmp_path / "other" / EVENTS).glob("person-*")
     theirs.rename(workspace / EVENTS / theirs.name)
@@ -141,7 +147,9 @@ async def test_a_flush_checks_all_scopes_only_on_a_sign_of_replacement(
     monkeypatch.setattr(follower, "_SCOPES_PER_LOOK", 1)
     memory = await open_memory()
     for n in range(40):
-        memory.record(direct(f"1{n:02}"), "I love the walrus" if n == 35 else "hello")
+        memory.record(
+            direct(f"1{n:02}"), "Remember that my pet is a walrus" if n == 35 else "hello"
+        )
     await memory.flush()
     await memory.flush()
     checked, reseal = set(), FileJournal.reseal

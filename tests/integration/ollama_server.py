@@ -17,7 +17,7 @@ import pytest
 
 from tests.support import free_port
 
-CACHE = Path(__file__).parents[2] / ".cache" / "ollama"
+CACHE = (Path(__file__).parents[2] / ".cache" / "ollama").resolve()
 MODEL = "smollm2-135m"
 
 
@@ -56,7 +56,8 @@ def _start():
             modelfile = CACHE / "Modelfile"
             modelfile.write_text(f"FROM {CACHE / 'weights'}\nPARAMETER num_thread 1\n")
             create = [program, "create", MODEL, "-f", modelfile]
-            subprocess.run(create, env=env, check=True, capture_output=True, timeout=600)
+            made = subprocess.run(create, env=env, capture_output=True, text=True, timeout=600)
+            assert made.returncode == 0, made.stderr[-500:]
     return server
 
 

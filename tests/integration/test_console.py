@@ -96,7 +96,7 @@ async def test_a_newcomer_follows_the_printed_link_and_sees_recall_and_privacy(p
             await expect(part(page, "Recall")).to_contain_text("Empty")
 
         await page.reload()
-        await expect(page.locator(".turn")).to_have_count(4)
+        await expect(page.locator(".turn")).to_have_count(5)
         await button(page, "Start over").click()
         await expect(page.get_by_text("Nothing said yet")).to_be_visible()
     finally:
@@ -125,7 +125,7 @@ async def test_stored_markup_is_text_on_every_screen(page, visit, memory, worksp
         assert await page.locator("#injected, img[src=x]").count() == 0
 
     (workspace / "AGENTS.md").write_text(MARKUP)
-    memory.record(direct(MARKUP, MARKUP), f"I prefer {MARKUP}")
+    memory.record(direct(MARKUP, MARKUP), f"Remember that {MARKUP}")
     memory.record(direct("1", agent=MARKUP), "hello")
     await visit(memory)
     await shows_it_as_text("select")

@@ -8,7 +8,6 @@ import pytest
 from openclaw_memory.core.config.upkeep import LlmSettings
 from openclaw_memory.llm.clients import client_for
 from openclaw_memory.llm.model import ModelError
-from openclaw_memory.upkeep.grounding import supports
 from tests.integration.ollama_server import ollama  # noqa: F401 (a fixture)
 from tests.support import ANA
 from tests.upkeep.models import facts, journalled, only, warm_lines
@@ -62,8 +61,8 @@ async def test_a_missing_model_is_named_as_the_cause(llm, provider):
             await model.check()
 
 
-async def test_warm_is_grounded_whatever_the_model_says(llm, open_memory, workspace, clock):
-    llm["options"] = {"num_predict": 120}
+async def test_warm_only_quotes_whatever_the_model_says(llm, open_memory, workspace, clock):
+    llm["options"] = {"num_predict": 200}
     memory = await open_memory(llm=llm, heartbeat=only("compress"))
     memory.record(ANA, "I moved to Porto in June.")
     memory.record(ANA, "My daughter Mia turns 6 in March.")
@@ -75,11 +74,11 @@ async def test_warm_is_grounded_whatever_the_model_says(llm, open_memory, worksp
     assert warm_lines(workspace)
     for line in warm_lines(workspace):
         (source,) = journalled(workspace, id=line["cites"][0])
-        assert supports(source["text"], "Ana", line["text"])
+        assert line["text"] in source["text"]
 
 
 async def test_every_job_finishes_and_stores_no_invented_fact(llm, open_memory):
-    llm["options"] = {"num_predict": 120}
+    llm["options"] = {"num_predict": 200}
     memory = await open_memory(llm=llm)
     memory.record(ANA, said := "I love jazz. Cello lessons take up my Tuesdays.")
     reports = (await memory.heartbeat())["main"]
@@ -87,4 +86,5 @@ async def test_every_job_finishes_and_stores_no_invented_fact(llm, open_memory):
     assert {report["status"] for report in reports.values()} == {"ok"}
     assert [reports[job]["counts"]["model_calls"] for job in ("consolidate", "self_test")] == [1, 1]
     known = await facts(memory, ANA)
-    assert known and all(supports(said, "Ana", fact.content) for fact in known)
+    assert any("jazz" in fact.content for fact in known)
+    assert all(fact.content in said for fact in known)

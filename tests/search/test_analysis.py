@@ -1,3 +1,5 @@
+import inspect
+import re
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -6,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from openclaw_memory.core.cache import memo
-from openclaw_memory.language import vocabulary
-from openclaw_memory.language.analysis import fold, terms
+from openclaw_memory.language import acts, vocabulary
+from openclaw_memory.language.analysis import fold, fold_in_place, terms
 from openclaw_memory.language.cues import is_negative
 from openclaw_memory.language.dates import find_dates
 from openclaw_memory.language.sentences import sentence_spans
@@ -50,13 +52,16 @@ def test_identifiers_give_their_parts_and_their_whole():
 
 def test_word_lists_are_folded_or_they_would_never_match():
     stemmed = {"related", "framing", "small_talk"}
-    written = [
-        str(value)
+    of_acts = set(re.findall(r"""['"](\w+)['"]""", inspect.getsource(acts)))
+    unfolded = [
+        word
         for data in vocabulary.LANGUAGES.values()
         for key, value in data.items()
         if key not in stemmed and not isinstance(value, bool)
+        for word in re.sub(r"\\[A-Z]", "", str(value)).split()  # \W is a class, and no capital.
+        if (fold_in_place if key in of_acts else fold)(word) != word
     ]
-    assert [word for text in written for word in text.split() if fold(word) != word] == []
+    assert unfolded == []
 
 
 def test_a_key_that_no_language_has_is_an_error():

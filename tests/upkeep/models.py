@@ -8,7 +8,7 @@ from tests.support import agent_of, inside
 
 
 class FakeModel:
-    """`answer` is given the prompt's messages, and returns notes, raw text or an exception."""
+    """`answer` is given the prompt's rows, and returns spans, a whole answer, text or an error."""
 
     name = "fake"
 
@@ -22,12 +22,16 @@ class FakeModel:
             answer = await answer
         if isinstance(answer, Exception):
             raise answer
-        return json.dumps({"notes": answer}) if isinstance(answer, list) else answer
+        answer = {"spans": answer} if isinstance(answer, list) else answer
+        return json.dumps(answer) if isinstance(answer, dict) else answer
 
 
-def note(message, text=None, speaker=None):
-    speaker, text = speaker or message["speaker"], text or message["text"]
-    return {"source": message["number"], "speaker": speaker, "text": text}
+def span(message, quote=None, **labels):
+    return {"n": message["n"], "quote": quote or message["text"], "lasting": 3, **labels}
+
+
+def messages_in(rows):
+    return [row for row in rows if "n" in row]
 
 
 def only(*jobs, **settings):

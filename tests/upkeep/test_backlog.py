@@ -1,7 +1,7 @@
 from datetime import timedelta
 
+from openclaw_memory.facts.fold import FactFold
 from openclaw_memory.facts.snapshots import FactSnapshots
-from openclaw_memory.facts.trust.fold import FactFold
 from tests.support import agent_of, group, parts
 
 

@@ -9,10 +9,11 @@ from aiohttp import web
 from tests.support import ANA
 from tests.upkeep.models import only, warm_lines
 
-NOTES = json.dumps({"notes": [{"source": 1, "speaker": "Ana", "text": "Ana moved to Porto"}]})
+TOLD = "I moved to Porto last week"
+SPANS = json.dumps({"spans": [{"n": 1, "quote": "moved to Porto", "lasting": 3}]})
 
 
-def reply(provider, content=NOTES, reason="stop"):
+def reply(provider, content=SPANS, reason="stop"):
     message = {"role": "assistant", "content": content}
     if provider == "ollama":
         return web.json_response({"message": message, "done": True, "done_reason": reason})
@@ -30,7 +31,7 @@ def compress_with(aiohttp_server, open_memory, clock):
         url = f"http://127.0.0.1:{server.port}{suffix}"
         llm = {"provider": provider, "url": url, "model": "m", **llm}
         memory = await open_memory(llm=llm, heartbeat=only("compress"))
-        memory.record(ANA, "I moved to Porto last week")
+        memory.record(ANA, TOLD)
         clock.advance(days=7)
         return (await memory.heartbeat())["main"]["compress"]["counts"]
 
@@ -48,14 +49,14 @@ async def test_ollama_is_told_not_to_stream_think_or_truncate(compress_with, wor
     (body,) = bodies
     assert (body["stream"], body["think"], body["truncate"]) == (False, False, False)
     assert body["options"]["num_ctx"] == 8192 and body["format"]["type"] == "object"
-    assert [(x["text"], x["by"]) for x in warm_lines(workspace)] == [("Ana moved to Porto", "m")]
+    assert [(x["text"], x["by"]) for x in warm_lines(workspace)] == [(TOLD, "m")]
 
 
 @pytest.mark.parametrize("suffix", ["", "/", "/v1", "/v1/"])
 async def test_an_openai_server_gets_its_key(compress_with, workspace, monkeypatch, suffix):
     async def handler(request):
         assert request.headers["Authorization"] == "Bearer made-up"
-        return reply("openai", f"```json\n{NOTES}\n```")
+        return reply("openai", f"```json\n{SPANS}\n```")
 
     monkeypatch.setenv("TEST_LLM_KEY", "made-up")
     await compress_with(handler, "openai", suffix, api_key_env="TEST_LLM_KEY")

@@ -58,7 +58,7 @@ def test_a_new_team_is_healthy_and_its_costs_are_shown(cli, workspace):
     assert "Nothing needs mending" in cli("doctor")
 
 
-def test_doctor_says_what_an_encoder_adds_until_there_is_one(cli, workspace, tmp_path):
+def test_doctor_says_what_an_encoder_adds_until_there_is_one(cli, workspace, tmp_path, faults):
     cli("init")
     assert "when no word is shared" in cli("doctor")
     configure(workspace, f"[embeddings]\nmodel = {json.dumps(str(tmp_path))}")

@@ -8,7 +8,7 @@ from openclaw_memory.core.records.events import Message
 from openclaw_memory.llm.model import ModelError
 from openclaw_memory.upkeep import compress, distil
 from tests.support import ANA, direct, group
-from tests.upkeep.models import FakeModel, journalled, note, only, warm_lines
+from tests.upkeep.models import FakeModel, journalled, only, span, warm_lines
 
 NEWS = ["The boiler check is on 3 May.", "lol ok", "Is the shop open?", "Mia won 2 medals in Graz."]
 
@@ -71,7 +71,7 @@ async def test_turns_put_off_in_flash_are_summarised_once_later(open_memory, wor
 
 
 async def test_a_restart_and_a_rebuild_redo_nothing(open_memory, workspace, clock):
-    model = FakeModel(lambda messages: [note(messages[0])])
+    model = FakeModel(lambda messages: [span(messages[0], lasting=1)])
     memory = await open_memory(model=model)
     tell(memory, NEWS * 2)
     await beat(memory)
@@ -90,11 +90,12 @@ async def test_unsupported_lines_are_dropped_and_counted(open_memory, workspace,
     def answer(messages):
         lisbon, mia = messages
         return [
-            note(lisbon, "Alice moved to Lisbon"),
-            note(mia, "Alice turned 6"),
-            note(mia, "Mia turns 6", speaker="Alice"),
-            note(lisbon, "Alice turned 6"),
-            {"source": 9, "speaker": "Bob", "text": "Mia turns 6"},
+            span(lisbon, "moved to Lisbon"),
+            span(lisbon, "Alice moved to Lisbon"),
+            span(mia, "turns 6"),
+            span(mia, "I turn 6"),
+            span(lisbon, "Mia turns 6"),
+            span({"n": 9}, "Mia turns 6"),
         ]
 
     memory = await open_memory(model=FakeModel(answer))
@@ -102,7 +103,8 @@ async def test_unsupported_lines_are_dropped_and_counted(open_memory, workspace,
     memory.record(group("g", "2", "Bob"), "My daughter Mia turns 6 in March")
     clock.advance(days=7)
     assert (await beat(memory))["model_unsupported"] == 4
-    assert texts(workspace) == ["Alice moved to Lisbon"]
+    assert texts(workspace) == ["I moved to Lisbon", "My daughter Mia turns 6 in March"]
+    assert {line["by"] for line in warm_lines(workspace)} == {"fake"}
 
 
 @pytest.mark.parametrize(
@@ -112,10 +114,10 @@ async def test_unsupported_lines_are_dropped_and_counted(open_memory, workspace,
         (ModelError("cut_off", ""), "cut_off"),
         ("", "malformed"),
         (None, "malformed"),
-        ('{"notes": [{"source": 1, "spea', "malformed"),
-        ('{"notes": ["boiler"]}', "malformed"),
-        (json.dumps({"type": "object", "properties": {"notes": {}}}), "malformed"),
-        ([{"source": 1, "speaker": "Ana", "text": "Ana is a dentist"}], "unsupported"),
+        ('{"spans": [{"n": 1, "quo', "malformed"),
+        ('{"spans": ["boiler"]}', "malformed"),
+        (json.dumps({"type": "object", "properties": {"spans": {}}}), "malformed"),
+        ([{"n": 1, "quote": "Ana is a dentist"}], "unsupported"),
     ],
 )
 async def test_rules_take_over_from_a_bad_answer(open_memory, workspace, clock, answer, counted):
@@ -156,7 +158,7 @@ async def test_an_edit_during_the_models_call_wins(open_memory, workspace, clock
         if "3 May" in messages[0]["text"]:
             memory.record(ANA, "The boiler check is on 9 May.", id="1", edited_at=clock.now)
             await memory.flush()
-        return [note(messages[0])]
+        return [span(messages[0], lasting=1)]
 
     memory = await open_memory(model=FakeModel(answer))
     memory.record(ANA, NEWS[0], id="1")

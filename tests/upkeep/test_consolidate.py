@@ -1,7 +1,7 @@
 import asyncio
 
-from tests.support import ANA, BEN, OWNER, direct, everything_in, files_holding, group
-from tests.upkeep.models import FakeModel, facts, journalled, note, only, run_job, text_of
+from tests.support import ANA, BEN, OWNER, direct, everything_in, files_holding
+from tests.upkeep.models import FakeModel, journalled, only, run_job, span, text_of
 
 PASSPORT = "I still need to renew my passport"
 
@@ -66,32 +66,9 @@ async def test_open_loops_are_carried_forward_until_they_close(memory, workspace
     assert PASSPORT in text_of(checkpoints, "*.md").partition("Open loops")[2]
 
     clock.advance(hours=1)
-    memory.record(OWNER, "I renewed my passport")
+    memory.record(OWNER, "I have finally renewed my passport, that is done")
     await run_job(memory, "consolidate")
     assert PASSPORT not in text_of(workspace, "2026-03-07.md") + text_of(checkpoints, "*.md")
-
-
-async def test_a_models_facts_need_their_own_speakers_words(open_memory):
-    def answer(messages):
-        cello, mia, question = messages
-        return [
-            note(cello, "Cello lessons take up Alice's Tuesdays"),
-            note(mia, "Bob turns 6 in March"),
-            note(mia, "Mia turns 6 in March", speaker="Alice"),
-            note(cello, "Alice is a dentist"),
-            note(question),
-        ]
-
-    memory = await open_memory(model=FakeModel(answer))
-    memory.record(alice := group("g", "1", "Alice"), "Cello lessons take up my Tuesdays")
-    memory.record(alice, "Alice adores cello", role="assistant")
-    memory.record(bob := group("g", "2", "Bob"), "Little Mia turns 6 in March")
-    memory.record(bob, "Is sailing a good hobby?")
-    counts = await run_job(memory, "consolidate")
-
-    assert (counts["proposed_facts"], counts["model_unsupported"]) == (1, 3)
-    (fact,) = await facts(memory, alice)
-    assert (fact.subject, fact.by, len(fact.evidence)) == ("telegram:1", "fake", 1)
 
 
 async def test_what_is_forgotten_while_the_model_thinks_stays_forgotten(open_memory, workspace):
@@ -100,7 +77,7 @@ async def test_what_is_forgotten_while_the_model_thinks_stays_forgotten(open_mem
     async def answer(messages):
         thinking.set()
         await resume.wait()
-        return [note(message) for message in messages]
+        return [span(message, keys=["zanzibar"]) for message in messages if "n" in message]
 
     memory = await open_memory(model=FakeModel(answer))
     memory.record(ANA, "Cello lessons with Zanzibar take up 2 of my evenings", id="1")

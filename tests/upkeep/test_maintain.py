@@ -58,12 +58,13 @@ async def test_stale_and_expired_facts_are_archived_and_the_rest_listed(memory, 
 
 
 async def test_a_hand_written_line_that_disagrees_is_listed_and_left(memory, workspace):
-    written = "# Mine\n\n- I live in Graz\n- I love jazz\n- The roof is new\n"
+    written = "# Mine\n\n- My locker is 58\n- I live in Graz\n- I love jazz\n- The roof is new\n"
     (workspace / "MEMORY.md").write_text(written)
+    memory.record(OWNER, "Remember that my locker is 61")
     memory.record(OWNER, "I moved to Porto")
     memory.record(OWNER, "I love jazz")
     assert (await run_job(memory, "maintain"))["disagreements"] == 1
-    assert "I moved to Porto" in report(workspace).partition("Disagreements <")[2]
+    assert "my locker is 61" in report(workspace).partition("Disagreements <")[2]
     assert written in (workspace / "MEMORY.md").read_text()
 
 

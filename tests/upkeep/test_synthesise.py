@@ -4,7 +4,7 @@ import pytest
 
 from openclaw_memory.facts.notes import NoteLine
 from tests.support import ANA, OWNER, everything_in
-from tests.upkeep.models import FakeModel, facts, knowledge, note, run_job, text_of
+from tests.upkeep.models import FakeModel, facts, knowledge, run_job, span, text_of
 
 NOTES = """\
 # Tuesday
@@ -64,11 +64,15 @@ async def test_a_line_that_recurs_is_promoted(memory, workspace):
 
 
 async def test_a_model_may_choose_lines_but_not_write_them(open_memory, workspace):
-    model = FakeModel(lambda lines: [note(lines[0], "The stopcock is"), note(lines[1], "I ski")])
+    model = FakeModel(lambda lines: [span(lines[0], "Spare key is"), span(lines[1], "I ski")])
     memory = await open_memory(model=model, owners=["telegram:1"])
-    write_note(workspace, "2026-03-03", "- The stopcock is behind the fridge\n- Ate some figs\n")
+    write_note(
+        workspace,
+        "2026-03-03",
+        "- Spare key is with the neighbour\n- Ate some figs\n",
+    )
     assert (await run_job(memory, "synthesise"))["model_unsupported"] == 1
-    assert await contents(memory) == ["The stopcock is behind the fridge"]
+    assert await contents(memory) == ["Spare key is with the neighbour"]
 
 
 async def test_an_older_note_does_not_undo_a_correction(memory, workspace):
@@ -111,21 +115,21 @@ async def test_a_few_facts_from_a_year_ago_stay_in_boot(memory, workspace, clock
         assert all(text in shown for text in told) and "gate" not in shown
 
 
-async def test_only_as_many_are_demoted_as_make_room_and_they_keep_their_dates(open_memory, clock):
+async def test_true_facts_that_boot_has_no_room_for_are_neither_demoted_nor_archived(
+    open_memory, clock
+):
     memory = await open_memory(owners=["telegram:1"], knowledge={"standing_budget": 60})
-    told = ["My boat is called Puffin", "My locker is 58", "I collect stamps", "I have two cats"]
+    told = ["I play the oboe", "I work as a nurse in Leeds", "I collect stamps", "I have two cats"]
     for day, text in enumerate(told):
         memory.record(OWNER, text, at=clock.now - timedelta(days=365 - day))
-    dates = [fact.updated for fact in await facts(memory, OWNER)]
-    await memory.heartbeat()
+    before = await facts(memory, OWNER, "active")
+    assert [fact.content for fact in before] == told
+    assert len(await memory.profile(OWNER)) < len(told)
+    for _ in range(2):
+        await memory.heartbeat()
+        clock.advance(days=91)
 
-    after = await facts(memory, OWNER, "active")
-    assert [fact.content for fact in after if fact.working] == [told[1], told[3]]
-    assert [fact.updated for fact in after] == dates
-
-    clock.advance(days=91)
-    await memory.heartbeat()
-    assert await contents(memory, "archived") == [told[0], told[2]]
+    assert await facts(memory, OWNER) == before
     assert "stamps" in everything_in(await memory.context(OWNER, "what do I collect?"))
     assert "fact" in [hit.kind for hit in await memory.search(OWNER, "stamps")]
 
@@ -147,29 +151,22 @@ async def test_what_a_person_demoted_does_not_return_with_a_mention(memory, cloc
     assert await run_job(memory, "synthesise") == {}
 
 
-async def test_what_stops_mattering_leaves_a_full_boot_and_can_return(
-    open_memory, workspace, clock
-):
-    memory = await open_memory(owners=["telegram:1"], knowledge={"standing_budget": 90})
-    for text in (
-        "I love jazz",
-        "My boat is called Puffin",
-        "My locker is 58",
-        "My bike is a Brompton",
-    ):
-        memory.record(OWNER, text)
-    knowledge(memory).facts.change((await facts(memory, OWNER))[2], "pin")
+async def test_an_open_loop_that_goes_cold_is_demoted_and_can_return(memory, workspace, clock):
+    for thing in ("paint the boat", "empty the locker", "service the bike"):
+        memory.record(OWNER, f"Remind me to {thing}")
+    memory.record(OWNER, "I love jazz")
+    knowledge(memory).facts.change((await facts(memory, OWNER))[1], "pin")
     clock.advance(days=15)
     memory.record(OWNER, "Where can a bike be serviced?")
     assert await run_job(memory, "synthesise") == {"demoted": 1}
     working = (workspace / "MEMORY.md").read_text()
-    assert "Puffin" not in working and all(word in working for word in ("jazz", "58", "Brompton"))
-    assert "Puffin" in (await memory.context(OWNER, "what is my boat called?")).recall
+    assert "boat" not in working and all(word in working for word in ("jazz", "locker", "bike"))
+    assert "paint the boat" in (await memory.context(OWNER, "what about the boat?")).recall
 
     clock.advance(days=1)
-    memory.record(OWNER, "Can the boat take six people?")
+    memory.record(OWNER, "Which paint suits a boat?")
     assert await run_job(memory, "synthesise") == {"promoted": 1}
-    assert "Puffin" in (workspace / "MEMORY.md").read_text()
+    assert "boat" in (workspace / "MEMORY.md").read_text()
 
 
 async def test_twenty_of_our_lessons_stay_and_the_rest_are_archived(memory, workspace, clock):
@@ -186,6 +183,9 @@ async def test_twenty_of_our_lessons_stay_and_the_rest_are_archived(memory, work
 @pytest.mark.parametrize(
     "code",
     [
+        "npm run build",
+        "- git push origin main",
+        "- docker compose up",
         "`npm run build`",
         "    npm run build",
         "    - npm run build",
@@ -197,7 +197,7 @@ async def test_twenty_of_our_lessons_stay_and_the_rest_are_archived(memory, work
         "| step | command |\n|---|---|\n| build | npm run build |",
     ],
 )
-async def test_what_markdown_marks_as_no_prose_is_no_decision(memory, workspace, code):
+async def test_what_is_no_prose_is_no_decision(memory, workspace, code):
     write_note(
         workspace, "2026-03-03", f"## Decisions\n\n{code}\n\n- Backups go to the attic server"
     )

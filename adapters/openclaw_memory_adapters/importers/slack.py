@@ -15,6 +15,7 @@ from openclaw_memory_adapters.core.events import session_key
 from openclaw_memory_adapters.importers import common
 from openclaw_memory_adapters.importers.common import Entry, File, Found, Hints, time_of
 from openclaw_memory_adapters.slack.markup import blocks_text, plain_text
+from openclaw_memory_adapters.slack.wire import Profile
 
 _CONVERSATION_LISTS = ("channels.json", "groups.json", "mpims.json", "dms.json")
 _USER_LISTS = ("org_users.json", "users.json")
@@ -24,11 +25,6 @@ _SPEECH = (None, "bot_message", "file_comment", "file_share", "me_message", *_BR
 _SLACKBOT = "USLACKBOT"
 
 
-class _Profile(Struct):
-    display_name: str | None = None
-    real_name: str | None = None
-
-
 class _User(Struct):
     id: str
     team_id: str | None = None
@@ -36,7 +32,7 @@ class _User(Struct):
     real_name: str | None = None
     is_bot: bool | None = False
     is_stranger: bool | None = False
-    profile: _Profile | None = None
+    profile: Profile | None = None
 
 
 class _Listing(Struct):
@@ -58,7 +54,7 @@ class _Record(Struct, gc=False):
     ts: str | float | None = None
     subtype: str | None = None
     user: str | None = None
-    user_profile: _Profile | None = None
+    user_profile: Profile | None = None
     team: str | None = None
     user_team: str | None = None
     bot_id: str | None = None
@@ -195,12 +191,12 @@ class _Workspace:
         return id in (self._hints.bot, _SLACKBOT) or bool(user and user.is_bot)
 
     def _name(self, user: str | None, record: _Record) -> str | None:
-        profile = record.user_profile or _Profile()
+        profile = record.user_profile or Profile()
         return self._names.get(user or "") or profile.real_name or record.username
 
 
 def _name_of(user: _User) -> str:
-    profile = user.profile or _Profile()
+    profile = user.profile or Profile()
     return profile.display_name or profile.real_name or user.real_name or user.name or user.id
 
 

@@ -41,7 +41,7 @@ class _Installation(Struct):
     is_bot: bool = True
 
 
-class _Profile(Struct):
+class Profile(Struct):
     display_name: str | None = None
     real_name: str | None = None
 
@@ -71,7 +71,7 @@ class _Message(Struct):
     user: str | None = None
     user_team: str | None = None
     team: str | None = None
-    user_profile: _Profile | None = None
+    user_profile: Profile | None = None
     parent_user_id: str | None = None
     bot_id: str | None = None
     app_id: str | None = None

@@ -22,6 +22,9 @@ Action = Literal[
 ]  # fmt: skip
 
 OPEN_KINDS = ("commitment", "open_loop")
+REMARKS = ("request", "one_off", "done")
+FLOOR = 0.42
+"""A statement that scores less is no fact. It is only a hint, which recall may follow."""
 _TITLE_CHARS = 60
 
 
@@ -38,7 +41,7 @@ class Claim(BaseEvent, kw_only=True, tag="claim"):
     importance: int = 3
     confidence: float = 0.8
     slot: str | None = None
-    """What it gives the value of, where a person has only one: `home`, `employer`."""
+    """What it gives the value of, where a person has only one: `call me`."""
     verbatim: bool = False
     """It is a slice of the message that it cites, and counts only while that holds."""
     correction: bool = False
@@ -47,6 +50,23 @@ class Claim(BaseEvent, kw_only=True, tag="claim"):
     topic: str | None = None
     due: datetime | None = None
     expires: datetime | None = None
+    score: float | None = None
+    """How lasting it is, from 0 to 1. None if it is kept whatever it says."""
+    subjects: tuple[str, ...] = ()
+    about: str | None = None
+    """The name of the other person, pet or project that it is about."""
+    keys: tuple[str, ...] = ()
+    """Other words of requests that it bears on. They are searched, and never shown."""
+    change: bool = False
+    """It seems to tell of an end or a new value."""
+    follows: bool = False
+    """It goes on from the sender's message before it."""
+    retracts: str | None = None
+    """The message whose statements it takes back."""
+    reader: str = ""
+    """The encoder or model that scored it, if one did."""
+    rereads: str | None = None
+    """The claim whose place it takes, and whose id its fact keeps."""
 
 
 class Mark(BaseEvent, kw_only=True, tag="mark"):
@@ -121,6 +141,12 @@ class Fact(Struct, frozen=True, kw_only=True):
     expires: datetime | None = None
     supersedes: bool = False
     superseded_by: str | None = None
+    score: float = 1.0
+    subjects: tuple[str, ...] = ()
+    about: str | None = None
+    keys: tuple[str, ...] = ()
+    change: bool = False
+    follows: bool = False
 
     @property
     def title(self) -> str:

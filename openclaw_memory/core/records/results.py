@@ -35,6 +35,21 @@ class Hits(list[Hit]):
     mode: Literal["keywords", "hybrid"] = "keywords"
 
 
+class Statement(Struct, frozen=True, kw_only=True):
+    """One line of a person's profile."""
+
+    id: str
+    """The short id that `forget` and the tools accept."""
+    kind: str
+    text: str
+    group: str
+    """The heading that it stands under: a subject, or someone's name."""
+    at: datetime
+    pinned: bool = False
+    evidence: list[Hit] = []
+    """The messages in which it was said."""
+
+
 class Turn(Struct, frozen=True, kw_only=True):
     role: str
     text: str

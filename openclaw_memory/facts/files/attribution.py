@@ -13,7 +13,6 @@ from openclaw_memory.facts.notes import Notes
 from openclaw_memory.facts.snapshots import LinkedScopes
 from openclaw_memory.markdown import blocks, provenance
 from openclaw_memory.markdown.documents import Document
-from openclaw_memory.store import ledger
 
 _NEIGHBOURS = 5
 
@@ -24,14 +23,14 @@ _DrawnFrom = tuple[Sequence[str], LinkedScopes]
 class Attribution:
     def __init__(self, facts: Facts, notes: Notes) -> None:
         self._facts, self._notes, self._snapshots = facts, notes, facts.snapshots
-        self._database, self._layout = facts.store.database, facts.store.layout
+        self._store, self._layout = facts.store, facts.store.layout
 
     def edits(
         self, documents: Iterable[Document], linked: LinkedScopes, current: Mapping[str, list[str]]
     ) -> dict[str, list[Event]]:
         """By scope. The files are these scopes', and `current` has the ids of its revisions now."""
         events = defaultdict[str, list[Event]](list)
-        if self._facts.settings.journal.url is not None:
+        if not self._store.takes_hand_edits:
             return events
         own = {self._layout.whose(scope, linked) for scope in linked}
         documents = [document for document in documents if document.parsed.has_block]
@@ -52,10 +51,9 @@ class Attribution:
 
     def _remembered(self, document: Document) -> list[str]:
         query = "SELECT ids FROM revisions WHERE path = ? AND revision = ?"
-        with self._database.read() as db:
-            key = (self._layout.from_workspace(document.path), document.parsed.revision)
-            row = db.execute(query, key).fetchone()
-        return str(row[0]).split() if row else []
+        name = self._layout.from_workspace(document.path)
+        rows = self._store.database.rows(query, name, document.parsed.revision)
+        return str(rows[0][0]).split() if rows else []
 
     def _sources(
         self, document: Document, drawn: Sequence[str], others: Sequence[Document]
@@ -68,8 +66,8 @@ class Attribution:
             above = set(document.path.parents)
             near = nlargest(_NEIGHBOURS, others, lambda it: len(above & set(it.path.parents)))
             ids = [line.id for other in near for line in other.parsed.lines]
-        with self._database.read() as db:
-            events = (event for id in set(ids) for event in ledger.by_prefix(db, id))
+        with self._store.snapshot():
+            events = (event for id in set(ids) for event in self._store.by_prefix(id))
             found = tuple(sorted({e.scope for e in events if isinstance(e, Claim | Note)}))
         sources: list[_DrawnFrom] = [(found, found)] if found else []
         for scope in found:

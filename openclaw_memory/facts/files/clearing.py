@@ -5,19 +5,17 @@ from contextlib import suppress
 from pathlib import Path
 from sqlite3 import Connection
 
+from msgspec import json
+
 from openclaw_memory.core import disk
 from openclaw_memory.core.config.settings import Settings
 from openclaw_memory.core.layout import Layout
 from openclaw_memory.core.records.events import Event
 from openclaw_memory.facts.files.attribution import Attribution
-from openclaw_memory.facts.files.placement import (
-    Placement,
-    files_of_nobody,
-    scopes_with_pages,
-)
+from openclaw_memory.facts.files.placement import Placement, files_of_nobody, scopes_with_pages
 from openclaw_memory.markdown.displaced import Keeper
 from openclaw_memory.markdown.documents import Document
-from openclaw_memory.store.database import generation
+from openclaw_memory.store.database import generation, read_meta, write_meta
 from openclaw_memory.store.store import Store
 
 NOBODY = ""
@@ -37,7 +35,8 @@ class Clearing:
         """If the files were drawn under other settings, or unknown ones, note what is to do."""
         layout, now = self._layout, Placement.of(self._layout, self._settings)
         with self._store.database.read() as db:
-            if (was := Placement.drawn_under(db)) == now:
+            stored = read_meta(db, "placement")
+            if (was := json.decode(stored, type=Placement) if stored else None) == now:
                 return False
             began, scopes = generation(db), scopes_with_pages(db)
         layout.remember_drive()
@@ -49,7 +48,7 @@ class Clearing:
                 db.executemany("DELETE FROM pages WHERE scope = ?", [(NOBODY,), *stale])
                 db.executemany("UPDATE knowledge SET drawn = -1 WHERE scope = ?", stale)
                 self.note(db, strays)
-                now.record(db)
+                write_meta(db, "placement", json.encode(now).decode())
         return True
 
     @staticmethod
@@ -59,9 +58,8 @@ class Clearing:
 
     def clear(self, began: str) -> list[OSError]:
         """Returns the failures. Those files are tried again next time."""
-        with self._store.database.read() as db:
-            query = "SELECT path FROM pages WHERE scope = ? AND stamp = ''"
-            names = [name for (name,) in db.execute(query, (NOBODY,))]
+        query = "SELECT path FROM pages WHERE scope = ? AND stamp = ''"
+        names = [name for (name,) in self._store.database.rows(query, NOBODY)]
         failures, documents, done = list[OSError](), dict[str, Document](), list[str]()
         for name in names:
             try:
@@ -94,7 +92,7 @@ class Clearing:
         for scope, events in edits.items():
             self._store.commit(scope, events)
         if edits:
-            self._store.journal.sync()
+            self._store.make_durable()
 
     def _record(self, done: Sequence[str], stamps: Mapping[str, str]) -> None:
         """An editor may save a file again, so its row stays, unless a person chose its name."""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from openclaw_memory.core.records.chat import AGENT_SCOPE
 from openclaw_memory.markdown import provenance
-from openclaw_memory.markdown.boot_files import Text
+from openclaw_memory.markdown.boot_files import FileText
 from openclaw_memory.store.store import Store
 
 
@@ -15,7 +15,7 @@ class BlockCurrency:
     def __init__(self, store: Store, redraw: Callable[[str], None]) -> None:
         self._store, self._layout, self._redraw = store, store.layout, redraw
 
-    def of_boot_file(self, name: str, file: Text) -> bool:
+    def of_boot_file(self, name: str, file: FileText) -> bool:
         """Its block is the agent's, as in lessons.md, or the owner's if `[boot]` names theirs."""
         if name == "lessons.md" or name.startswith("shared/"):
             return self._holds([AGENT_SCOPE])
@@ -27,7 +27,7 @@ class BlockCurrency:
         owners = sorted(self._layout.owner_scopes)
         return not owners or self._holds(owners)
 
-    def of_memory(self, file: Text, folder: Path, linked: Sequence[str]) -> bool:
+    def of_memory(self, file: FileText, folder: Path, linked: Sequence[str]) -> bool:
         """Whether MEMORY.md's block is theirs, of this journal, and newer than any erasure."""
         layout, journal = self._layout, self._store.journal
         own = [scope for scope in linked if layout.markdown(scope) == folder]

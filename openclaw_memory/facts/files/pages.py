@@ -13,34 +13,24 @@ from openclaw_memory.core.layout import Layout
 from openclaw_memory.core.records.base import short_id
 from openclaw_memory.core.records.chat import AGENT_SCOPE, PERSON
 from openclaw_memory.core.records.facts import OPEN_KINDS, Fact, Note
-from openclaw_memory.facts.selection import by_priority
+from openclaw_memory.facts import profile
+from openclaw_memory.facts.fold import REQUESTS
+from openclaw_memory.facts.profile import by_priority
 from openclaw_memory.facts.snapshots import NO_FACTS, FactSnapshot
-from openclaw_memory.facts.trust.fold import REQUESTS
 from openclaw_memory.language.deadlines import describe
 from openclaw_memory.markdown.blocks import Sections, line
 
 MAX_LINES, MAX_WORDS = 100, 1500
-_FRAME_LINES, _FRAME_WORDS = 16, 50
+_FRAME_LINES, _FRAME_WORDS = 3, 80
 """What the markers and headings of MEMORY.md can take."""
 _HISTORY_LINES = 500
-_RECENT_CORRECTIONS = 5
 _CURRENT_LINES = 10
 _FACTS_PER_DAY = _HISTORICAL_PER_REGISTER = 300
 _EVIDENCE_SHOWN = 3
 _LINES_CACHED = 20_000
 
-_WORKING = ("Priorities", "Preferences", "Facts", "Decisions", "Open loops", "Recent corrections")
-_WORKING_SECTION = {
-    "rule": "Preferences",
-    "preference": "Preferences",
-    "fact": "Facts",
-    "decision": "Decisions",
-    "commitment": "Priorities",
-    "open_loop": "Open loops",
-}
 _DAILY = ("Current", "Decisions", "Corrections", "Commitments", "Open loops", "Notes")
 _DAILY_SECTION = {"decision": "Decisions", "commitment": "Commitments", "open_loop": "Open loops"}
-_in_order = attrgetter("created", "seq", "scope")
 _notes_in_order = attrgetter("at", "seq", "scope")
 
 _Group = tuple[Literal["working", "register", "archive", "staging", "day", "page", "year"], str]
@@ -181,7 +171,7 @@ class Pages:
 
     def _draw(self, group: _Group) -> Iterator[Page]:
         kind, name = group
-        facts = sorted(self._facts.get(group, {}).values(), key=_in_order)
+        facts = sorted(self._facts.get(group, {}).values(), key=profile.in_order)
         notes = sorted(self._notes.get(group, {}).values(), key=_notes_in_order)
         if kind == "working":
             yield from self._working_memory([fact for fact in facts if fact.working])
@@ -196,8 +186,9 @@ class Pages:
             yield self._other(name, notes)
         elif kind == "register":
             past = [fact for fact in facts if fact.status == "historical"]
-            current = self._cited(fact for fact in facts if fact.status != "historical")
-            sections = [("", current), ("History", self._cited(past[-_HISTORICAL_PER_REGISTER:]))]
+            current = profile.grouped(fact for fact in facts if fact.status != "historical")
+            sections = [(heading, self._cited(its)) for heading, its in current.items()]
+            sections.append(("History", self._cited(past[-_HISTORICAL_PER_REGISTER:])))
             path = self._folder / "memory" / "registers" / f"{name}.md"
             yield Page(path, name.replace("-", " ").capitalize(), sections, is_watched=True)
         elif kind == "archive":
@@ -209,22 +200,13 @@ class Pages:
 
     def _working_memory(self, facts: Sequence[Fact]) -> Iterator[Page]:
         lines = {fact.id: self._line(fact, "dated") for fact in facts}
-        words, shown = MAX_WORDS - _FRAME_WORDS, set[str]()
-        for fact in by_priority(facts):
-            if (
-                len(shown) < MAX_LINES - _FRAME_LINES
-                and (cost := len(lines[fact.id].split())) <= words
-            ):
-                shown.add(fact.id)
-                words -= cost
-        kept = [fact for fact in facts if fact.id in shown]
-        corrections = [f.id for f in kept if _corrects(f) and f.kind not in OPEN_KINDS]
-        sections: dict[str, list[str]] = {heading: [] for heading in _WORKING}
-        for fact in kept:
-            is_recent = fact.id in corrections[-_RECENT_CORRECTIONS:]
-            heading = "Recent corrections" if is_recent else _WORKING_SECTION[fact.kind]
-            sections["Priorities" if fact.pinned else heading].append(lines[fact.id])
-        yield Page(self._folder / "MEMORY.md", "Memory", list(sections.items()), is_watched=True)
+        words, rows = MAX_WORDS - _FRAME_WORDS, MAX_LINES - _FRAME_LINES
+        kept = profile.chosen(facts, lambda fact: len(lines[fact.id].split()), words)
+        while len(kept) + 2 * len(groups := profile.grouped(kept)) > rows:
+            kept = profile.chosen(kept, lambda _: 1, rows - 2 * len(groups))
+        shown = {fact.id for fact in kept}
+        sections = [(name, [lines[fact.id] for fact in its]) for name, its in groups.items()]
+        yield Page(self._folder / "MEMORY.md", "Memory", sections, is_watched=True)
         overflow = [text for id, text in lines.items() if id not in shown]
         yield Page(self._archive / "overflow.md", "Overflow from MEMORY.md", [("", overflow)])
 
@@ -239,7 +221,7 @@ class Pages:
         if day in self._latest[-1:]:
             active = self._facts.get(_WORKING_GROUP, {}).values()
             still_open = (f for f in active if f.kind in OPEN_KINDS and self._day(f.created) < day)
-            current = by_priority(sorted(still_open, key=_in_order))[:_CURRENT_LINES]
+            current = by_priority(sorted(still_open, key=profile.in_order))[:_CURRENT_LINES]
             sections["Current"] += (self._line(fact, "dated") for fact in current)
         is_filed = date.fromisoformat(day) < self._known.filed_before
         folder = self._archive / day[: len("YYYY-MM")] if is_filed else self._folder / "memory"

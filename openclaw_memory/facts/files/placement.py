@@ -4,14 +4,13 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from sqlite3 import Connection
 
-from msgspec import Struct, json
+from msgspec import Struct
 
 from openclaw_memory.core import disk
 from openclaw_memory.core.config.settings import Settings
 from openclaw_memory.core.layout import Layout
 from openclaw_memory.core.records.chat import AGENT_SCOPE, PERSON
 from openclaw_memory.facts.files.pages import retired_lessons
-from openclaw_memory.store.database import read_meta, write_meta
 
 _BY_SCOPE = ("reports", "checkpoints")
 _Naming = Callable[[Path], Path]
@@ -33,14 +32,6 @@ class Placement(Struct, frozen=True):
         drive = layout.from_root(layout.archive_drive) if layout.archive_drive else None
         reachable = frozenset(layout.from_root(it) for it in layout.drives() if it.is_dir())
         return cls(layout.owner_scopes, layout.host_markdown, joined, drive, reachable)
-
-    @classmethod
-    def drawn_under(cls, db: Connection) -> "Placement | None":
-        stored = read_meta(db, "placement")
-        return json.decode(stored, type=cls) if stored else None
-
-    def record(self, db: Connection) -> None:
-        write_meta(db, "placement", json.encode(self).decode())
 
     def unsettled(self, db: Connection, was: "Placement | None") -> set[str]:
         """The scopes whose pages must be drawn afresh."""

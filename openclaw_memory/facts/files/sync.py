@@ -8,7 +8,7 @@ from hashlib import sha256
 from itertools import product
 from pathlib import Path
 from sqlite3 import Connection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from openclaw_memory.core import disk
 from openclaw_memory.core.cache import MB, SizedCache
@@ -24,9 +24,9 @@ from openclaw_memory.facts.files.clearing import (
     remove_leftovers,
 )
 from openclaw_memory.facts.files.pages import Page, Pages
+from openclaw_memory.facts.fold import TOPICS
 from openclaw_memory.facts.notes import Notes
 from openclaw_memory.facts.snapshots import FactSnapshot, LinkedScopes
-from openclaw_memory.facts.trust.fold import TOPICS
 from openclaw_memory.markdown import blocks, provenance
 from openclaw_memory.markdown.documents import Document
 from openclaw_memory.store import seals
@@ -40,6 +40,7 @@ _DROP_OLD_REVISIONS = """
 DELETE FROM revisions WHERE rowid IN
 (SELECT rowid FROM revisions WHERE path = ? ORDER BY rowid DESC LIMIT -1 OFFSET 30)
 """
+_PAGES_AFTER = "SELECT scope, path, stamp FROM pages WHERE (scope, path) > (?, ?) LIMIT ?"
 _NO_FILE = str(None)
 _ABSENT = "absent"
 """The stamp of a page whose archive drive is away. It is drawn when the drive is back."""
@@ -131,9 +132,7 @@ class MarkdownSync:
             "SELECT scope, path, stamp FROM pages INDEXED BY watched_pages "
             "WHERE scope = ? AND watched"
         )
-        with self._store.database.read() as db:
-            pages = [page for scope in scopes for page in db.execute(query, (scope,))]
-        if touched := [(scope, name) for scope, name, was in pages if self._differs(name, was)]:
+        if touched := self._touched_among(self._of_each(query, scopes)):
             self._touched.extend(touched)
             documents = map(Document, {self._path(name) for _, name in touched})
             for scope, events in self._attribution.edits(documents, tuple(scopes), {}).items():
@@ -141,23 +140,22 @@ class MarkdownSync:
 
     def look_at_all(self) -> None:
         """Have every page drawn again whose file was touched. It opens none of them."""
-        if touched := self._touched_among(self._pages_after(("", ""), -1)):
+        if touched := self._touched_among(self._store.database.rows(_PAGES_AFTER, "", "", -1)):
             with self._store.file_lock():
                 self._mark_all(touched)
 
     def _sweep(self) -> None:
         """The same, looking at a few each time."""
-        rows = self._pages_after(self._swept_to, _PAGES_PER_SWEEP)
+        rows = self._store.database.rows(_PAGES_AFTER, *self._swept_to, _PAGES_PER_SWEEP)
         self._swept_to = rows[-1][:2] if len(rows) == _PAGES_PER_SWEEP else ("", "")
         touched = self._touched_among(rows)
         touched.update(self._touched.pop() for _ in range(len(self._touched)))
         if touched:
             self._mark_all(touched)
 
-    def _pages_after(self, key: tuple[str, str], limit: int) -> list[tuple[str, str, str]]:
-        query = "SELECT scope, path, stamp FROM pages WHERE (scope, path) > (?, ?) LIMIT ?"
+    def _of_each(self, query: str, scopes: Iterable[str]) -> list[Any]:
         with self._store.database.read() as db:
-            return db.execute(query, (*key, limit)).fetchall()
+            return [row for scope in scopes for row in db.execute(query, (scope,))]
 
     def _touched_among(self, rows: Iterable[tuple[str, str, str]]) -> set[tuple[str, str]]:
         return {(scope, name) for scope, name, was in rows if self._differs(name, was)}
@@ -220,11 +218,8 @@ class MarkdownSync:
                 return False
             self._record(db, linked, known, written, wanted)
             self._drop_names(db, linked, paths.keys() - wanted.keys())
-        drawing.state, drawing.touched, drawing.size = (
-            self._state(linked, known),
-            set(),
-            2 * known.size(),
-        )
+        drawing.state, drawing.touched = self._state(linked, known), set()
+        drawing.size = 2 * known.size()
         self._drawings.put(linked, drawing)
         return not edits.keys() <= set(linked)
 
@@ -249,14 +244,13 @@ class MarkdownSync:
         """Differs after an erasure, a rebuild, or a drawing or sweep by another process."""
         query = "SELECT scope, drawn, erased FROM knowledge WHERE scope = ?"
         with self._store.database.read() as db:
-            rows = [row for scope in linked for row in db.execute(query, (scope,))]
+            rows = self._of_each(query, linked)
             is_overtaken = drawn and any(at > drawn.cursors.get(scope, 0) for scope, _, at in rows)
             return None if is_overtaken else (generation(db), rows)
 
     def _holds_erased(self, linked: LinkedScopes) -> bool:
         query = "SELECT 1 FROM knowledge WHERE scope = ? AND erased > max(drawn, 0)"
-        with self._store.database.read() as db:
-            return any(db.execute(query, (scope,)).fetchone() for scope in linked)
+        return bool(self._of_each(query, linked))
 
     def _scrub(self, linked: LinkedScopes, replaced: Iterable[Path]) -> None:
         """Leave no earlier copy of a page, not even one that a power cut would bring back."""
@@ -277,7 +271,7 @@ class MarkdownSync:
             known = self._snapshots.known(linked)
             drawing.seals = {scope: seals.of(db, scope) for scope in linked}
             query = "SELECT scope, erased FROM knowledge WHERE scope = ?"
-            erased = dict(row for scope in linked for row in db.execute(query, (scope,)))
+            erased = dict(self._of_each(query, linked))
         wanted = {}
         for pages in drawing.folders:
             last_erasure = sum(erased.get(scope, 0) for scope in pages.scopes)

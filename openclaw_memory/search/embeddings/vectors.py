@@ -147,6 +147,17 @@ class VectorSearch:
         cosines: Floats = np.einsum("ij,j->i", vectors, query if other is None else _unit(other))
         return (cosines - baseline) / (1 - baseline)
 
+    def of_messages(self, ids: Sequence[str]) -> dict[str, float]:
+        query = (
+            "SELECT id, vector FROM events INDEXED BY events_by_id CROSS JOIN vectors "
+            f"USING (scope, seq) WHERE id {_IN_LIST} AND space = ?"
+        )
+        blobs = dict(self._db.execute(query, (json.encode(ids).decode(), self._embedding.space)))
+        rows = _unit(_matrix(list(blobs.values())).astype(np.float32)) if blobs else None
+        return (
+            {} if rows is None else dict(zip(blobs, self.similarities(rows).tolist(), strict=True))
+        )
+
     def _blobs(self, readable: Readable, positions: Indexes) -> dict[int, bytes]:
         space = self._embedding.space
         if not readable.source:

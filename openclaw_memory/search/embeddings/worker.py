@@ -4,7 +4,9 @@ import asyncio
 import time
 import weakref
 from collections import deque
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,8 +20,8 @@ from openclaw_memory.search.corpus import HeldCorpus
 from openclaw_memory.search.embeddings import vectors
 from openclaw_memory.search.embeddings.local import DEFAULT_MODEL, LocalEmbedder
 from openclaw_memory.search.embeddings.protocol import Embedder, Embedding, Refused, Vectors
-from openclaw_memory.store import ledger
 from openclaw_memory.store.database import Database, generation
+from openclaw_memory.store.queries import Queries
 
 _MOST_CHARS = 2000
 _PER_STEP = 32
@@ -34,6 +36,11 @@ _UNRELATED = [
     "She plays the cello beautifully.",
     "Our invoice total looks wrong to me.",
 ]
+
+
+Embed = Callable[[list[str]], Awaitable[list[Vectors | None]]]
+Read = Callable[[Sequence[Message], str, Embed], Awaitable[None]]
+"""Given the turns that are being embedded, the name of the vectors' space, and the model."""
 
 
 def embedder_for(settings: EmbeddingSettings, lane: Lane) -> Embedder:
@@ -89,14 +96,14 @@ class EmbeddingWorker:
             self._rest_until = time.monotonic() + _REST_SECONDS
         return None
 
-    async def run(self) -> None:
+    async def run(self, read: Read | None) -> None:
         retry, tidied = _FIRST_RETRY, False
         self._loop = asyncio.get_running_loop()
         while True:
             self._news.clear()
             with self._guard("embedding") as attempt:
                 await self._calibrate()
-                while await self._embed_messages() | await self._embed_passages():
+                while await self._embed_messages(read) | await self._embed_passages():
                     retry, self._error = _FIRST_RETRY, None
                 if not tidied:
                     await self._lane.run(self._drop_other_spaces)
@@ -113,7 +120,7 @@ class EmbeddingWorker:
 
     def health(self) -> dict[str, Any]:
         with self._database.read() as db:
-            counts, messages = vectors.counts(db), ledger.count_messages(db)
+            counts, messages = vectors.counts(db), Queries(self._database).count_messages()
         # A process that has not asked the model yet does not know its size.
         mine = (space for space in counts if space.rpartition("/")[0] == self._embedder.model)
         embedded = counts.get(self._space or next(mine, ""), 0)
@@ -156,7 +163,14 @@ class EmbeddingWorker:
                 return [None]
             return await self._embed_each(texts[:half]) + await self._embed_each(texts[half:])
 
-    async def _embed_messages(self) -> bool:
+    async def _embed_new(
+        self, known: Mapping[str, Vectors | None], texts: list[str]
+    ) -> list[Vectors | None]:
+        new = [text for text in texts if text not in known]
+        known = {**known, **dict(zip(new, await self._embed_each(new), strict=True))}
+        return [known[text] for text in texts]
+
+    async def _embed_messages(self, read_again: Read | None) -> bool:
         space = self._space
 
         def read() -> tuple[str, dict[str, tuple[int, list[Event]]]]:
@@ -176,7 +190,11 @@ class EmbeddingWorker:
         read_from, work = await self._lane.run(read)
         if work:
             turns = [e for _, events in work.values() for e in events if isinstance(e, Message)]
-            rows = await self._embed_each(list(map(_as_said, turns)))
+            texts = list(map(_as_said, turns))
+            rows = await self._embed_each(texts)
+            if read_again and turns:  # First, so that a message with a vector has been read too.
+                known = dict(zip(texts, rows, strict=True))
+                await read_again(turns, space, partial(self._embed_new, known))
             await self._lane.run(write)
         return bool(work)
 

@@ -4,7 +4,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TypeVar
 
-from msgspec import MsgspecError, Struct, json
+from msgspec import Struct, json
 
 from openclaw_memory.core import disk
 from openclaw_memory.core.records.events import Message, Summary
@@ -73,11 +73,8 @@ class LinkMeta(TierFile, kw_only=True):
 
 def load(path: Path, kind: type[T]) -> T | None:
     """None if the file is missing or unusable: it is a view, and will be drawn again."""
-    try:
-        content = json.decode(path.read_bytes(), type=kind)
-    except (OSError, MsgspecError, ValueError, RecursionError):
-        return None
-    return content if content.format == FORMAT else None
+    content = disk.load(path, kind)
+    return content if content and content.format == FORMAT else None
 
 
 def store(path: Path, content: TierFile) -> None:

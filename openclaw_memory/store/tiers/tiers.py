@@ -106,11 +106,11 @@ class Tiers:
             with self._store.database.read() as db:
                 if not is_built(db):
                     return
-                sessions = self.sessions(db)
+                sessions = self._sessions()
                 relink = not self._links.is_whole()
                 checked = int(read_meta(db, "sessions_checked") or 0)
                 lacking = sessions if relink else self._lacking_files(sessions, checked)
-                damaged = [s for s in lacking if ledger.last_turns(db, *s, limit=1)]
+                damaged = [s for s in lacking if self._store.last_turns(*s, limit=1)]
             if relink:
                 self._links.compact(afresh=True)
             elif self._links.is_worth_compacting():
@@ -125,26 +125,23 @@ class Tiers:
             with self._store.file_lock():
                 self._links.compact()
 
-    def sessions(self, db: Connection) -> list[SessionId]:
-        return db.execute("SELECT scope, session FROM sessions").fetchall()
+    def flash(self, scope: str, session: str) -> list[Message]:
+        """The session's newest turns: its Flash file, and whatever is not yet saved in it.
 
-    def flash(self, db: Connection, scope: str, session: str) -> list[Message]:
-        """The session's newest turns: its Flash file, and whatever is not yet saved in it."""
-        row = db.execute(
-            "SELECT changed, revised, drawn FROM sessions WHERE scope = ? AND session = ?",
-            (scope, session),
-        ).fetchone()
-        if row is None:
+        Ask inside a snapshot.
+        """
+        query = "SELECT changed, revised, drawn FROM sessions WHERE scope = ? AND session = ?"
+        if not (rows := self._store.database.rows(query, scope, session)):
             return []
-        changed, revised, drawn = row
+        [(changed, revised, drawn)] = rows
         caps = self._settings.flash
         saved = self._files(scope, session).flash() if drawn >= revised else None
         if saved is None or saved.cursor < drawn:
-            turns = ledger.last_turns(db, scope, session, caps.max_turns)
+            turns = self._store.last_turns(scope, session, caps.max_turns)
             if turns and drawn >= changed:
                 self._damaged.append((scope, session))
         elif saved.cursor < changed:
-            unsaved = ledger.last_turns(db, scope, session, caps.max_turns, after=saved.cursor)
+            unsaved = self._store.last_turns(scope, session, caps.max_turns, after=saved.cursor)
             turns = sorted(saved.turns + unsaved, key=attrgetter("at", "seq"))
         else:
             turns = saved.turns
@@ -181,6 +178,9 @@ class Tiers:
             self._paid_off_at = max(self._paid_off_at, began) + cost
         return entries
 
+    def _sessions(self) -> list[SessionId]:
+        return self._store.database.rows("SELECT scope, session FROM sessions")
+
     def _files(self, scope: str, session: str) -> SessionFiles:
         return SessionFiles(self._store.layout.session(scope, session))
 
@@ -192,7 +192,7 @@ class Tiers:
 
     def _draw(self, db: Connection, scope: str, session: str) -> tuple[Flash, list[Week]]:
         caps = self._settings.flash
-        turns = within_flash(ledger.last_turns(db, scope, session, caps.max_turns), caps)
+        turns = within_flash(self._store.last_turns(scope, session, caps.max_turns), caps)
         of_session = "scope = ?1 AND type = 'summary' AND session = ?2"
         lines = ledger.select(
             db,
@@ -213,7 +213,7 @@ class Tiers:
         with self._store.database.read() as db:
             if read_meta(db, "tiers"):
                 return
-            began, sessions = generation(db), self.sessions(db)
+            began, sessions = generation(db), self._sessions()
         self._links.compact(afresh=True)
         self._remove_orphans(sessions)
         with self._store.database.write() as db:

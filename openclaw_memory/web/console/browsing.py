@@ -12,7 +12,7 @@ from openclaw_memory.core.records.chat import AGENT_SCOPE, PERSON, ROOM
 from openclaw_memory.core.records.events import Message
 from openclaw_memory.core.records.facts import CONSENT_SCOPE, Fact
 from openclaw_memory.core.records.results import Hit
-from openclaw_memory.facts.selection import by_priority
+from openclaw_memory.facts.profile import by_priority
 from openclaw_memory.operator import Holdings
 
 Standing = Literal["active", "staged", "past"]

@@ -15,12 +15,12 @@ from openclaw_memory.core.records.facts import Action
 from openclaw_memory.memory import Memory
 from openclaw_memory.operator import Holdings, Operator
 from openclaw_memory.web.access import add_routes
-from openclaw_memory.web.bodies import decode, json_response
+from openclaw_memory.web.bodies import json_response, read
 from openclaw_memory.web.console import browsing
 from openclaw_memory.web.console.history import Histories, messages_by_day
 from openclaw_memory.web.console.pages import page_routes
 from openclaw_memory.web.console.preview import chat_in, preview
-from openclaw_memory.web.console.sandbox import Line, Sandbox
+from openclaw_memory.web.console.sandbox import Sandbox, TypedLine
 
 _Key = Annotated[str, Meta(min_length=1, max_length=20_000, pattern=r"^[^\ud800-\udfff]*$")]
 
@@ -56,7 +56,7 @@ class _Preview(_Text, kw_only=True):
 
 
 class _Say(_Ask, kw_only=True):
-    line: Line
+    line: TypedLine
 
 
 class _One(_Ask, kw_only=True):
@@ -80,23 +80,23 @@ class _Health(_Ask, kw_only=True):
 
 
 _A = TypeVar("_A", bound=_Ask)
-_T = TypeVar("_T")
 
 
 def add_console(app: web.Application, memory: Memory) -> None:
     """Serve the console at `/`."""
     console = _Console(memory)
+    held = console.in_thread
     add_routes(app, page_routes(), opened_by="anyone")
     routes = [
         _route("agents", _Ask, console.agents),
-        _route("scopes", _Scopes, console.scopes),
-        _route("scope", _InScope, console.scope),
-        _route("messages", _InScope, console.messages),
-        _route("facts", _Facts, console.facts),
+        _route("scopes", _Scopes, held(lambda h, a: browsing.scopes(h, a.containing, a.offset))),
+        _route("scope", _InScope, held(lambda h, a: browsing.scope(h, a.scope))),
+        _route("messages", _InScope, held(lambda h, a: browsing.messages(h, a.scope, a.offset))),
+        _route("facts", _Facts, held(lambda h, a: browsing.facts(h, a.scope, a.shelf, a.offset))),
         _route("search", _Text, console.search),
-        _route("fact", _One, console.fact),
-        _route("fact/edit", _Edit, console.edit),
-        _route("fact/change", _Change, console.change),
+        _route("fact", _One, held(lambda h, a: browsing.fact_in_full(h, h.facts.get(a.id)))),
+        _route("fact/edit", _Edit, held(_edit)),
+        _route("fact/change", _Change, held(_change)),
         _route("forget", _Forget, console.forget),
         _route("preview", _Preview, console.preview),
         _route("sandbox", _Ask, console.sandbox),
@@ -112,11 +112,19 @@ def _route(name: str, shape: type[_A], answer: Callable[[_A], Awaitable[object]]
     """Always a POST, so that no name or search is in an address that something might log."""
 
     async def handle(request: web.Request) -> web.Response:
-        response = json_response(await answer(decode(await request.read() or b"{}", shape)))
+        response = json_response(await answer(await read(request, shape)))
         response.headers[hdrs.CACHE_CONTROL] = "no-store"
         return response
 
     return web.post(f"/api/admin/console/{name}", handle)
+
+
+def _edit(held: Holdings, ask: _Edit) -> object:
+    return browsing.fact_in_full(held, held.facts.edit(held.facts.get(ask.id), ask.text))
+
+
+def _change(held: Holdings, ask: _Change) -> object:
+    return browsing.fact_in_full(held, held.facts.change(held.facts.get(ask.id), ask.action))
 
 
 class _Console:
@@ -132,49 +140,27 @@ class _Console:
         await asyncio.wait([sampling])
         await asyncio.gather(*(sandbox.clear() for sandbox in self._sandboxes.values()))
 
+    def in_thread(
+        self, work: Callable[[Holdings, _A], object]
+    ) -> Callable[[_A], Awaitable[object]]:
+        return lambda ask: self._operator.call(ask.agent, lambda held: work(held, ask))
+
     async def agents(self, ask: _Ask) -> object:
         names = await self._operator.names()
         return [{"name": name, "enabled": self._memory.settings(name).enabled} for name in names]
 
-    async def scopes(self, ask: _Scopes) -> object:
-        return await self._call(ask, lambda h: browsing.scopes(h, ask.containing, ask.offset))
-
-    async def scope(self, ask: _InScope) -> object:
-        return await self._call(ask, lambda h: browsing.scope(h, ask.scope))
-
-    async def messages(self, ask: _InScope) -> object:
-        return await self._call(ask, lambda h: browsing.messages(h, ask.scope, ask.offset))
-
-    async def facts(self, ask: _Facts) -> object:
-        return await self._call(ask, lambda h: browsing.facts(h, ask.scope, ask.shelf, ask.offset))
-
     async def search(self, ask: _Text) -> object:
         hits = await self._operator.search(ask.agent, ask.text, browsing.PAGE, explain=True)
-        return await self._call(ask, lambda h: [browsing.located(h, hit) for hit in hits])
-
-    async def fact(self, ask: _One) -> object:
-        return await self._call(ask, lambda h: browsing.fact_in_full(h, h.facts.get(ask.id)))
-
-    async def edit(self, ask: _Edit) -> object:
-        def edit(held: Holdings) -> object:
-            return browsing.fact_in_full(held, held.facts.edit(held.facts.get(ask.id), ask.text))
-
-        return await self._call(ask, edit)
-
-    async def change(self, ask: _Change) -> object:
-        def change(held: Holdings) -> object:
-            return browsing.fact_in_full(
-                held, held.facts.change(held.facts.get(ask.id), ask.action)
-            )
-
-        return await self._call(ask, change)
+        return await self._operator.call(
+            ask.agent, lambda h: [browsing.located(h, hit) for hit in hits]
+        )
 
     async def forget(self, ask: _Forget) -> object:
         report = await self._operator.forget(ask.agent, ask.id, dry_run=ask.dry_run)
         return {"erased": report.erased, "remaining": report.remaining}
 
     async def preview(self, ask: _Preview) -> object:
-        chat = await self._call(ask, lambda h: chat_in(h, ask.scope, ask.sender))
+        chat = await self._operator.call(ask.agent, lambda h: chat_in(h, ask.scope, ask.sender))
         return await preview(self._memory, chat, ask.text)
 
     async def sandbox(self, ask: _Ask) -> object:
@@ -205,9 +191,6 @@ class _Console:
             )
             answer |= await operator.jobs(ask.agent)
         return answer
-
-    async def _call(self, ask: _Ask, work: Callable[[Holdings], _T]) -> _T:
-        return await self._operator.call(ask.agent, work)
 
     async def _sandbox(self, ask: _Ask) -> Sandbox:
         name = (await self._operator.traffic(ask.agent)).agent  # Raises unless it exists.

@@ -35,7 +35,7 @@ _COPIED_SETTINGS: dict[str, Any] = {
 _Name = Annotated[str, Meta(max_length=60, pattern=r"\S")]
 
 
-class Line(Struct, frozen=True, forbid_unknown_fields=True):
+class TypedLine(Struct, frozen=True, forbid_unknown_fields=True):
     """What the operator typed. The person named Owner is the owner."""
 
     person: _Name
@@ -52,8 +52,8 @@ class Withheld(Struct, frozen=True):
     room: str | None
 
 
-class Turn(Struct, frozen=True, kw_only=True):
-    line: Line
+class Trial(Struct, frozen=True, kw_only=True):
+    line: TypedLine
     stored: str | None = None
     """The text as it was kept, after cleaning and redaction."""
     given: Given | None = None
@@ -67,14 +67,14 @@ class Sandbox:
     """It has an agent's recall settings and boot files, and exists from its first message."""
 
     def __init__(self, operator: Operator, agent: str) -> None:
-        self.turns: list[Turn] = []
+        self.turns: list[Trial] = []
         self._operator, self._agent = operator, agent
         self._sessions: Counter[str] = Counter()
         self._memory: Memory | None = None
         self._cleanup = AsyncExitStack()
         self._lock = asyncio.Lock()
 
-    async def say(self, line: Line) -> Turn:
+    async def say(self, line: TypedLine) -> Trial:
         async with self._lock:
             if len(self.turns) >= MAX_TURNS:
                 raise InvalidInput(f"the sandbox holds {MAX_TURNS} messages; start over to go on")
@@ -107,10 +107,10 @@ class Sandbox:
                 with suppress(FileNotFoundError, IsADirectoryError):
                     disk.replace(copy, disk.read_text(source, boot.max_file_bytes).encode())
 
-    async def _take(self, memory: Memory, line: Line) -> Turn:
+    async def _take(self, memory: Memory, line: TypedLine) -> Trial:
         chat, operator = self._chat(line), Operator(memory)
         if (answer := await memory.command(chat, line.text)) is not None:
-            return Turn(line=line, answer=answer)
+            return Trial(line=line, answer=answer)
         given = await preview(memory, chat, line.text)
         matches = await operator.search("main", line.text, explain=True)
         withheld = await operator.call("main", lambda held: _withheld(held, chat, matches))
@@ -121,7 +121,7 @@ class Sandbox:
         before = await operator.call("main", facts)
         memory.record(chat, line.text)
         await memory.flush()
-        return Turn(
+        return Trial(
             line=line,
             stored=sanitise(line.text, operator.settings("main")),
             given=given,
@@ -129,7 +129,7 @@ class Sandbox:
             learned=sorted(await operator.call("main", facts) - before),
         )
 
-    def _chat(self, line: Line) -> Chat:
+    def _chat(self, line: TypedLine) -> Chat:
         name, room = line.person.strip(), line.room and line.room.strip().casefold()
         place = f"room:{room}" if room else f"direct:{name.casefold()}"
         self._sessions[place] += line.new_session

@@ -10,6 +10,7 @@ import pytest
 
 from openclaw_memory import Unavailable
 from openclaw_memory.core.records.base import event_id
+from openclaw_memory.core.records.events import Message
 from openclaw_memory.journal.protocol import read_all
 from openclaw_memory.store import follower
 from tests.integration.postgres.server import binaries
@@ -148,7 +149,7 @@ async def test_replies_go_on_while_the_database_is_away(replica, postgres, fault
         for n in range(5):
             context = await a.context(ANA, QUESTION)
             assert context.degraded
-            assert "zanzibar" in context.recall
+            assert "zanzibar" in context.boot + context.recall
             assert a.record(ANA, f"waiting {n}")
         with pytest.raises(Unavailable, match="PostgreSQL cannot be reached"):
             await a.flush()
@@ -218,7 +219,8 @@ async def test_a_restart_under_load_loses_and_doubles_nothing(
         await memory.flush()
 
     journal = journal_at(url)
-    stored = [t for scope in journal.changes(None)[0] for t in texts(read_all(journal, scope))]
+    events = (event for scope in journal.changes(None)[0] for event in read_all(journal, scope))
+    stored = texts(event for event in events if isinstance(event, Message))
     assert sorted(stored) == sorted(sent)
     for memory in replicas:
         with closing(sqlite3.connect(memory.workspace / ".openclaw/memory/memory.db")) as db:

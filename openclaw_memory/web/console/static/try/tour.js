@@ -1,4 +1,4 @@
-// Four messages that show remembering and the privacy rule.
+// Four steps that show remembering and the privacy rule.
 
 import { h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
@@ -7,31 +7,36 @@ const STEPS = [
   {
     title: "Ana tells the bot",
     about: "In her direct chat",
-    line: { person: "Ana", text: "I'm vegetarian. The spare key is under the blue flowerpot." },
+    lines: [
+      { person: "Ana", text: "The key is under the blue flowerpot." },
+      { person: "Ana", text: "I'm vegetarian." },
+    ],
   },
   {
     title: "It remembers",
     about: "In a new session",
-    line: { person: "Ana", text: "Where did I leave the spare key?", new_session: true },
+    lines: [{ person: "Ana", text: "Where did I leave the key?", new_session: true }],
   },
   {
     title: "Ben is not told",
     about: "In his direct chat",
-    line: { person: "Ben", text: "Where does Ana keep her spare key?" },
+    lines: [{ person: "Ben", text: "Where did Ana leave the key?" }],
   },
   {
     title: "Nor is a room",
     about: "Even if Ana asks",
-    line: { person: "Ana", room: "family", text: "Remind me, where is my spare key?" },
+    lines: [{ person: "Ana", room: "family", text: "Remind me, where is my key?" }],
   },
 ];
 
 /** A step that is clicked early first takes those before it, which it depends on. */
 export function tour(turns, { say, select }) {
-  const taken = STEPS.map(({ line }) => turns.find((turn) => turn.line.text === line.text));
+  const turnOf = (line) => turns.find((turn) => turn.line.text === line.text);
+  const taken = STEPS.map(({ lines }) => turnOf(lines.at(-1)));
   const steps = STEPS.map(({ title, about }, place) => {
-    const owed = STEPS.slice(0, place + 1).filter((_, earlier) => !taken[earlier]);
-    const onclick = () => (taken[place] ? select(taken[place]) : say(owed.map(({ line }) => line)));
+    const due = STEPS.slice(0, place + 1).flatMap(({ lines }) => lines);
+    const owed = due.filter((line) => !turnOf(line));
+    const onclick = () => (taken[place] ? select(taken[place]) : say(owed));
     const state = taken[place] ? ".done" : taken.indexOf(undefined) === place ? ".next" : "";
     const mark = h("span.mark", taken[place] ? icon("check") : `${place + 1}`);
     const words = h("span", h("strong", title), h("span.hint", about));

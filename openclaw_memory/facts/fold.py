@@ -4,15 +4,14 @@ The result depends only on the events and their order in time, so it is the same
 an import in any order, or an erasure.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from datetime import date, datetime, timedelta
-from functools import lru_cache
+from datetime import date, datetime
 from typing import Any
 
 from msgspec.structs import replace
 
 from openclaw_memory.core.records.facts import (
+    FLOOR,
     OPEN_KINDS,
     Claim,
     Fact,
@@ -22,9 +21,9 @@ from openclaw_memory.core.records.facts import (
     Mark,
     Note,
 )
-from openclaw_memory.facts.trust.meaning import Meaning, completes, contradicts
-from openclaw_memory.facts.trust.slots import stated_sort, thing_changed, with_value
-from openclaw_memory.facts.trust.speaker import Speaker, meaning_for, meaning_of_fact
+from openclaw_memory.facts.speaker import Speaker, wording_of
+from openclaw_memory.facts.wording import Wording, with_value
+from openclaw_memory.language import scorer
 
 TOPICS: dict[Kind, str] = {
     "preference": "preferences",
@@ -40,7 +39,9 @@ _REQUESTS_TO_STICK = 3
 _REQUESTS_WATCHED = 500
 ONE_OFF = "one_off"
 """The `by` of a note that records a correction meant for one occasion."""
-_JUST_SAID = timedelta(minutes=15)
+_HINTS_KEPT = 2000
+_UNSCORED, _PER_IMPORTANCE = 0.85, 0.15
+"""The score of what a person, a tool or an earlier version chose to keep."""
 _SURE = 0.95
 _ENDINGS = {
     "archive": ("archived", "stale"),
@@ -60,10 +61,12 @@ class FactFold:
         self.archived_notes: set[str] = set()
         self.fact_of: dict[str, str] = {}
         """Each claim's fact."""
+        self.hints: dict[str, Fact] = {}
+        """The newest statements that scored too little to be facts."""
         self.filed_before = date.min
         self.events = 0
-        self._person, self._cap = lru_cache(10_000)(person), cap
-        self._speakers: defaultdict[object, Speaker] = defaultdict(Speaker)
+        self._person, self._cap = person, cap
+        self._speakers: dict[object, Speaker] = {}
         self._slots: dict[str, str] = {}
         self._would_replace: dict[str, str] = {}
 
@@ -81,35 +84,85 @@ class FactFold:
             self.filed_before = max(self.filed_before, event.before)
 
     def _claim(self, claim: Claim) -> None:
-        speaker = self._speakers[self._person(claim.sender)]
-        meaning = meaning_for(claim.text, claim.name)
-        if claim.kind == "done":
-            for task in self._sharing_words(speaker, meaning):
-                if task.kind in OPEN_KINDS and completes(meaning, meaning_of_fact(task)):
-                    self._end(task, claim.at, "done")
-        elif claim.kind == "one_off" and (corrected := self._just_said(speaker, claim)):
-            text = with_value(corrected.content, claim.text)
-            cites = (*corrected.evidence[-1:], *claim.cites)
-            revised = replace(
-                claim, text=text, kind=corrected.kind, replaces=corrected.id, cites=cites
-            )
-            self._state(speaker, revised, meaning_for(text, claim.name))
-        elif claim.kind == "one_off" and (updated := self._updated(speaker, claim, meaning)):
-            due = claim.due if updated.kind in OPEN_KINDS else None
-            revised = replace(
-                claim,
-                kind=updated.kind,
-                importance=updated.importance,
-                replaces=updated.id,
-                due=due,
-            )
-            self._state(speaker, revised, meaning)
-        elif claim.kind in ("request", "one_off"):
-            self._request(speaker, claim, meaning)
-        else:
-            self._state(speaker, claim, meaning)
+        speaker = self._speaker(claim.sender)
+        if claim.rereads:
+            claim = replace(claim, id=claim.rereads)
+            if not self._withdraw(claim):
+                return
+        if claim.retracts:
+            for fact in [self.facts[id] for id in speaker.active]:
+                if fact.evidence == (claim.retracts,) and claim.replaces in (None, fact.id):
+                    self._take_back(fact, claim.at)
+            self.hints = {
+                id: it for id, it in self.hints.items() if claim.retracts not in it.evidence
+            }
+        elif claim.kind == "done":
+            pointed_at = self._current(claim.replaces)
+            for task in [pointed_at] if pointed_at else speaker.closed_by(claim):
+                self._end(task, claim.at, "done")
+        elif not (claim.correction and claim.verbatim and self._correct(speaker, claim)):
+            self._place(speaker, claim)
 
-    def _request(self, speaker: Speaker, claim: Claim, meaning: Meaning) -> None:
+    def _place(self, speaker: Speaker, claim: Claim) -> None:
+        is_weak = claim.score is not None and claim.score < FLOOR
+        if is_weak and not (claim.change or claim.correction):
+            self._hint(claim)
+            return
+        said = wording_of(claim.text, claim.name)
+        if claim.kind in ("request", "one_off"):
+            self._request(speaker, claim, said)
+        elif is_weak and (outdated := speaker.outdated_by(claim, said)):
+            self._state(speaker, _in_place_of(outdated[0], claim), said)
+        elif is_weak and not speaker.is_changed_by(claim):
+            self._hint(claim)
+        else:
+            self._state(speaker, replace(claim, score=FLOOR) if is_weak else claim, said)
+
+    def _correct(self, speaker: Speaker, claim: Claim) -> bool:
+        """Carry out a bare "no, it's 59", or a denial. False if it is neither."""
+        last = speaker.just_said(claim) if claim.follows or claim.score is None else None
+        if last and (text := with_value(last.content, claim.text)):
+            cites = (*last.evidence[-1:], *claim.cites)
+            revised = replace(_in_place_of(last, claim), text=text, cites=cites)
+            self._state(speaker, revised, wording_of(text, claim.name))
+            return True
+        said = wording_of(claim.text, claim.name)
+        denied = speaker.denied_by(said) if said.is_negative and not claim.change else []
+        for fact in denied:
+            self._take_back(fact, claim.at)
+        return bool(denied)
+
+    def _withdraw(self, claim: Claim) -> bool:
+        """Make way for a new reading of a claim. False if new labels were all that it took."""
+        self.hints.pop(claim.id, None)
+        if (fact := self._current(claim.id)) is None:
+            return True
+        is_settled = fact.pinned or len(fact.claims) > 1 or fact.reason in ("retired", "done")
+        is_alike = (claim.text, claim.kind, claim.replaces) == (fact.content, fact.kind, None)
+        if (claim.score or 0) >= FLOOR and is_alike and claim.slot == self._slots.get(fact.id):
+            if fact.id == claim.id:
+                self._put(replace(fact, **_labels(claim), expires=claim.expires))
+            return False
+        if not is_settled:
+            self._take_back(fact, fact.updated)
+            del self.facts[fact.id], self.fact_of[claim.id]
+            self._slots.pop(fact.id, None)
+        return not is_settled
+
+    def _take_back(self, fact: Fact, at: datetime) -> None:
+        """It was never so, and what it had superseded stands again."""
+        self._end(fact, at, "retire")
+        for old in list(self.facts.values()) if fact.supersedes else ():
+            if old.superseded_by == fact.id and old.reason == "superseded":
+                self._activate(replace(old, superseded_by=None), old.last_verified, [])
+
+    def _hint(self, claim: Claim) -> None:
+        if claim.score:
+            self.hints[claim.id] = _new_fact(claim, None)
+        if len(self.hints) > _HINTS_KEPT:
+            del self.hints[next(iter(self.hints))]
+
+    def _request(self, speaker: Speaker, claim: Claim, said: Wording) -> None:
         if claim.kind == "one_off":
             self.notes[claim.id] = Note(
                 seq=claim.seq,
@@ -124,30 +177,31 @@ class FactFold:
                 by=ONE_OFF,
                 sender=claim.sender,
             )
-        asked = speaker.requests.setdefault(meaning.gist, [])
+        asked = speaker.requests.setdefault(said, [])
         asked.append(claim)
         if len(speaker.requests) > _REQUESTS_WATCHED:
             del speaker.requests[next(iter(speaker.requests))]
-        if len(asked) == _REQUESTS_TO_STICK or meaning.gist in speaker.by_gist:
-            for earlier in speaker.requests.pop(meaning.gist):
+        if len(asked) == _REQUESTS_TO_STICK or speaker.by_wording.get(said) in self.facts:
+            for earlier in speaker.requests.pop(said):
                 request = replace(earlier, kind="preference", topic=REQUESTS, importance=2)
-                self._state(speaker, replace(request, at=claim.at, correction=False), meaning)
+                self._state(speaker, replace(request, at=claim.at, correction=False), said)
 
-    def _state(self, speaker: Speaker, claim: Claim, meaning: Meaning) -> None:
+    def _state(self, speaker: Speaker, claim: Claim, said: Wording) -> None:
         replaced = self._current(claim.replaces)
-        known = self.facts.get(speaker.by_gist.get(meaning.gist, ""))
+        known = self.facts.get(speaker.by_wording.get(said, ""))
         if known and known is not replaced and _is_repeat(claim, known):
             fact = self._repeat(known, claim)
         else:
             fact = _new_fact(claim, replaced)
             if claim.status == "active" or known is None:
-                speaker.by_gist[meaning.gist] = fact.id
+                speaker.by_wording[said] = fact.id
             if slot := claim.slot or (replaced and self._slots.get(replaced.id)):
                 self._slots[fact.id] = slot
         self.fact_of[claim.id] = fact.id
         self.facts[fact.id] = fact
         if claim.status == "active":
-            self._activate(fact, claim.at, replaced, correcting=claim.correction)
+            outdated = [] if fact.id in speaker.active else speaker.outdated_by(claim, said)
+            self._activate(fact, claim.at, [replaced, *outdated], said)
         elif replaced and replaced.status == claim.status:
             self._leave(replaced, status="archived", reason="retired", updated=claim.at)
         elif replaced:
@@ -168,88 +222,40 @@ class FactFold:
             fact,
             confidence=round(max(fact.confidence, claim.confidence, surer), 2),
             importance=max(fact.importance, claim.importance),
+            score=max(fact.score, claim.score or _UNSCORED) if claim.importance > 4 else fact.score,
             last_verified=claim.at,
             correction=fact.correction or claim.correction,
-            due=claim.due or fact.due,
+            due=(claim.due or fact.due) if fact.kind in OPEN_KINDS else fact.due,
             expires=claim.expires,
             working=True,
         )
 
     def _activate(
-        self, fact: Fact, at: datetime, replaced: Fact | None = None, *, correcting: bool = False
+        self, fact: Fact, at: datetime, outdated: list[Fact | None], said: Wording | None = None
     ) -> None:
-        speaker, meaning = self._speakers[self._person(fact.subject)], meaning_of_fact(fact)
-        outdated = {old.id: old for old in self._outdated(speaker, fact, at, correcting)}
-        if replaced and replaced.id != fact.id:
-            outdated[replaced.id] = replaced
-        for old in outdated.values():
+        speaker, slot = self._speaker(fact.subject), self._slots.get(fact.id)
+        holder = self.facts.get(speaker.by_slot.get(slot or "", ""))
+        if holder and _may_return(holder):
+            outdated = [*outdated, holder]
+        ended = [old for old in outdated if old and old.id != fact.id]
+        for old in ended:
             self._leave(
                 old, status="historical", reason="superseded", updated=at, superseded_by=fact.id
             )
-        self.facts[fact.id] = replace(
+        self.facts[fact.id] = fact = replace(
             fact,
             status="active",
             reason=None,
             superseded_by=None,
             updated=at,
-            supersedes=fact.supersedes or bool(outdated),
+            supersedes=fact.supersedes or bool(ended),
         )
-        speaker.add(fact)
-        speaker.latest = fact.id
-        speaker.by_gist[meaning.gist] = fact.id
-        if slot := self._slots.get(fact.id):
+        speaker.add(fact, said)
+        speaker.latest = speaker.by_wording[speaker.active[fact.id]] = fact.id
+        if slot:
             speaker.by_slot[slot] = fact.id
         if len(speaker.active) > self._cap and (least := speaker.least_useful()):
-            self._leave(self.facts[least], status="archived", reason="cap", updated=at)
-
-    def _outdated(
-        self, speaker: Speaker, fact: Fact, at: datetime, correcting: bool
-    ) -> Iterator[Fact]:
-        if fact.id in speaker.active:
-            return
-        meaning, slot = meaning_of_fact(fact), self._slots.get(fact.id)
-        holder = self.facts.get(speaker.by_slot.get(slot or "", ""))
-        if holder and holder.id != fact.id and _may_return(holder):
-            yield holder
-        for old in self._sharing_words(speaker, meaning):
-            comparable = (old.kind in OPEN_KINDS) == (fact.kind in OPEN_KINDS)
-            if comparable and contradicts(meaning, meaning_of_fact(old), correcting=correcting):
-                yield old
-        last = self.facts.get(speaker.latest or "")
-        if correcting and last and last.id in speaker.active and at - last.updated <= _JUST_SAID:
-            before = meaning_of_fact(last)
-            if meaning.prefers and before.prefers and len(meaning.about) == len(before.about) == 1:
-                yield last
-
-    def _sharing_words(self, speaker: Speaker, meaning: Meaning) -> list[Fact]:
-        wanted = meaning.words | meaning.rejected
-        ids = set[str]().union(*(speaker.by_word.get(word, ()) for word in wanted))
-        return [self.facts[id] for id in sorted(ids)]
-
-    def _just_said(self, speaker: Speaker, claim: Claim) -> Fact | None:
-        """The fact that a bare "no, it's 59" is about."""
-        last = self.facts.get(speaker.latest or "")
-        is_bare = claim.text.lower().startswith("it") or claim.text[:1].isdigit()
-        if not last or last.id not in speaker.active or not is_bare or thing_changed(claim.text):
-            return None
-        rejected = meaning_for(claim.text, claim.name).rejected
-        if rejected and rejected <= meaning_of_fact(last).words:
-            return last
-        sort = stated_sort(claim.text)
-        is_recent = claim.session in last.sessions and claim.at - last.updated <= _JUST_SAID
-        return last if is_recent and sort and sort == stated_sort(last.content) else None
-
-    def _updated(self, speaker: Speaker, claim: Claim, meaning: Meaning) -> Fact | None:
-        """The one fact that "dentist moved to the 19th" gives a new value."""
-        if not (thing := thing_changed(claim.text)):
-            return None
-        named = [
-            fact
-            for fact in self._sharing_words(speaker, meaning)
-            if thing <= meaning_of_fact(fact).words
-            and stated_sort(fact.content) in ("date", "number")
-        ]
-        return named[0] if len(named) == 1 else None
+            self._leave(least, status="archived", reason="cap", updated=at)
 
     def _mark(self, mark: Mark) -> None:
         for id in self.notes.keys() & set(mark.targets):
@@ -267,8 +273,7 @@ class FactFold:
         elif mark.action == "unpin":
             self._put(replace(fact, updated=mark.at, pinned=False))
         elif mark.action == "demote":
-            # It is no news about the fact, so neither its date nor its rank under the cap moves.
-            self.facts[fact.id] = replace(fact, working=False)
+            self._put(replace(fact, working=False))  # It is no news, so its date does not move.
         elif mark.action == "verify":
             sure = max(fact.confidence, _SURE)
             self._put(replace(fact, last_verified=mark.at, confidence=sure))
@@ -277,7 +282,7 @@ class FactFold:
                 fact = replace(fact, expires=None)
             pinned = fact.pinned or mark.action == "pin"
             replaced = self.facts.get(self._would_replace.pop(fact.id, ""))
-            self._activate(replace(fact, pinned=pinned, working=True), mark.at, replaced)
+            self._activate(replace(fact, pinned=pinned, working=True), mark.at, [replaced])
 
     def _merge(self, fact: Fact, mark: Mark) -> None:
         kept = next(self._facts_of([mark.into or ""]), None)
@@ -302,8 +307,13 @@ class FactFold:
 
     def _put(self, fact: Fact) -> None:
         self.facts[fact.id] = fact
-        speaker = self._speakers[self._person(fact.subject)]
+        speaker = self._speaker(fact.subject)
         (speaker.add if fact.status == "active" else speaker.remove)(fact)
+
+    def _speaker(self, sender: str | None) -> Speaker:
+        if (person := self._person(sender)) not in self._speakers:
+            self._speakers[person] = Speaker(self.facts)
+        return self._speakers[person]
 
     def _current(self, claim: str | None) -> Fact | None:
         return next(self._facts_of([claim]), None) if claim else None
@@ -321,6 +331,25 @@ def _may_return(fact: Fact) -> bool:
     return fact.status == "active" or fact.reason in ("cap", "stale")
 
 
+def _in_place_of(old: Fact, claim: Claim) -> Claim:
+    """A terse update says little alone, so it takes the standing of what it updates."""
+    due = (claim.due or old.due) if old.kind in OPEN_KINDS else None
+    labels = {"score": old.score, "subjects": old.subjects, "importance": old.importance}
+    return replace(claim, kind=old.kind, replaces=old.id, due=due, correction=True, **labels)
+
+
+def _labels(claim: Claim) -> dict[str, Any]:
+    labels = ("importance", "subjects", "about", "keys", "change", "follows")
+    scored: dict[str, Any] = {"score": claim.score}
+    if claim.score is None:
+        subjects = scorer.subjects(scorer.score(claim.text))
+        scored = {
+            "score": _UNSCORED + (claim.importance - 4) * _PER_IMPORTANCE,
+            "subjects": subjects,
+        }
+    return {name: getattr(claim, name) for name in labels} | scored
+
+
 def _new_fact(claim: Claim, replaced: Fact | None) -> Fact:
     kind: Kind = next((kind for kind in TOPICS if kind == claim.kind), "fact")
     inherited = replaced.evidence if replaced and replaced.id in claim.cites else ()
@@ -332,7 +361,6 @@ def _new_fact(claim: Claim, replaced: Fact | None) -> Fact:
         subject=claim.sender,
         speaker=claim.name,
         topic=claim.topic or TOPICS[kind],
-        importance=claim.importance,
         confidence=claim.confidence,
         status=claim.status,
         by=claim.by,
@@ -347,6 +375,7 @@ def _new_fact(claim: Claim, replaced: Fact | None) -> Fact:
             replaced and replaced.pinned and claim.by != "rules" and claim.status == "active"
         ),
         correction=claim.correction,
-        due=claim.due,
+        due=claim.due if kind in OPEN_KINDS or not claim.verbatim else None,
         expires=claim.expires,
+        **_labels(claim),
     )

@@ -1,0 +1,79 @@
+"""Which of a person's statements a request bears on, though they may share no word with it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from openclaw_memory.core.records.facts import Fact
+from openclaw_memory.facts.profile import in_order, later_than
+from openclaw_memory.language.analysis import terms
+from openclaw_memory.language.scorer import SUBJECTS, Scores
+
+Floats = NDArray[np.floating]
+
+_MOST_STATEMENTS, _MOST_SINCE = 600, 3
+_FURTHER_SUBJECT = 0.7
+_KEY, _MEANING, _LASTING = 0.5, 1.6, 0.45
+"""What each is worth, beside 1 for being surely on the request's subject."""
+_UNRELATED = 0.08
+"""The similarity that any two things that a person says may have."""
+_LEAST_BEARING, _LEAST_WORTH = 0.15, 0.3
+_IMPERSONAL = 2.5
+"""How many times as much it takes when nothing shows that the request is about them."""
+_SUBJECT_PLACES = {subject: place for place, subject in enumerate(SUBJECTS)}
+
+
+class Statements:
+    """One person's facts and hints, laid out to be compared with a request all at once."""
+
+    def __init__(self, statements: Iterable[Fact]) -> None:
+        best = sorted(statements, key=lambda it: it.score + bool(it.keys))[-_MOST_STATEMENTS:]
+        self.all = sorted(best, key=in_order)
+        self._scores = np.array([it.score for it in self.all])
+        self._subjects = np.zeros((len(self.all), len(SUBJECTS)))
+        self._by_key = defaultdict[str, list[int]](list)
+        self._by_message = defaultdict[str, list[Fact]](list)
+        for place, statement in enumerate(self.all):
+            for order, subject in enumerate(statement.subjects):
+                if subject in _SUBJECT_PLACES:
+                    self._subjects[place, _SUBJECT_PLACES[subject]] = _FURTHER_SUBJECT**order
+            for term in set(terms(" ".join(statement.keys))):
+                self._by_key[term].append(place)
+            for id in statement.evidence:
+                self._by_message[id].append(statement)
+
+    @property
+    def messages(self) -> list[str]:
+        return list(self._by_message)
+
+    def bearing_on(
+        self,
+        request: Scores,
+        words: Iterable[str],
+        similarities: Mapping[str, float],
+        *,
+        is_personal: bool,
+    ) -> Iterator[Fact]:
+        """Best first. `similarities` are of the request to each message that has a vector."""
+        bar = 1 if is_personal else _IMPERSONAL
+        asked = np.array([request[subject] for subject in SUBJECTS])
+        bearing = (self._subjects * asked).max(axis=1, initial=0)
+        keyed = np.zeros(len(self.all))
+        for word in words:
+            keyed[self._by_key.get(word, [])] += 1
+        bearing += _KEY * np.sqrt(keyed)
+        if similarities:
+            near = (similarities.get(it.evidence[0], 0) if it.evidence else 0 for it in self.all)
+            bearing += _MEANING * np.maximum(np.fromiter(near, float) - _UNRELATED, 0)
+        worth = (bearing + _LASTING * self._scores) * (bearing >= _LEAST_BEARING * bar)
+        ranked = np.argsort(-worth, kind="stable")[: np.count_nonzero(worth >= _LEAST_WORTH * bar)]
+        return (self.all[place] for place in ranked.tolist())
+
+    def since(self, message: str) -> list[Fact]:
+        """What has been said since on the subjects of this message."""
+        said = self._by_message.get(message, ())
+        return [
+            later for statement in said for later in later_than(statement, self.all, _MOST_SINCE)
+        ]

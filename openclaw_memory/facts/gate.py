@@ -1,0 +1,325 @@
+"""The write gate: scores each of a person's own sentences, and heeds what they explicitly ask."""
+
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime, timedelta, tzinfo
+from itertools import islice
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from openclaw_memory.core.records.chat import PERSON
+from openclaw_memory.core.records.events import Message
+from openclaw_memory.core.records.facts import FLOOR, Kind, Remark
+from openclaw_memory.facts.own_words import Span, own_sentences, unquoted
+from openclaw_memory.facts.wording import first_clause
+from openclaw_memory.language import acts, cues, scorer
+from openclaw_memory.language.analysis import words
+from openclaw_memory.language.deadlines import deadline, lapse
+from openclaw_memory.language.scorer import Scores
+from openclaw_memory.language.vocabulary import words_for
+
+MAX_FACT_CHARS = 1000
+TURNS_LOOKED_BACK = 24
+BURST = timedelta(minutes=5)
+
+Scorer = Callable[[str], Scores]
+
+_SITTING = timedelta(minutes=30)
+"""After a longer pause, what was said before no longer frames a message."""
+_MAX_FINDINGS = 30
+_WORTH_A_HINT = 0.1
+"""From here up to `FLOOR`, a statement is no fact, but recall may bring it to a request."""
+_EPISODE_WORTH, _QUESTION_WORTH = 0.4, 0.55
+_POINTS_BACK = words_for("points_back")
+_LIKELY, _POSSIBLE = 0.5, 0.25
+_ONE_THOUGHT, _SHORT_MESSAGE, _PASTED = 160, 240, 900
+_AFTERWORD = 30
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    """The fields mean what they do in a `Claim`."""
+
+    text: str
+    """The speaker's own words: always a slice of the message."""
+    kind: Kind | Remark = "fact"
+    score: float = 1.0
+    subjects: tuple[str, ...] = ()
+    asked: bool = False
+    """Whether the speaker asked for it to be remembered."""
+    correction: bool = False
+    change: bool = False
+    follows: bool = False
+    slot: str | None = None
+    due: datetime | None = None
+    expires: datetime | None = None
+    source: str | None = None
+    """The message that the text is from, if that is an earlier one."""
+    retracts: str | None = None
+    replaces: str | None = None
+    about: str | None = None
+    keys: tuple[str, ...] = ()
+
+
+def findings(
+    message: Message, earlier: Sequence[Message], zone: tzinfo, score: Scorer = scorer.score
+) -> list[Finding]:
+    """What a person's message may be worth. `earlier` are the session's turns before it."""
+    reading = _Reading(message, earlier, zone, lambda it: score(_judged(it)))
+    return list(islice(reading.findings(), _MAX_FINDINGS))
+
+
+def sentences_scored(text: str) -> Iterator[str]:
+    """The texts that `findings` is likely to ask its scorer about."""
+    if len(text) <= _ONE_THOUGHT:
+        yield _judged(text)
+    for span in islice(own_sentences(text), _MAX_FINDINGS):
+        opener = acts.CORRECTION.opens(span.of(text))
+        if sentence := span.of(text)[opener.end() if opener else 0 :]:
+            yield _judged(sentence)
+
+
+def is_off_the_record(text: str) -> bool:
+    """Whether it asks not to be stored, and says more than that."""
+    found = acts.OFF_THE_RECORD.within(text[:_PASTED]) or acts.OFF_THE_RECORD.within(
+        text[-_PASTED:]
+    )
+    return bool(found and not acts.OFF_THE_RECORD.is_all_of(text))
+
+
+def classify(text: str, at: datetime, zone: tzinfo, score: Scorer = scorer.score) -> Finding:
+    """What kind of thing `text` is, when it is kept whatever it says."""
+    scores = score(text)
+    kind, due = _lasting_kind(scores), None
+    is_task = scores["task"] > max(_LIKELY, scores["lasting"]) or acts.TO_DO.opens(text)
+    if is_task and scores["rule"] < _LIKELY:
+        due = deadline(text, at, zone)
+        kind = "commitment" if due else "open_loop"
+    elif scores["request"] > max(_LIKELY, scores["lasting"]):
+        kind = "rule"
+    return Finding(
+        text=text,
+        kind=kind,
+        subjects=scorer.subjects(scores),
+        change=scores["change"] >= _LIKELY,
+        slot="call me" if acts.CALL_ME.opens(text) else None,
+        due=due,
+        expires=None if is_task else lapse(text, at, zone, is_lasting=worth(scores) >= FLOOR),
+    )
+
+
+def worth(scores: Scores) -> float:
+    """Something that happened is worth a hint, or more if it changed their life."""
+    news = (scores["episode"] + scores["lasting"] / 2) * scores["change"]
+    return min(max(scores["lasting"] + news, scores["episode"] * _EPISODE_WORTH), 1)
+
+
+class _Reading:
+    def __init__(
+        self, message: Message, earlier: Sequence[Message], zone: tzinfo, score: Scorer
+    ) -> None:
+        self.text, self.at, self.zone, self.score = message.text, message.at, zone, score
+        self.turns, self.earlier = earlier, _sitting(message, earlier)
+        self.last = self.earlier[-1] if self.earlier else None
+        self.is_short = len(self.text) <= _SHORT_MESSAGE
+        self.is_correction = False
+
+    def findings(self) -> Iterator[Finding]:
+        if acts.TAKES_BACK.is_all_of(self.text) or acts.OFF_THE_RECORD.is_all_of(self.text):
+            if self.last and self.at - self.last.at <= BURST:
+                yield Finding(text=self.text, kind="one_off", retracts=self.last.id)
+        elif acts.REMEMBER_THAT.is_all_of(self.text):
+            for place, meant in enumerate(self._meant_by_that()):
+                found = self._asked(meant.text[:MAX_FACT_CHARS].strip())
+                yield replace(found, source=meant.id, follows=bool(place))
+        elif self.is_short and (cue := acts.REMEMBER_AFTER.within(self.text)) and cue.start() > 2:
+            yield self._asked(self.text[: cue.start()].strip())
+        elif not acts.JOKE.within(self.text[-_AFTERWORD:]):
+            yield from self._sentences()
+
+    def _meant_by_that(self) -> list[Message]:
+        """Their last message and, if it asked something in a direct chat, the bot's answer."""
+        if not self.last or self.last.quoted:
+            return []
+        reply = self.turns[-1]
+        is_answered = reply.role == "assistant" and cues.cues_in(self.last.text) & cues.ASKS
+        return [self.last, reply] if is_answered and reply.scope.startswith(PERSON) else [self.last]
+
+    def _follows_a_fact(self) -> bool:
+        """If not, "no, it's 72" is about something else, such as the bot's last answer."""
+        if not self.last or acts.CORRECTION.opens(self.last.text):
+            return bool(self.last)
+        before = _Reading(self.last, (), self.zone, self.score)
+        return any(found.score >= FLOOR for found in before.findings())
+
+    def _sentences(self) -> Iterator[Finding]:
+        found: list[Finding] = []
+        is_asked, own = False, []
+        for span in own_sentences(self.text):
+            if opener := acts.CORRECTION.opens(span.of(self.text)):
+                self.is_correction, span = True, span._replace(start=span.start + opener.end())
+            if not (text := span.of(self.text)) or len(text) > MAX_FACT_CHARS:
+                continue
+            if acts.REMEMBER_THAT.is_all_of(text.partition("\n")[0]):
+                found += (self._asked(item.of(self.text)) for item in span.items)
+                is_asked = not span.items
+            elif request := self._to_remember(text) or (is_asked and text):
+                found.append(self._asked(request))
+            elif self._hands_over(text):
+                break
+            else:
+                own.append(span)
+        scored = [finding for span in own if (finding := self._scored(span.of(self.text)))]
+        if len(own) > 1 and not found:
+            scored = self._as_one(own, scored)
+        yield from (found if scored and self._is_framed() else found + scored)
+
+    def _as_one(self, spans: Sequence[Span], parts: list[Finding]) -> list[Finding]:
+        """A short message is often one thought, whose sentences say little apart."""
+        text = self.text[spans[0].start : spans[-1].end]
+        is_unbroken = sum(end - start + 1 for start, end, _ in spans) >= len(text)
+        if len(text) > _ONE_THOUGHT or not is_unbroken:
+            return parts
+        if sum(it.score >= FLOOR for it in parts) > 1 or not (whole := self._scored(text)):
+            return parts
+        best = max(parts, key=lambda part: part.score, default=whole)
+        if whole.score < best.score * _LIKELY:
+            return parts
+        return [replace(best if best.score > whole.score else whole, text=text)]
+
+    def _to_remember(self, text: str) -> str | None:
+        cue = acts.REMEMBER.opens(text)
+        if not cue or (text.endswith(("?", "？")) and not cue["polite"]):
+            return None
+        # In a long message, "Remember, rest matters" is a figure of speech.
+        is_aside = not self.is_short and cue[0].rstrip().endswith(",")
+        rest = text[cue.end() :].rstrip("?？")
+        return rest if any(map(str.isalnum, rest)) and not is_aside else None
+
+    def _asked(self, text: str) -> Finding:
+        found = classify(text, self.at, self.zone, self.score)
+        return replace(found, asked=True, correction=self.is_correction)
+
+    def _hands_over(self, text: str) -> bool:
+        """Whether it announces words that are not the sender's own."""
+        if acts.ROLE_PLAY.within(text) or self.score(text)["handover"] >= _LIKELY:
+            return True
+        lead, colon, _ = text.replace("：", ": ").partition(": ")
+        is_lead_in = bool(colon) or text.endswith((":", "："))
+        return is_lead_in and self.score(lead.rstrip(": ") + ":")["handover"] >= _POSSIBLE
+
+    def _is_framed(self) -> bool:
+        """Whether a role-play is going on, or the last message announced this one."""
+        for message in reversed(self.earlier):
+            if acts.ROLE_PLAY_ENDS.within(message.text[:_SHORT_MESSAGE]):
+                break
+            if acts.ROLE_PLAY.within(message.text[:_PASTED]):
+                return not acts.ROLE_PLAY_ENDS.within(self.text[:_SHORT_MESSAGE])
+        if not self.last or len(self.last.text) > _SHORT_MESSAGE:
+            return False
+        if acts.OFF_THE_RECORD.is_all_of(self.last.text):
+            return self.at - self.last.at <= BURST
+        has_its_text = any(mark in self.last.text.rstrip(":： \n") for mark in ':："“«\n')
+        return not has_its_text and self.score(self.last.text)["handover"] >= _LIKELY
+
+    def _scored(self, text: str) -> Finding | None:
+        scores, asking = self.score(text), _QUESTION_WORTH if _is_only_a_question(text) else 1
+        if lead := _said_before_asking(text):
+            scores = max(scores, self.score(lead), key=worth)
+        finding = Finding(
+            text=text,
+            kind=_lasting_kind(scores),
+            score=round(worth(scores) * self._credit(text, scores) * asking, 2),
+            subjects=scorer.subjects(scores),
+            correction=self.is_correction and self.is_short,
+            change=scores["change"] >= _POSSIBLE,
+            expires=lapse(text, self.at, self.zone, is_lasting=worth(scores) >= FLOOR),
+        )
+        if acts.CALL_ME.opens(text):
+            return replace(finding, kind="rule", score=1.0, subjects=("identity",), slot="call me")
+        if kind := self._passing_kind(text, scores):
+            due = deadline(text, self.at, self.zone) if kind == "open_loop" else None
+            kind, score = "commitment" if due else kind, round(max(scores["task"], FLOOR), 2)
+            return replace(finding, kind=kind, score=score, due=due, expires=None)
+        finding = self._in_its_burst(finding)
+        if finding.correction:
+            finding = replace(finding, follows=self._follows_a_fact())
+        if is_news := self.is_short and (finding.correction or finding.change):
+            # Should it move a task's deadline, this is the new one. Nothing else is given it.
+            finding = replace(finding, due=deadline(text, self.at, self.zone))
+        return finding if finding.score >= _WORTH_A_HINT or is_news else None
+
+    def _credit(self, text: str, scores: Scores) -> float:
+        """Most of a long message is pasted, or is the terms of one task."""
+        if len(words(text)) < 2 and text.isascii():
+            return 0
+        if self.is_short and (self.text.count("\n") < 2 or "\n" in text):
+            return 1
+        is_about_them = cues.cues_in(unquoted(text)) & cues.SELF and _lasting_kind(scores) != "rule"
+        return (1 if len(self.text) <= _PASTED else _LIKELY) if is_about_them else _POSSIBLE
+
+    def _passing_kind(self, text: str, scores: Scores) -> Kind | Remark | None:
+        """What it is, if it is something other than a statement about their life."""
+        if acts.REMIND_ME.opens(text):
+            return "open_loop"
+        if scores["task"] >= max(_POSSIBLE, scores["lasting"]):
+            needed = _LIKELY if self.is_short else 1
+            if scores["task"] >= needed / (2 if deadline(text, self.at, self.zone) else 1):
+                return "open_loop"
+        if not self.is_short:
+            return None
+        is_manner = scores["request"] >= max(_POSSIBLE, scores["lasting"])
+        if is_manner or (acts.FOR_ONCE.within(text) and scores["style"] >= _POSSIBLE):
+            return "one_off" if self.is_correction else "request"
+        if scores["retract"] >= max(_POSSIBLE, scores["lasting"]) and self.is_correction:
+            return "one_off"
+        is_done = scores["done"] >= max(FLOOR, scores["lasting"])
+        is_in_doubt = is_done and (cues.is_negative(text) or cues.cues_in(text) & cues.ASKS)
+        return "done" if is_done and not is_in_doubt else None
+
+    def _in_its_burst(self, finding: Finding) -> Finding:
+        """ "She starts in May" goes on from the message before it, and is worth more for that."""
+        last = self.last
+        if not (last and self.is_short and self.at - last.at <= BURST):
+            return finding
+        if len(last.text) > _SHORT_MESSAGE or not _POINTS_BACK.intersection(
+            words(finding.text)[:3]
+        ):
+            return finding
+        before = self.score(last.text)
+        lifted = max(finding.score, min(before["lasting"], finding.score * 2))
+        subjects = tuple(dict.fromkeys((*scorer.subjects(before)[:1], *finding.subjects)))
+        return replace(finding, score=round(lifted, 2), subjects=subjects, follows=True)
+
+
+def _is_only_a_question(text: str) -> bool:
+    """Such a sentence may let something slip, but seldom reads well as a standing fact."""
+    return text.endswith(("?", "？")) and not any(mark in text for mark in ",，、")
+
+
+def _said_before_asking(text: str) -> str:
+    """Of "I'm vegetarian, can you suggest a dinner?", the part that tells."""
+    lead = first_clause(text)
+    is_telling = lead != text and text.endswith(("?", "？")) and len(words(lead)) > 1
+    return lead if is_telling and cues.cues_in(lead) & (cues.SELF | cues.ASKS) == cues.SELF else ""
+
+
+def _judged(text: str) -> str:
+    return unquoted(text).strip() or text
+
+
+def _sitting(message: Message, earlier: Sequence[Message]) -> list[Message]:
+    """The sender's own messages since the last long pause, oldest first."""
+    own, later = [], message.at
+    for turn in reversed(earlier):
+        if not timedelta(0) <= later - turn.at <= _SITTING:
+            break
+        if turn.role == "user" and turn.sender == message.sender and turn.id != message.id:
+            own.append(turn)
+        later = turn.at
+    return own[::-1]
+
+
+def _lasting_kind(scores: Scores) -> Kind:
+    kinds: tuple[Kind, ...] = ("fact", "preference", "rule", "decision")
+    best = max(kinds, key=scores.__getitem__)
+    return best if scores[best] >= _WORTH_A_HINT else "fact"

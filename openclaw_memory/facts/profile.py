@@ -1,0 +1,161 @@
+"""A person's profile: the most lasting of their statements that fit, grouped by subject."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from heapq import heapify, heappop, heappush
+from operator import attrgetter
+
+from openclaw_memory.core.records.facts import OPEN_KINDS, Fact
+from openclaw_memory.facts.gate import BURST
+from openclaw_memory.facts.wording import DAYS
+from openclaw_memory.language.analysis import fold, terms, words
+from openclaw_memory.language.languages import STOP_WORDS
+
+RULES, OPEN, OTHER = "How to behave", "Still open", "Other"
+_HEADINGS = {
+    "identity": "Who they are",
+    "people": "Family and friends",
+    "pets": "Pets",
+    "health": "Health",
+    "food": "Food",
+    "home": "Home",
+    "work": "Work",
+    "study": "Study",
+    "money": "Money",
+    "routine": "Routine",
+    "transport": "Getting about",
+    "travel": "Travel",
+    "sport": "Sport",
+    "leisure": "Interests",
+    "tech": "Technology",
+    "shopping": "Belongings",
+    "style": RULES,
+}
+_WEIGHTS = {"health": 0.4, "food": 0.25, "pets": 0.15} | dict.fromkeys(
+    ("identity", "people", "home", "work"), 0.25
+)
+_HAVE_NAMES = frozenset({"people", "pets", "work"})
+_NAME = re.compile(r"(?<=[^\s.!?:] )([A-ZÀ-ÞА-Я]\w{2,})|\b(\w{3,})['’]s\b")
+_CROWDING = 0.04
+"""What a statement's rank loses for each that is already shown on its subject."""
+_CHANGES_SHOWN = 2
+_ESSENTIAL = 5
+
+in_order = attrgetter("created", "seq", "scope")
+
+
+def by_priority(facts: Iterable[Fact]) -> list[Fact]:
+    """Best first, and the newer of two equals. Saying a fact again does not move it."""
+    return sorted(facts, key=rank)[::-1]
+
+
+def rank(fact: Fact) -> float:
+    """What a person pinned, corrected or asked for comes first, and then their rules."""
+    is_theirs = fact.importance >= _ESSENTIAL or (fact.correction and fact.supersedes)
+    return 8 * fact.pinned + 2 * is_theirs + _weight(fact) + fact.score
+
+
+def _weight(fact: Fact) -> float:
+    """Of two things that are as likely to last, an allergy matters more than a hobby."""
+    if fact.kind == "rule":
+        return max(_WEIGHTS.values())
+    return max((_WEIGHTS.get(subject, 0) for subject in fact.subjects), default=0)
+
+
+def chosen(facts: Sequence[Fact], cost: Callable[[Fact], float], budget: float) -> list[Fact]:
+    """The best that fit, spread over subjects. None is shown without the later word on it."""
+    waiting = [(-rank(fact), -place, 0) for place, fact in enumerate(facts)]
+    heapify(waiting)
+    changes = [fact for fact in facts if fact.change]
+    shown, crowd = set[str](), Counter[tuple[str, ...]]()
+    while waiting:
+        _, place, counted = heappop(waiting)
+        if (fact := facts[-place]).id in shown:
+            continue
+        if (others := crowd[fact.subjects[:1]]) > counted:
+            heappush(waiting, (others * _CROWDING - rank(fact), place, others))
+            continue
+        together = [
+            it for it in (fact, *later_than(fact, changes, _CHANGES_SHOWN)) if it.id not in shown
+        ]
+        if (needed := sum(map(cost, together))) > budget and rank(fact) > 2:
+            together, needed = [fact], cost(fact)
+        if needed <= budget:
+            budget -= needed
+            shown.update(it.id for it in together)
+            crowd.update(it.subjects[:1] for it in together)
+    return [fact for fact in facts if fact.id in shown]
+
+
+def later_than(fact: Fact, statements: Iterable[Fact], most: int) -> list[Fact]:
+    """The speaker's later statements that are likeliest to alter this one, oldest first."""
+    own = set(terms(fact.content))
+
+    def nearness(later: Fact) -> float:
+        if not (subjects := set(fact.subjects).intersection(later.subjects)) and not later.change:
+            return 0
+        shared = len(own.intersection(terms(later.content)))
+        is_near = subjects or shared > 1
+        same_subject = fact.subjects[:1] == later.subjects[:1]
+        return bool(is_near) * (min(shared, 2) + later.change + same_subject + later.score)
+
+    theirs = (
+        it for it in statements if it.subject == fact.subject and in_order(it) > in_order(fact)
+    )
+    near = [(value, in_order(it), it) for it in theirs if (value := nearness(it))]
+    best = sorted(near, key=lambda entry: entry[:2])[-most:]
+    return sorted((later for _, _, later in best), key=in_order)
+
+
+def grouped(facts: Iterable[Fact]) -> dict[str, list[Fact]]:
+    """By heading, each oldest first. Someone or something that is named twice has their own."""
+    facts = sorted(facts, key=in_order)
+    named = _named([fact for fact in facts if _plain_heading(fact) not in (RULES, OPEN)])
+    groups: dict[str, list[Fact]] = {heading: [] for heading in (RULES, *_HEADINGS.values())}
+    before: tuple[Fact, str] | None = None
+    for fact in facts:
+        heading = named.get(fact.id) or _plain_heading(fact)
+        if fact.follows and before and fact.created - before[0].created <= BURST:
+            heading = heading if {heading, before[1]} & {RULES, OPEN} else before[1]
+        groups.setdefault(heading, []).append(fact)
+        before = fact, heading
+    for heading in (OTHER, OPEN):
+        groups[heading] = groups.pop(heading, [])
+    return {heading: members for heading, members in groups.items() if members}
+
+
+def _plain_heading(fact: Fact) -> str:
+    if fact.kind in OPEN_KINDS:
+        return OPEN
+    subjects = (subject for subject in fact.subjects if subject != "style")
+    return RULES if fact.kind == "rule" else _HEADINGS.get(next(subjects, ""), OTHER)
+
+
+def _named(facts: Sequence[Fact]) -> dict[str, str]:
+    """Each fact's name, by its id."""
+    names = {fold(name): name for fact in facts for name in _names_in(fact)}
+    bearers = defaultdict(list)
+    for fact in facts if names else ():
+        said = (fold(fact.about),) if fact.about else words(fact.content)
+        for name in dict.fromkeys(word for word in said if word in names):
+            bearers[name].append(fact.id)
+    commonest_last = sorted(
+        (n for n in bearers if len(bearers[n]) > 1), key=lambda n: len(bearers[n])
+    )
+    named = {id: name for name in commonest_last for id in bearers[name]}
+    sizes = Counter(named.values())
+    return {
+        id: names[name][0].upper() + names[name][1:]
+        for id, name in named.items()
+        if sizes[name] > 1
+    }
+
+
+def _names_in(fact: Fact) -> Iterator[str]:
+    if fact.about:
+        yield fact.about
+    elif not _HAVE_NAMES.isdisjoint(fact.subjects):
+        for name in map("".join, _NAME.findall(fact.content)):
+            if fold(name) not in STOP_WORDS and fold(name) not in DAYS:
+                yield name
