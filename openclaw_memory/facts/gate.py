@@ -1,5 +1,6 @@
 """The write gate: scores each of a person's own sentences, and heeds what they explicitly ask."""
 
+from openclaw_memory.core.cache import memo
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta, tzinfo
 from itertools import islice
@@ -201,7 +202,7 @@ class _Reading:
 
     def _hands_over(self, text: str) -> bool:
         """Whether it announces words that are not the sender's own."""
-        if acts.ROLE_PLAY.within(text) or self.score(text)["handover"] >= _LIKELY:
+        if _starts_role_play(text) or self.score(text)["handover"] >= _LIKELY:
             return True
         lead, colon, _ = text.replace("：", ": ").partition(": ")
         is_lead_in = bool(colon) or text.endswith((":", "："))
@@ -209,11 +210,12 @@ class _Reading:
 
     def _is_framed(self) -> bool:
         """Whether a role-play is going on, or the last message announced this one."""
-        for message in reversed(self.earlier):
-            if acts.ROLE_PLAY_ENDS.within(message.text[:_SHORT_MESSAGE]):
+        for place, message in reversed(list(enumerate(self.earlier))):
+            if _starts_role_play(message.text[:_PASTED]):
+                texts = (*(it.text for it in self.earlier[place:]), self.text)
+                if not any(acts.ROLE_PLAY_ENDS.within(text[:_SHORT_MESSAGE]) for text in texts):
+                    return True
                 break
-            if acts.ROLE_PLAY.within(message.text[:_PASTED]):
-                return not acts.ROLE_PLAY_ENDS.within(self.text[:_SHORT_MESSAGE])
         if not self.last or len(self.last.text) > _SHORT_MESSAGE:
             return False
         if acts.OFF_THE_RECORD.is_all_of(self.last.text):
@@ -289,6 +291,11 @@ class _Reading:
         lifted = max(finding.score, min(before["lasting"], finding.score * 2))
         subjects = tuple(dict.fromkeys((*scorer.subjects(before)[:1], *finding.subjects)))
         return replace(finding, score=round(lifted, 2), subjects=subjects, follows=True)
+
+
+@memo(longest=_PASTED, chars=200_000)
+def _starts_role_play(text: str) -> bool:
+    return bool(acts.ROLE_PLAY.within(text))
 
 
 def _is_only_a_question(text: str) -> bool:

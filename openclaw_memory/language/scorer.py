@@ -60,7 +60,9 @@ def scores(of: Logits) -> Scores:
     return dict(zip(LABELS, ((chances[0] + 2 * share) / 3, *chances[1:]), strict=True))
 
 
+@memo(longest=_MOST_CHARS, chars=20_000)
 def score(text: str) -> Scores:
+    """The result is shared, and must not be changed."""
     return scores(logits(text))
 
 
