@@ -1,6 +1,5 @@
 """The write gate: scores each of a person's own sentences, and heeds what they explicitly ask."""
 
-from openclaw_memory.core.cache import memo
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta, tzinfo
 from itertools import islice
@@ -8,6 +7,7 @@ from itertools import islice
 from msgspec import Struct
 from msgspec.structs import replace
 
+from openclaw_memory.core.cache import memo
 from openclaw_memory.core.records.chat import PERSON
 from openclaw_memory.core.records.events import Message
 from openclaw_memory.core.records.facts import FLOOR, Kind, Remark
