@@ -232,3 +232,12 @@ async def test_secrets_are_made_once_and_kept_private(memory, workspace, monkeyp
     assert len(keys.load_token(keys.token_file(workspace))) > 40, "a folder that cannot be written"
     monkeypatch.setenv(keys.TOKEN_VARIABLE, "given")
     assert keys.load_token(workspace) == "given"
+
+
+async def test_the_profile_gives_a_person_their_own_statements_with_evidence(post):
+    await post("record", {"messages": [GOOD]}, 202)
+    await post("flush", {})
+    [line] = (await post("profile", {"chat": CHAT}))["profile"]
+    assert line["text"] == GOOD["text"]
+    assert [hit["message_id"] for hit in line["evidence"]] == ["17"]
+    assert await post("profile", {"chat": CHAT | {"sender_id": "43"}}) == {"profile": []}
