@@ -133,9 +133,11 @@ class FileJournal:
     ) -> list[Event]:
         doomed = set(ids)
         if dry_run:
-            return list(with_dependants(self._segments(scope).near(doomed), doomed))
+            return list(with_dependants(self._segments(scope).near(doomed, set()), doomed))
         with self._locked(), self._stream(scope) as stream:
-            removed = list(with_dependants(stream.segments.near(doomed), doomed))
+            damaged: set[Path] = set()
+            removed = list(with_dependants(stream.segments.near(doomed, damaged), doomed))
+            self._repair(stream.segments, damaged)  # Skimming lets some damage pass.
             if doomed <= stream.seen.erased and not removed:
                 return []
             disk.replace(self._erasing, json.encode(scope), durable=True)
@@ -236,6 +238,8 @@ class FileJournal:
         segments = stream.segments
         if segments.reseal(stream.seal) is None:
             stream = _Stream(segments)
+        if full := list(segments.paths(stream.seen.head))[:-1]:
+            stream.seen.skim(map(Path.read_bytes, full))
         while True:
             damaged: set[Path] = set()
             for event in segments.events(stream.seen.head, damaged):
@@ -296,6 +300,7 @@ class FileJournal:
             # Views never saw a torn last line, but they may hold one that was whole once.
             if any(line.endswith(b"\n") for line in lines):
                 self._changes.note(_LINES_LOST)
+                self._streams.clear()  # So that what was lost may be stored again.
 
 
 def read_header(folder: Path) -> FormatFile | None:

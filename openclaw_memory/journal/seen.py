@@ -1,15 +1,32 @@
 """Which events a scope already has, so that a repeat or a forgotten one can be refused."""
 
+import sys
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime
+from operator import lt
 
 import numpy as np
+from msgspec import MsgspecError, Struct, json
 
 from openclaw_memory.core.records.events import Erased, Event, Message
 
 _FEWEST_LOOSE, _PACKED_PER_LOOSE = 16, 32
+
+
+class _Heading(Struct, gc=False):
+    """All of an event that matters here. It is read three times as fast as the whole."""
+
+    type: str
+    seq: int
+    id: str
+    ids: tuple[str, ...] = ()
+    edited_at: datetime | None = None
+
+
+_decode_headings = json.Decoder(_Heading).decode_lines
 
 
 class Seen:
@@ -31,9 +48,27 @@ class Seen:
             self._edits[event.id] = event.edited_at
         self._loose.add(event.id)
         if len(self._loose) > _FEWEST_LOOSE + len(self._packed) // _PACKED_PER_LOOSE:
-            self._packed.extend(map(_number, self._loose))
-            np.frombuffer(self._packed, np.uint64).sort(kind="stable")
+            self._packed.frombytes(bytes.fromhex("".join(self._loose)))
+            self._sort()
             self._loose = set()
+
+    def skim(self, files: Iterable[bytes]) -> None:
+        """Add whole files of events, up to the first that needs a closer look."""
+        with suppress(MsgspecError, ValueError, RecursionError):
+            for headings in filter(None, map(_decode_headings, files)):
+                ids = bytes.fromhex("".join([it.id for it in headings]))
+                seqs = [self.head, *[it.seq for it in headings]]
+                if len(ids) != 8 * len(headings) or not all(map(lt, seqs, seqs[1:])):
+                    break
+                self.head = seqs[-1]
+                self._packed.frombytes(ids)
+                for it in headings:
+                    if it.type == "erased":
+                        self.erased.update(it.ids)
+                        self.last_tombstone = it.seq
+                    elif it.edited_at:
+                        self._edits[it.id] = it.edited_at
+        self._sort()
 
     def take_new(self, events: Iterable[Event]) -> list[Event]:
         """Number and add those that are neither repeats nor forgotten."""
@@ -60,10 +95,13 @@ class Seen:
         loose = len(self._loose) + len(self.erased) + len(self._edits)
         return 2000 + 100 * loose + 8 * len(self._packed)
 
+    def _sort(self) -> None:
+        np.frombuffer(self._packed, np.uint64).sort(kind="stable")
+
     def _has(self, id: str) -> bool:
         place = bisect_left(self._packed, number := _number(id))
         return id in self._loose or (place < len(self._packed) and self._packed[place] == number)
 
 
 def _number(id: str) -> int:
-    return int.from_bytes(bytes.fromhex(id))
+    return int.from_bytes(bytes.fromhex(id), sys.byteorder)

@@ -58,11 +58,14 @@ class Segments:
                     after = event.seq
                     yield event
 
-    def near(self, ids: Collection[str]) -> Iterator[Event]:
+    def near(self, ids: Collection[str], damaged: set[Path]) -> Iterator[Event]:
         """The events of the files that name any of these ids, to which the caller may add."""
         for path in self.paths():
             if _may_name(data := path.read_bytes(), ids):
-                yield from filter(None, map(parse, data.split(b"\n")[:-1]))
+                events = [*map(parse, data.split(b"\n")[:-1])]
+                if not all(events):
+                    damaged.add(path)
+                yield from filter(None, events)
 
     def last(self) -> Event | None:
         for start in reversed(self.starts()):
