@@ -3,15 +3,14 @@
 import re
 from functools import cached_property
 
-from openclaw_memory.language.analysis import UNSPACED, fold_in_place
+from openclaw_memory.language.analysis import SPACED, fold_in_place
 from openclaw_memory.language.needles import needles
 from openclaw_memory.language.vocabulary import phrases_for
 
 _GAP = r"[\s,.:;!，、。：！—–-]"
 _LONGEST = 80
 _END = r"\W{0,12}"
-_EDGE = rf"(?:(?<!\w)|(?!\w)|(?<=(?=.?[{UNSPACED}]).))"
-"""It names that class only once, because each mention takes a millisecond to compile."""
+_EDGE = rf"(?:(?<!\w)|(?!\w)|(?<=(?=.?[^{SPACED}]).))"
 
 
 def one_of(*keys: str, language: str | None = None) -> str:

@@ -23,6 +23,8 @@ _KANA = "\u3041-\u3096\u30a1-\u30fa\u30fc"
 _HANGUL = "\uac00-\ud7a3"
 _SOUTHEAST_ASIAN = "\u0e01-\u0eff\u1000-\u109f\u1780-\u17d3"
 UNSPACED = _HAN + _KANA + _HANGUL + _SOUTHEAST_ASIAN
+SPACED = "\x00-\u0e00\u10a0-\u10ff\u1200-\u139f"
+"""The blocks of scripts with spaces. Each mention of `UNSPACED` takes `re` a millisecond more."""
 
 # `\w` leaves out the vowel signs of Indic scripts.
 _LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])"
