@@ -50,9 +50,13 @@ class Lines(NamedTuple):
     def rest_of(self, request: Request) -> Request:
         if not (self.shown or self.has_a_list):
             return request
-        facts = tuple(fact for fact in request.facts if fact.id not in self.shown)
-        exclude = request.exclude | self.shown
-        return replace(request, facts=facts, exclude=exclude, is_listed=self.has_a_list)
+        return replace(
+            request,
+            facts=tuple(it for it in request.facts if it.id not in self.shown),
+            preferences=[it for it in request.preferences if it.id not in self.shown],
+            exclude=request.exclude | self.shown,
+            is_listed=self.has_a_list,
+        )
 
     def after(self, block: str, hits: list[Hit]) -> tuple[str, list[Hit]]:
         """A recall block and its hits, with these at its end."""

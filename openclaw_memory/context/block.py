@@ -4,12 +4,20 @@ from collections import defaultdict
 from collections.abc import Hashable
 from datetime import tzinfo
 from math import inf
-from typing import NamedTuple
+from operator import itemgetter
 
 from openclaw_memory.context.budget import BootBlock
 from openclaw_memory.context.freshness import Outdated
 from openclaw_memory.context.labels import FRAME_TOKENS, days_in, framed, label_of
-from openclaw_memory.context.quotes import Gist, Said, asking_part, quoted, quoted_whole, said_in
+from openclaw_memory.context.quotes import (
+    Gist,
+    Quote,
+    Said,
+    asking_part,
+    quoted,
+    quoted_whole,
+    said_in,
+)
 from openclaw_memory.context.thoughts import SHORT, has_a_figure
 from openclaw_memory.core.records.events import Message
 from openclaw_memory.core.records.results import Hit
@@ -23,14 +31,11 @@ from openclaw_memory.search.request import Request
 
 _MORE = "There may be more than these, in other words or beyond what fits."
 _MORE_TOKENS = estimate_tokens(_MORE + "\n")
-_LEAST_TOKENS, _QUESTION_TOKENS = 8, 20
+_LEAST_TOKENS, _QUESTION_TOKENS, _LONG_LABEL = 8, 20, 100
 _BARE_ANSWER_TERMS, _TERSE_QUESTION = 2, 80
 
-
-class _Line(NamedTuple):
-    at: float
-    seq: int
-    text: str
+_Line = tuple[float, int, str]
+"""Its time, its number in its scope, and its text."""
 
 
 class RecallBlock:
@@ -79,40 +84,51 @@ class RecallBlock:
         it = result.document
         if isinstance(it, Message) and (it.id in self._shown or self._was_asked(it)):
             return False
-        lines = self._subjects.setdefault(subject, [])
-        label, cost = self._label(result)
-        if (room := min(tokens, self.left - cost)) < _LEAST_TOKENS:
+        self._subjects.setdefault(subject, [])
+        # Many come no further than this, so the label waits unless it may take the last room.
+        label = self._label(result) if self.left < tokens + _LONG_LABEL else None
+        if (room := min(tokens, self.left - label[1]) if label else tokens) < _LEAST_TOKENS:
             return False
-        quote = quoted(self._not_in_boot(it), self.forms, room)
-        if not quote.text or self._is_repeat(result, quote.gist):
+        quote = quoted(it.text if isinstance(it, Message) else self._news_in(it), self.forms, room)
+        said = self._said[self._occasion(it)]
+        if not quote.text or self._is_repeat(result, quote.gist, said):
             return False
-        if days := self._days(result, quote.text):
-            label, cost = label + days, cost + estimate_tokens(days)
         begins, stories = self._stories(it, quote.gist, subject, thought or it.id)
-        is_needed = (days and self._query.days) or not self._begun.isdisjoint(stories)
+        is_needed = not self._begun.isdisjoint(stories)
+        is_needed = is_needed or bool(self._query.days and self._days(result, quote.text))
         if not is_needed and self._is_in_boot(result, quote.gist):
             for story in stories:
                 self._in_boot[story].append((result, tokens, subject, thought))
             return False
-        if quote.tokens + cost > self.left:
+        if not self._put(result, quote, subject, *(label or self._label(result))):
             return False
-        self.left -= quote.tokens + cost
-        self._said[self._occasion(it)].add(quote.gist, it.speaker)
-        self._shown.update(dict.fromkeys(_ids(it), quote.gist))
-        self._asked.update([result.question.id] if result.question else ())
-        self._hits.append(as_hit(result, self._zone, quote.text, self._request.names))
-        at, seq = it.at.timestamp() if it.at else -inf, it.seq if isinstance(it, Message) else 0
-        lines.append(_Line(at, seq, f"{label}: {quote.text}"))
+        said.add(quote.gist, it.speaker)
         self._begun.update(begins)
         for story in begins:
             for held in self._in_boot.pop(story, ()):
                 self.add(*held)
         return True
 
+    def _put(self, result: Result, quote: Quote, subject: Hashable, label: str, cost: int) -> bool:
+        """False if it does not fit."""
+        if days := self._days(result, quote.text):
+            label, cost = label + days, cost + estimate_tokens(days)
+        if quote.tokens + cost > self.left:
+            return False
+        it, self.left = result.document, self.left - quote.tokens - cost
+        for id in _ids(it):
+            self._shown[id] = quote.gist
+        if result.question:
+            self._asked.add(result.question.id)
+        self._hits.append(as_hit(result, self._zone, quote.text, self._request.names))
+        at, seq = it.at.timestamp() if it.at else -inf, it.seq if isinstance(it, Message) else 0
+        self._subjects[subject].append((at, seq, f"{label}: {quote.text}"))
+        return True
+
     def finish(self) -> tuple[str, list[Hit]]:
         """Subjects and hits come best first, and a subject's lines oldest first."""
-        in_order = (sorted(it, key=lambda line: line[:2]) for it in self._subjects.values())
-        lines = [line.text for subject in in_order for line in subject]
+        in_order = (sorted(it, key=itemgetter(0, 1)) for it in self._subjects.values())
+        lines = [text for subject in in_order for _, _, text in subject]
         more = [_MORE] * self._query.wants_all
         return framed(lines and lines + more), self._hits
 
@@ -140,7 +156,7 @@ class RecallBlock:
         rest = quoted_whole(it.text).gist.terms - quoted_whole(asking_part(it.text)).gist.terms
         return rest.isdisjoint(self.forms)
 
-    def _is_repeat(self, result: Result, gist: Gist) -> bool:
+    def _is_repeat(self, result: Result, gist: Gist, said: Said) -> bool:
         it = result.document
         # A fact and its message may be worded differently, but one often holds all of the other.
         for id in _ids(it):
@@ -150,7 +166,7 @@ class RecallBlock:
                 return True  # It quotes a message that is here.
         if result.question and len(gist.terms) <= _BARE_ANSWER_TERMS and it.speaker != "assistant":
             return False  # "Yes" to one question does not repeat "Yes" to another.
-        return self._said[self._occasion(it)].covers(gist, it.speaker)
+        return said.covers(gist, it.speaker)
 
     def _occasion(self, it: Document) -> Hashable:
         """To someone who counts their runs, "went for a run" on another day is no repeat."""
@@ -161,13 +177,16 @@ class RecallBlock:
 
     def _is_in_boot(self, result: Result, gist: Gist) -> bool:
         # Boot may hold one sentence of a long message, whose rest is still worth a line.
+        if self._boot.is_empty:
+            return False
         it = result.document
         is_whole = len(it.text) <= SHORT or not isinstance(it, Message)
         if isinstance(it, Message) and it.role != "user" and self._boot.is_echoed_by(gist):
             return not self._query.about_bot
         return is_whole and not result.question and self._boot.covers(gist)
 
-    def _not_in_boot(self, document: Document) -> str:
+    def _news_in(self, document: Document) -> str:
+        """Of a note, the lines that boot lacks."""
         if kind_of(document) != "note":
             return document.text
         lines = document.text.splitlines()

@@ -14,6 +14,7 @@ from openclaw_memory.context.lines import as_line
 from openclaw_memory.context.standing import OF_A_PERSON, OF_A_ROOM, OF_THE_OWNER, standing
 from openclaw_memory.core.audience import Audience
 from openclaw_memory.core.config.settings import Settings
+from openclaw_memory.core.disk import below
 from openclaw_memory.core.records.base import Clock, short_id
 from openclaw_memory.core.records.events import Message
 from openclaw_memory.core.records.facts import Fact
@@ -127,13 +128,15 @@ class Boot:
             inherited = self._standing(self._knowledge.inherited(), OF_A_PERSON, now)
             yield Section(f"Standing facts from {self._settings.inherit_from}", inherited)
         taken = self._take(audience, known, today) if ready else _Taken({}, 0)
-        waiting = frozenset(
-            f.id for f in known.active if _waits(f, taken, audience.chat.session_key)
-        )
+        waiting = frozenset[str]()
+        if known.cursors != taken.cursors:
+            doubtful = cached(known, "doubtful", now, partial(_doubtful, known))
+            own = (it for it in doubtful if it.sessions == (audience.chat.session_key,))
+            waiting = frozenset(it.id for it in own if it.seq > taken.cursors.get(it.scope, 0))
         facts = self._standing(known, OF_A_PERSON, now, session, waiting)
         yield Section("Standing facts", facts)
         for folder in folders:
-            file = self._files.read(folder / "MEMORY.md")
+            file = self._files.read(below(folder, "MEMORY.md"))
             is_usable = not ready and session is None
             is_usable = is_usable and self._is_current.of_memory(file, folder, audience.scopes)
             yield Section.of("MEMORY.md", file.all if is_usable else file.own)
@@ -165,7 +168,7 @@ class Boot:
         return cached(known, (preface, session, waiting), now, compute) if known.facts else ()
 
     def _boot_file(self, name: str) -> str:
-        file = self._files.read(self._store.layout.workspace / name)
+        file = self._files.read(below(self._store.layout.workspace, name))
         is_whole = file.all == file.own or self._is_current.of_boot_file(name, file)
         return file.all if is_whole else file.own
 
@@ -209,9 +212,9 @@ class Boot:
         texts = {name: list[str]() for name in ours}
         days = (str(today - timedelta(days=1)), str(today))
         for folder in folders:
-            for name in self._files.names(folder / "memory"):
+            for name in self._files.names(below(folder, "memory")):
                 if name.startswith((*days, "HISTORY.md")) and name.endswith(".md"):
-                    text = self._files.read(folder / "memory" / name).own.strip()
+                    text = self._files.read(below(folder, "memory", name)).own.strip()
                     texts.setdefault(f"memory/{name}", []).append(text)
         for name in sorted(texts):
             written = "\n".join(filter(None, texts[name]))
@@ -220,12 +223,10 @@ class Boot:
             yield Section(name, entries[-_HISTORY_LINES:] if name == _HISTORY else entries)
 
 
-def _waits(fact: Fact, taken: _Taken, session: str) -> bool:
-    """A doubtful statement is in the recent turns anyway, and is not worth a changed prompt."""
-    if fact.score >= _SURE or fact.seq <= taken.cursors.get(fact.scope, 0):
-        return False
-    is_news = fact.change or fact.correction or fact.supersedes or fact.pinned
-    return fact.sessions == (session,) and fact.kind in ("fact", "preference") and not is_news
+def _doubtful(known: FactSnapshot) -> list[Fact]:
+    """When new, these are in the recent turns anyway, and are not worth a changed prompt."""
+    unsure = (it for it in known.active if it.score < _SURE and it.kind in ("fact", "preference"))
+    return [it for it in unsure if not (it.change or it.correction or it.supersedes or it.pinned)]
 
 
 def _note_files(today: date) -> tuple[str, ...]:

@@ -138,15 +138,16 @@ class Composer:
         audience, follower = answer.request.audience, self.store.follower
         with self.guard("hand edits") as edits, suppress(Busy):
             self.knowledge.notice_edits(audience)
+        synced: Sequence[str] = ()
         with self.guard("views") as views:
-            self.store.sync_briefly(audience, options.deadline)
+            synced = audience.scopes if self.store.sync_briefly(audience, options.deadline) else ()
         with self.guard("recall"), self.store.snapshot():
             audience = self.store.with_earlier_rooms(audience)
             sources = self.store.sources(audience)
             scopes = [source.scope for source in sources]
             degraded = any((answer.degraded, edits.error, views.error, follower.is_behind(scopes)))
             yield (answer := _Progress(replace(answer.request, audience=audience), degraded))
-            if not follower.can_serve(scopes):
+            if not follower.can_serve(scopes, synced):
                 return
             yield (answer := self._with_boot(answer, options, database_ready=True))
             turns = self.tiers.flash(audience.home, audience.chat.session_key)
@@ -171,7 +172,8 @@ class Composer:
         if agenda.is_the_answer:
             return agenda.after("", [])
         audience, budget = request.audience, budget - agenda.tokens
-        request = agenda.rest_of(replace(request, facts=self.knowledge.passages(audience)))
+        facts, preferences = self.knowledge.passages(audience), self.knowledge.preferences(audience)
+        request = agenda.rest_of(replace(request, facts=facts, preferences=preferences))
         outdating = self.knowledge.outdating(audience)
         if span := span_block(self.store, self.searcher, request, budget, Outdated(outdating)):
             return agenda.after(*span)

@@ -23,6 +23,7 @@ class Outdated:
 
     def __init__(self, outdating: Outdating | None) -> None:
         self._outdating = outdating
+        self._remarks: dict[str, str] = {}
 
     def includes(self, result: Result) -> bool:
         it = result.document
@@ -30,6 +31,11 @@ class Outdated:
 
     def remark(self, it: Document) -> str:
         """What to say of it beside its speaker, if anything."""
+        if (remark := self._remarks.get(it.id)) is None:
+            remark = self._remarks[it.id] = self._remark(it)
+        return remark
+
+    def _remark(self, it: Document) -> str:
         if not (outdating := self._outdating) or not it.scope:
             return ""
         if isinstance(it, Message):

@@ -74,21 +74,21 @@ class Said:
         self._gists: list[tuple[Gist, str | None]] = []
         self._each: list[frozenset[str]] = []
         self._terms: set[str] = set()
-
-    @property
-    def is_empty(self) -> bool:
-        return not self._gists
+        self.is_empty = True
 
     def add(self, gist: Gist, speaker: str | None = None) -> None:
         self._gists.append((gist, speaker))
         self._each.append(gist.terms)
         self._terms |= gist.terms
+        self.is_empty = False
 
     def covers(self, gist: Gist, speaker: str | None = None) -> bool:
         """A second person who says the same does not repeat the first, but a third does."""
         if len(gist.terms - self._terms) * 10 > len(gist.terms):
             return False
-        alike = compress(self._gists, map(gist.terms.intersection, self._each))
+        is_short = len(gist.terms) < _LONG_ENOUGH_TO_DIFFER
+        is_alike = gist.terms.issubset if is_short else gist.terms.intersection
+        alike = compress(self._gists, map(is_alike, self._each))
         voices = [who for earlier, who in alike if gist.repeats(earlier)]
         return len(voices) >= _VOICES or any(None in (w, speaker) or w == speaker for w in voices)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from operator import itemgetter
+from functools import cached_property
 
 from openclaw_memory.context.block import RecallBlock
 from openclaw_memory.context.budget import NO_BOOT, BootBlock
@@ -49,8 +49,8 @@ def recall_block(
     """The block and its lines. Both are empty for small talk and unrelated requests."""
     query, outdated = parse(request, searcher.zone), Outdated(outdating)
     block = RecallBlock(request, query, budget, searcher.zone, boot, outdated)
-    for fact in request.facts:
-        if fact.always and block.left > budget * 2 // 3:
+    for fact in request.preferences:
+        if block.left > budget * 2 // 3:
             block.add(Result(fact, 0, 1, None, {}), _STANDING_TOKENS, "always")
     if not query.is_small_talk and not block.is_full:
         ranking = searcher.rank(request, query, limit := _results_for(budget, query))
@@ -118,14 +118,22 @@ class _Filling:
 
     def _subject_of(self, result: Result) -> Hashable:
         """The rarest word of the request that it has. What is counted is all one subject."""
+        said, first = term_set(result.document.text[:_SUBJECT_CHARS]), None
+        if result.question:
+            said |= term_set(result.question.text[:_SUBJECT_CHARS])
+        for form in filter(said.__contains__, self._subjects):
+            if self.block.has_subject(term := self._subjects[form]):
+                return term
+            first = term if first is None else first
+        return first
+
+    @cached_property
+    def _subjects(self) -> dict[str, int]:
+        """The term of each form that may give a line its subject, the rarest first."""
         query, forms = self.ranking.query, self.ranking.forms
-        if query.wants_all:
-            return None
-        texts = (it.text[:_SUBJECT_CHARS] for it in (result.document, result.question) if it)
-        found = (forms[term] for text in texts for term in forms.keys() & term_set(text))
-        subjects = [(term, worth) for term, worth in found if query.terms[term].weight == 1]
-        known = [it for it in subjects if self.block.has_subject(it[0])]
-        return max(sorted(known or subjects), key=itemgetter(1))[0] if subjects else None
+        best = sorted((-worth, term, form) for form, (term, worth) in forms.items())
+        whole = {form: term for _, term, form in best if query.terms[term].weight == 1}
+        return {} if query.wants_all else whole
 
     def _add_moves(self, results: Sequence[Result]) -> None:
         """People who move a date often name the old one, and not what it was for."""

@@ -139,8 +139,8 @@ class _Digest:
         self._outdated = outdated
         self._request, self._zone, self._left = request, zone, budget - FRAME_TOKENS
         self._standing: list[_Line] = []
-        for fact in request.facts:
-            if fact.always and self._left > budget * 2 // 3:
+        for fact in request.preferences:
+            if self._left > budget * 2 // 3:
                 self._standing.append(line := self._line(fact, _LINE_TOKENS[2]))
                 self._left -= line.cost
 

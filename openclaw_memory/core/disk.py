@@ -31,6 +31,12 @@ T = TypeVar("T")
 Stamp = tuple[int, int, int] | None
 
 
+@lru_cache(maxsize=1024)
+def below(folder: Path, *names: str) -> Path:
+    """For the paths that every reply needs. A `Path` costs more to make than a file to look at."""
+    return folder.joinpath(*names)
+
+
 @lru_cache(maxsize=512)
 def folder_name(*key: str) -> str:
     """A readable name that no other key shares, even on a file system that folds case."""

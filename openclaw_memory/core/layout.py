@@ -11,7 +11,7 @@ from openclaw_memory.core import disk
 from openclaw_memory.core.audience import owner_ids
 from openclaw_memory.core.config.settings import Settings
 from openclaw_memory.core.confinement import reaches
-from openclaw_memory.core.disk import folder_name
+from openclaw_memory.core.disk import below, folder_name
 from openclaw_memory.core.records.base import event_id, short_id
 from openclaw_memory.core.records.chat import PERSON
 
@@ -47,8 +47,8 @@ class Layout:
     def markdown(self, scope: str) -> Path:
         """The folder that holds a scope's MEMORY.md and memory/. The owner's scopes share one."""
         if scope not in self.owner_scopes:
-            return self.data / "scopes" / folder_name(scope)
-        return self.data / "scopes" / "owner" if self.host_markdown else self.workspace
+            return below(self.data, "scopes", folder_name(scope))
+        return below(self.data, "scopes", "owner") if self.host_markdown else self.workspace
 
     def archive(self, scope: str) -> Path:
         """The folder that holds a scope's old notes and overflow."""
@@ -80,13 +80,13 @@ class Layout:
         return _relative(path, self.workspace)
 
     def session(self, scope: str, session: str) -> Path:
-        return self.data / "sessions" / folder_name(session, scope)
+        return below(self.data, "sessions", folder_name(session, scope))
 
     @property
     def shared(self) -> tuple[Path, ...]:
         """The folders that every audience may search: the agent's own, and main's."""
         folders = (self.workspace, self.root) if reaches("main") else (self.workspace,)
-        return tuple(dict.fromkeys(folder / "shared" for folder in folders))
+        return tuple(dict.fromkeys(below(folder, "shared") for folder in folders))
 
     @property
     def runbooks(self) -> Path:

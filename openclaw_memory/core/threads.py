@@ -5,8 +5,7 @@ import os
 import time
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from contextvars import copy_context
 from functools import partial
 from threading import Condition, Lock, Thread
@@ -76,7 +75,7 @@ class Lane:
 
     def __init__(self, pool: Pool, width: int, around: Around = nullcontext) -> None:
         self._pool, self._free, self._around, self._lock = pool, width, around, Lock()
-        self._waiting: deque[tuple[Future[Any], Callable[[], Any]]] = deque()
+        self._waiting: deque[tuple[asyncio.Future[Any], Callable[[], Any]]] = deque()
 
     async def run(self, work: Callable[[], T]) -> T:
         return await self._submit(work)
@@ -86,34 +85,49 @@ class Lane:
         if len(self._waiting) >= _BACKLOG:
             return None
         running = self._submit(work)
+        giving_up = running.get_loop().call_at(until, _settle, running, None, None)
         try:
-            await asyncio.wait([running], timeout=until - running.get_loop().time())
-            return running.result() if running.done() else None
+            return await running
         finally:
-            running.cancel()
+            giving_up.cancel()
 
     def _submit(self, work: Callable[[], T]) -> asyncio.Future[T]:
-        future: Future[T] = Future()
+        future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
         with self._lock:
             if self._free:
                 self._pool.submit(self._work)
                 self._free -= 1
             self._waiting.append((future, partial(copy_context().run, work)))
-        return asyncio.wrap_future(future)
+        return future
 
     def _work(self) -> bool:
         with self._around():  # First, since a call may be given up while this waits.
             with self._lock:
                 call = self._waiting.popleft() if self._waiting else None
-            if call and call[0].set_running_or_notify_cancel():
-                future, work = call
-                try:
-                    future.set_result(work())
-                except BaseException as error:  # noqa: BLE001 (raised where it is awaited)
-                    future.set_exception(error)
+            if call and not call[0].done():
+                _carry_out(*call)
         with self._lock:
             self._free += not self._waiting
             return bool(self._waiting)
+
+
+def _carry_out(future: asyncio.Future[T], work: Callable[[], T]) -> None:
+    result, fault = None, None
+    try:
+        result = work()
+    except BaseException as error:  # noqa: BLE001 (raised where it is awaited)
+        fault = error
+    with suppress(RuntimeError):  # The loop has closed, so nobody waits.
+        future.get_loop().call_soon_threadsafe(_settle, future, result, fault)
+
+
+def _settle(future: asyncio.Future[Any], result: object, fault: BaseException | None) -> None:
+    if future.done():
+        return
+    if fault is None:
+        future.set_result(result)
+    else:
+        future.set_exception(fault)
 
 
 class _Process:

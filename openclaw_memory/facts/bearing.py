@@ -36,6 +36,7 @@ class Statements:
         self._subjects = np.zeros((len(self.all), len(SUBJECTS)))
         self._by_key = defaultdict[str, list[int]](list)
         self._by_message = defaultdict[str, list[Fact]](list)
+        self._since: dict[str, list[Fact]] = {}
         for place, statement in enumerate(self.all):
             for order, subject in enumerate(statement.subjects):
                 if subject in _SUBJECT_PLACES:
@@ -74,5 +75,6 @@ class Statements:
 
     def since(self, message: str) -> list[Fact]:
         """What has been said since on the subjects of this message."""
-        said = self._by_message.get(message, ())
-        return [later for it in said for later in self._sequel.to(it, _MOST_SINCE)]
+        if (said := self._by_message.get(message)) and message not in self._since:
+            self._since[message] = [new for it in said for new in self._sequel.to(it, _MOST_SINCE)]
+        return self._since.get(message, [])

@@ -67,6 +67,8 @@ class FactFold(Struct, dict=True):
     retired_messages: set[str] = set()
     fact_of: dict[str, str] = {}
     """Each claim's fact."""
+    drawn_from: dict[str, tuple[str, ...]] = {}
+    """By a message, every fact that ever had it as evidence. It only grows."""
     hints: dict[str, Fact] = {}
     """The newest statements that scored too little to be facts."""
     filed_before: date = date.min
@@ -219,6 +221,7 @@ class FactFold(Struct, dict=True):
                 self._slots[fact.id] = slot
         self.fact_of[claim.id] = fact.id
         self.facts[fact.id] = fact
+        self._note_evidence(fact.id, claim.cites if len(fact.claims) > 1 else fact.evidence)
         if claim.status == "active":
             is_settled = fact.id in speaker.active or claim.alarm
             outdated = [] if is_settled else speaker.outdated_by(claim, said)
@@ -323,6 +326,12 @@ class FactFold(Struct, dict=True):
                 pinned=kept.pinned or fact.pinned,
             )
             self._put(kept)
+            self._note_evidence(kept.id, fact.evidence)
+
+    def _note_evidence(self, fact: str, messages: Iterable[str]) -> None:
+        for message in messages:
+            if fact not in (drawn := self.drawn_from.get(message, ())):
+                self.drawn_from[message] = (*drawn, fact)
 
     def _end(self, fact: Fact, at: datetime, action: str) -> None:
         status, reason = _ENDINGS[action]

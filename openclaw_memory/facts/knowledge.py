@@ -90,9 +90,19 @@ class Knowledge:
             others = [s for s in self._store.sources(audience) if s.scope not in audience.scopes]
             for source in others[:_ROOMS_OF_FACTS]:
                 parts.append(self._passages(self.snapshots.of(source.scope), source, now))
-        if audience.is_room and known.facts:
-            parts.append(self._preferences(known, audience, now))
         return sum(parts, ())
+
+    def preferences(self, audience: Audience) -> Sequence[Passage]:
+        """Those of whoever speaks in a room."""
+        if not audience.is_room or not (known := self.snapshots.known(audience.scopes)).facts:
+            return ()
+        speaker, session, now = audience.sender_ids, audience.only_session, self._clock()
+
+        def compute() -> tuple[Passage, ...]:
+            facts = selection.in_force(known, now, session)
+            return selection.preferences(facts, speaker, self._settings.zone)
+
+        return selection.cached(known, ("preferences", speaker, session), now, compute)
 
     def statements(self, audience: Audience) -> Statements:
         """What the person of a direct chat has said that a request may bear on."""
@@ -169,14 +179,3 @@ class Knowledge:
             return ()
         compute = partial(selection.passages, known, source, now, self._settings.zone)
         return selection.cached(known, (source.senders, source.session), now, compute)
-
-    def _preferences(
-        self, known: FactSnapshot, audience: Audience, now: datetime
-    ) -> tuple[Passage, ...]:
-        speaker, session = audience.sender_ids, audience.only_session
-
-        def compute() -> tuple[Passage, ...]:
-            facts = selection.in_force(known, now, session)
-            return selection.preferences(facts, speaker, self._settings.zone)
-
-        return selection.cached(known, ("preferences", speaker, session), now, compute)

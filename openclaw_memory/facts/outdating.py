@@ -40,32 +40,27 @@ class Outdating:
         self._own = audience.scopes if audience else ()
         self._crosses_scopes = not (audience and audience.only_session)
         self._known: dict[str, FactSnapshot] = {}
-        self._verdicts: dict[str, Verdict] = {}
 
     def of_event(self, it: Event) -> Verdict:
         return self.of_message(it) if isinstance(it, Message) else self.of_claim(it.scope, it.id)
 
     def of_message(self, it: Message) -> Verdict:
-        if (verdict := self._verdicts.get(it.id)) is None:
-            verdict = self.of_source(it.scope, it.id, it.text) or self._of_its_words(it)
-            self._verdicts[it.id] = verdict
-        return verdict
+        return self.of_source(it.scope, it.id, it.text) or self._of_its_words(it)
 
     def of_source(self, scope: str, id: str, text: str = "") -> Verdict:
         """Of a message, by its facts. With its `text`, "partly" if another of them stands."""
-        if id in self.known(scope).retired_messages:
+        if id in (known := self.known(scope)).retired_messages:
             return "outdated"
-        if not (facts := self.facts_in(scope, id)):
+        if not (facts := known.facts_in(id)):
             return ""
-        verdicts = [(self.of_fact(it), it) for it in facts]
-        if all(verdict != "outdated" for verdict, _ in verdicts):
-            return "may be outdated" if any(verdict for verdict, _ in verdicts) else ""
-        standing = (it for verdict, it in verdicts if verdict != "outdated")
+        if "outdated" not in (verdicts := [*map(self.of_fact, facts)]):
+            return max(verdicts)
+        standing = (it for it, said in zip(facts, verdicts, strict=True) if said != "outdated")
         return "partly outdated" if any(it.content in text for it in standing) else "outdated"
 
     def facts_in(self, scope: str, id: str) -> list[Fact]:
         """Those drawn from a message."""
-        return self.known(scope).by_message.get(id, [])
+        return self.known(scope).facts_in(id)
 
     def of_claim(self, scope: str, id: str) -> Verdict:
         fact = self.known(scope).fact(id)
@@ -86,10 +81,10 @@ class Outdating:
 
     def _of_its_words(self, it: Message) -> Verdict:
         """A room keeps few of its messages as facts, and any may have been corrected in private."""
-        is_open = it.author and it.scope.startswith(ROOM) and len(it.text) <= _BRIEF
-        if not (is_open and self._crosses_scopes) or self.facts_in(it.scope, it.id):
+        is_open = it.scope.startswith(ROOM) and len(it.text) <= _BRIEF and self._crosses_scopes
+        if not (is_open and (author := it.author)):
             return ""
-        if not (private := self.known(f"{PERSON}{it.author}")).events:
+        if not (private := self.known(PERSON + author)).events or self.facts_in(it.scope, it.id):
             return ""
         said = cached(private, "newest", self._now, partial(_newest_first, private))
         later = takewhile(lambda entry: _last_word(entry[0]) >= it.at, said)

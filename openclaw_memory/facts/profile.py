@@ -1,7 +1,7 @@
 """A person's profile: the most lasting of their statements that fit, grouped by subject."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from heapq import heapify, heappop, heappush
@@ -93,18 +93,24 @@ class Sequel:
 
     def __init__(self, statements: Iterable[Fact]) -> None:
         self.all = sorted(statements, key=in_order)
+        self._changes = [place for place, it in enumerate(self.all) if it.change]
+        self._on_subject = defaultdict[str, list[int]](list)
+        for place, it in enumerate(self.all):
+            for subject in it.subjects:
+                self._on_subject[subject].append(place)
 
     def to(self, fact: Fact, most: int) -> list[Fact]:
         """Oldest first."""
         start = bisect_right(self.all, in_order(fact), key=in_order)
-        own, subjects, main = term_set(fact.content), set(fact.subjects), fact.subjects[:1]
+        own, main, alike = term_set(fact.content), fact.subjects[:1], set[int]()
+        for places in filter(None, map(self._on_subject.get, fact.subjects)):
+            alike.update(places[bisect_left(places, start) :])
         near = []
-        for place, later in enumerate(self.all[start:], start):
-            is_apart = subjects.isdisjoint(later.subjects)
-            if (later.change or not is_apart) and later.subject == fact.subject:
+        for place in alike.union(self._changes[bisect_left(self._changes, start) :]):
+            if (later := self.all[place]).subject == fact.subject:
                 shared = min(len(own & term_set(later.content)), 2)
                 value = shared + later.change + (later.subjects[:1] == main) + later.score
-                if value and (shared > 1 or not is_apart):
+                if value and (shared > 1 or place in alike):
                     near.append((value, place))
         return [self.all[place] for place in sorted(place for _, place in sorted(near)[-most:])]
 

@@ -122,9 +122,7 @@ def preferences(
     """What a room's recall shows of the person speaking, whatever they ask."""
     own = (fact for fact in facts if fact.subject in speaker and not fact.pinned)
     lasting = (f for f in own if f.kind in ("preference", "rule", "fact") and f.importance >= 4)
-    return tuple(
-        _passage(f, zone, always=True) for f in by_priority(lasting)[:_SPEAKER_PREFERENCES]
-    )
+    return tuple(_passage(fact, zone) for fact in by_priority(lasting)[:_SPEAKER_PREFERENCES])
 
 
 def current_notes(known: FactSnapshot, session: str | None) -> list[Note]:
@@ -167,7 +165,7 @@ def _newest(facts: Sequence[Fact], count: int) -> Sequence[Fact]:
     return [*(fact for fact in facts[:-count] if not fact.evidence), *facts[-count:]]
 
 
-def _passage(fact: Fact, zone: tzinfo, *, always: bool = False) -> Passage:
+def _passage(fact: Fact, zone: tzinfo) -> Passage:
     return Passage(
         id=fact.id,
         kind="fact",
@@ -179,7 +177,6 @@ def _passage(fact: Fact, zone: tzinfo, *, always: bool = False) -> Passage:
         weight=_WEIGHTS[fact.status],
         # A correction is no repeat of the message that it corrects, however alike they are.
         cites=() if fact.by in ("operator", "hand") else fact.evidence,
-        always=always,
         is_historical=fact.status == "historical",
     )
 

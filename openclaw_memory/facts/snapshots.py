@@ -56,6 +56,8 @@ class FactSnapshot:
 
     facts: Mapping[str, Fact] = field(default_factory=dict)
     fact_of: Mapping[str, str] = field(default_factory=dict)
+    drawn_from: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The fold's own, so it may name facts that came later."""
     hints: Sequence[Fact] = ()
     notes: Sequence[Note] = ()
     archived_notes: Sequence[Note] = ()
@@ -70,6 +72,7 @@ class FactSnapshot:
         return cls(
             facts=fold.facts.copy(),
             fact_of=fold.fact_of.copy(),
+            drawn_from=fold.drawn_from,
             hints=list(fold.hints.values()),
             notes=[note for id, note in fold.notes.items() if id not in fold.archived_notes],
             archived_notes=[note for id, note in fold.notes.items() if id in fold.archived_notes],
@@ -88,14 +91,6 @@ class FactSnapshot:
         return sorted(fact.expires for fact in self.active if fact.expires)
 
     @cached_property
-    def by_message(self) -> dict[str, list[Fact]]:
-        found: dict[str, list[Fact]] = {}
-        for fact in self.facts.values():
-            for id in fact.evidence:
-                found.setdefault(id, []).append(fact)
-        return found
-
-    @cached_property
     def loops_by_message(self) -> dict[str | None, list[Fact]]:
         """The open loops that each message was the last to state, or that it closed."""
         found: dict[str | None, list[Fact]] = {}
@@ -103,6 +98,11 @@ class FactSnapshot:
             if fact.kind in OPEN_KINDS:
                 found.setdefault(fact.closed_by or (None, *fact.evidence)[-1], []).append(fact)
         return found
+
+    def facts_in(self, message: str) -> list[Fact]:
+        if not (ids := self.drawn_from.get(message)):
+            return []
+        return [fact for fact in map(self.facts.get, ids) if fact and message in fact.evidence]
 
     def size(self) -> int:
         """Roughly the bytes that this and its fold take."""

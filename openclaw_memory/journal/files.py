@@ -152,7 +152,7 @@ class FileJournal:
 
     def erased_at(self, scope: str) -> int:
         try:
-            return int((self._folder / disk.folder_name(scope) / "erased").read_bytes())
+            return int(disk.below(self._folder, disk.folder_name(scope), "erased").read_bytes())
         except (FileNotFoundError, NotADirectoryError):
             return 0
         except ValueError:
@@ -206,7 +206,7 @@ class FileJournal:
         return self._folder.with_name("locks")
 
     def _segments(self, scope: str) -> Segments:
-        return Segments(self._folder / disk.folder_name(scope))
+        return Segments(disk.below(self._folder, disk.folder_name(scope)))
 
     @contextmanager
     def _locked(self, wait: float = _LOCK_WAIT) -> Iterator[None]:

@@ -76,9 +76,9 @@ def is_searchable(event: Event) -> TypeGuard[Message | Summary]:
 
 
 def kind_of(document: Document) -> HitKind:
-    if isinstance(document, Passage):
-        return document.kind
-    return "message" if isinstance(document, Message) else "summary"
+    if isinstance(document, Message):
+        return "message"
+    return document.kind if isinstance(document, Passage) else "summary"
 
 
 def days_of(message: Message, zone: tzinfo, part: str | None = None) -> list[Meant]:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime, tzinfo
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from openclaw_memory.core.records.base import short_id
 from openclaw_memory.core.records.chat import ROOM, chat_id_of, visible
 from openclaw_memory.core.records.events import Message, Summary
@@ -39,9 +41,10 @@ def as_hit(
 
 def who_said(document: Document, names: Names | None) -> str | None:
     """Someone who was stored by their address goes by their name, once that is known."""
-    who = visible(document.speaker)
-    is_address = who == document.sender if isinstance(document, Message) else ":" in (who or "")
-    return (names and who and is_address and names.person(who, document.scope)) or who
+    if not (who := visible(document.speaker)) or not names:
+        return who
+    is_address = who == document.sender if isinstance(document, Message) else ":" in who
+    return (is_address and names.person(who, document.scope)) or who
 
 
 def where_said(document: Document, names: Names | None) -> str | None:
@@ -78,7 +81,7 @@ def restatements_last(results: Sequence[Result]) -> tuple[list[Result], list[Res
                 outdated.update(s.document.id for s in sources if _restates(s.document, it))
             elif origin and _restates(it, origin.document):
                 rest.append(result)
-                result = origin._replace(score=result.score, why=result.why)
+                result = replace(origin, score=result.score, why=result.why)
         first.setdefault(result.document.id, result)
     rest += [first.pop(id) for id in sorted(outdated) if id in first]
     return list(first.values()), rest

@@ -21,7 +21,7 @@ Entries = NDArray[np.uint32]
 
 
 def as_keys(terms: Iterable[str]) -> Keys:
-    return np.array([term.encode() for term in terms], KEY)
+    return np.array([*map(str.encode, terms)], KEY)
 
 
 class Postings(NamedTuple):
@@ -68,9 +68,11 @@ class Postings(NamedTuple):
             return []
         places = self.vocabulary.searchsorted(keys)
         (found,) = (self.vocabulary.take(places, mode="clip") == keys).nonzero()
+        if not len(found):
+            return []
         places = places[found]
-        spans = zip(self.offsets[places].tolist(), self.offsets[places + 1].tolist(), strict=True)
-        return list(zip(found.tolist(), (self.entries[a:b] for a, b in spans), strict=True))
+        spans = map(slice, self.offsets[places].tolist(), self.offsets[1:][places].tolist())
+        return list(zip(found.tolist(), map(self.entries.__getitem__, spans), strict=True))
 
     def between(self, bounds: Keys, limit: int) -> list[list[bytes]]:
         """For each pair of bounds, the first terms from the one up to the other."""

@@ -1,11 +1,14 @@
 """Scores the candidates of every readable corpus on one scale."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
-from typing import NamedTuple, Protocol
+from functools import partial
+from itertools import chain, compress
+from typing import Protocol
 
 import numpy as np
+from msgspec import Struct
 
 from openclaw_memory.language import cues
 from openclaw_memory.search.candidates import Candidates, seeds
@@ -34,7 +37,7 @@ class Meanings(Protocol):
         """To the query, or to `other`: about 0 for the unrelated, and 1 for the same."""
 
 
-class Result(NamedTuple):
+class Result(Struct, frozen=True, gc=False):
     document: Document
     score: float
     support: float
@@ -117,27 +120,23 @@ def _best(c: Candidates, limit: int, fetch: Fetch, explain: bool) -> list[Result
     order = np.lexsort((c.positions, c.at, scores))[::-1]
     best = order[_has_grounds(c)[order]][:limit]
 
-    questions = c.previous * _needs_question(c)
-    indexes = best.tolist()
-    found: dict[int, list[Document | None]] = {}
-    for readable, span in c.spans:
-        if here := [index for index in indexes if span.start <= index < span.stop]:
-            wanted = [column[here].tolist() for column in (c.positions, questions, c.reply)]
-            get = fetch(readable, [*filter(None, chain(*wanted))]).get
-            found.update(
-                (index, [*map(get, its)]) for index, *its in zip(here, *wanted, strict=True)
-            )
+    wanted = np.array([c.positions, c.previous * _needs_question(c), c.reply]).T[best].tolist()
+    owners = [*map(partial(bisect_right, [span.stop for _, span in c.spans]), best.tolist())]
+    found = {}
+    for owner in set(owners):
+        theirs = chain.from_iterable(compress(wanted, map(owner.__eq__, owners)))
+        found[owner] = fetch(c.spans[owner][0], [*filter(None, theirs)]).get
 
     names = [signal.measure.__name__ for signal, _ in spoken] if explain else []
-    columns = (
-        column[best].tolist() for column in (scores, _support(c), _is_incidental(c), c.traits)
-    )
+    columns = (it[best].tolist() for it in (scores, _support(c), _is_incidental(c), c.traits))
+    rows = zip(best, map(found.__getitem__, owners), wanted, *columns, strict=True)
     results = []
-    for index, score, support, *rest in zip(indexes, *columns, strict=True):
-        document, question, reply = found[index]
-        if document:
+    for index, get, (own, asked, reply), score, support, is_incidental, traits in rows:
+        if document := get(own):
             why = _why(names, parts[:, index]) if explain else {}
-            results.append(Result(document, score, support, question, why, reply, *rest))
+            results.append(
+                Result(document, score, support, get(asked), why, get(reply), is_incidental, traits)
+            )
     return results
 
 

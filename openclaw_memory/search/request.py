@@ -36,8 +36,6 @@ class Passage(Struct, frozen=True, kw_only=True):
     is_historical: bool = False
     cites: tuple[str, ...] = ()
     """The messages that it came from, which a block need not repeat."""
-    always: bool = False
-    """Belongs in the recall block whatever was asked, as a speaker's preferences do in a room."""
 
 
 class Request(Struct, frozen=True, kw_only=True):
@@ -50,6 +48,8 @@ class Request(Struct, frozen=True, kw_only=True):
     """Ids of what the caller already has."""
     facts: Sequence[Passage] = ()
     """The facts that this audience may see."""
+    preferences: Sequence[Passage] = ()
+    """In a room, the speaker's, which belong in the recall block whatever was asked."""
     is_listed: bool = False
     """Whether the list that it asks for is given whole beside the results."""
     granted_registers: tuple[str, ...] = ()

@@ -33,7 +33,6 @@ from openclaw_memory.search.documents import (
     SUMMARY,
     Document,
     is_searchable,
-    kind_of,
 )
 from openclaw_memory.search.embeddings import vectors
 from openclaw_memory.search.embeddings.protocol import Embedding
@@ -91,7 +90,7 @@ class Searcher:
         ranking = self.rank(request, parse(request, self.zone), limit * 2, thorough=True)
         first, rest = restatements_last(ranking.results)
         floor = first[-1].score if first else 0
-        results = [*first, *(it._replace(score=min(it.score, floor)) for it in rest)][:limit]
+        results = [*first, *(replace(it, score=min(it.score, floor)) for it in rest)][:limit]
         hits = Hits(as_hit(result, self.zone, names=request.names) for result in results)
         hits.mode = "hybrid" if ranking.is_hybrid else "keywords"
         return hits
@@ -124,17 +123,18 @@ class Searcher:
 
     def _add_message_ids(self, results: list[Result], sources: dict[str, Source]) -> None:
         """A fact is given the id of the latest message to state it, if that may be read."""
-        facts = {n: r.document for n, r in enumerate(results) if kind_of(r.document) == "fact"}
+        passages = ((n, it) for n, r in enumerate(results) if isinstance(it := r.document, Passage))
+        if not (facts := {place: it for place, it in passages if it.kind == "fact" and it.cites}):
+            return
         said: dict[str, object] = {it.document.id: it.document for it in results}
-        if missing := {id for it in facts.values() for id in it.cites[-1:]} - said.keys():
+        if missing := {it.cites[-1] for it in facts.values()} - said.keys():
             said |= self._queries.by_id(missing)
         for place, fact in facts.items():
-            last = said.get(fact.cites[-1]) if fact.cites else None
-            if isinstance(last, Message) and isinstance(fact, Passage):
+            if isinstance(last := said.get(fact.cites[-1]), Message):
                 source = sources.get(last.scope)
                 if source and source.admits(last.session, _author(last)):
                     fact = replace(fact, message_id=last.message_id, link=last.link)
-                    results[place] = results[place]._replace(document=fact)
+                    results[place] = replace(results[place], document=fact)
 
     @contextmanager
     def index_of(self, scope: str) -> Iterator[Corpus]:

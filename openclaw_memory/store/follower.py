@@ -156,10 +156,11 @@ class Follower:
         self._raise_floor(scope, self._journal.erased_at(scope))
         self.expect([scope])
 
-    def can_serve(self, scopes: Collection[str]) -> bool:
+    def can_serve(self, scopes: Collection[str], synced: Collection[str] = ()) -> bool:
         """Whether this thread's snapshot of memory.db may be shown. Ask inside the read.
 
-        Not if it lacks a scope's history, holds what is forgotten, or is of another journal.
+        Not if it lacks a scope's history, holds what is forgotten, or is of another journal. The
+        files of scopes that were `synced` just before the snapshot are not looked at again.
         """
         with self._database.read() as db:
             with self._state:
@@ -169,7 +170,8 @@ class Follower:
             if any(ledger.cursor(db, scope) < floor for scope, floor in floors.items()):
                 return False
             # A shared journal may hang, so it is only asked by threads that can wait.
-            unfit = [s for s in scopes if not self._journal.shared and self._is_unfit(db, s)]
+            unchecked = () if self._journal.shared else (s for s in scopes if s not in synced)
+            unfit = [scope for scope in unchecked if self._is_unfit(db, scope)]
         self.expect(unfit)
         return not unfit
 

@@ -34,7 +34,8 @@ class Names:
         """Their latest display name there, or else anywhere that the audience reads."""
         if address not in self._people:
             self._people[address] = self._queries.display_names(address)
-        names = self._people[address]
+        if not (names := self._people[address]):
+            return None
         readable = (it.scope for it in self.sources if it.senders is None or address in it.senders)
         return names.get(scope) or next(filter(None, map(names.get, readable)), None)
 

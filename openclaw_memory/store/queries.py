@@ -254,7 +254,7 @@ class Queries(Timeline):
         where = f"scope = ? AND type = 'turn' AND session = ? AND (at, seq) {side} (?, ?) "
         where += f"ORDER BY at {order}, seq {order} LIMIT ?"
         values = turn.scope, turn.session, turn.at.timestamp(), turn.seq, abs(count)
-        return sorted(self._select(Message, where, *values), key=lambda it: (it.at, it.seq))
+        return self._select(Message, where, *values)[:: -1 if count < 0 else 1]
 
     def newest_turns(self, scope: str, limit: int) -> list[Message]:
         """Newest first by when they were said, since an import journals old messages late."""

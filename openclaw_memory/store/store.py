@@ -46,14 +46,18 @@ class Store(Events):
 
         return bool(await lane.run_until(sync, until))
 
-    def sync_briefly(self, audience: Audience, deadline: float) -> None:
-        """In a reply's own thread, take in one slice, if that needs little of its deadline."""
+    def sync_briefly(self, audience: Audience, deadline: float) -> bool:
+        """In a reply's own thread, take in one slice, if that needs little of its deadline.
+
+        True if the audience's own scopes are then up to date.
+        """
         if self.journal_at_hand:
             for_news = min(max(deadline / 10, _BEHIND_WAIT), _FIRST_WAIT)
             wait = for_news if self.follower.is_behind(audience.scopes) else _REPLY_WAIT
             wait = wait if self.follower.has_begun else _FIRST_WAIT
             with suppress(Busy):
-                self.follower.sync(audience.scopes, until=0, wait=wait)
+                return self.follower.sync(audience.scopes, until=0, wait=wait)
+        return False
 
     @contextmanager
     def reading(self, audience: Audience) -> Iterator[None]:

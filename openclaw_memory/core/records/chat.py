@@ -2,12 +2,14 @@
 
 import unicodedata
 from collections.abc import Collection
+from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated, Literal, get_args
 from urllib.parse import quote
 
 from msgspec import Meta, Struct
 from msgspec.structs import force_setattr
 
+from openclaw_memory.core.cache import clear_on_forgetting
 from openclaw_memory.core.errors import InvalidInput
 
 ChatKind = Literal["direct", "group", "subagent", "cron", "heartbeat"]
@@ -99,12 +101,16 @@ def optional_key(name: str, value: object) -> str | None:
     return None if value is None or value == "" else checked_key(name, value)
 
 
+@lru_cache(maxsize=256)
 def visible(name: str | None) -> str | None:
     """The name, unless nothing of it would be seen."""
     if not name or (name[0].isalnum() and name[0] not in _BLANK_SIGNS):
         return name or None
     shown = (c for c in name if c not in _BLANK_SIGNS)
     return name if any(unicodedata.category(c) not in _UNSEEN for c in shown) else None
+
+
+clear_on_forgetting(visible.cache_clear)
 
 
 def sender_of(chat: Chat) -> str | None:

@@ -42,7 +42,9 @@ class Message(BaseEvent, kw_only=True, tag="message"):
 
     @property
     def speaker(self) -> str:
-        return (visible(self.name) or self.sender or "user") if self.role == "user" else self.role
+        if self.role != "user":
+            return self.role
+        return (self.name and visible(self.name)) or self.sender or "user"
 
     @property
     def own_text(self) -> str:

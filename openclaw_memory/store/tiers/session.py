@@ -20,7 +20,7 @@ Entry = Message | Summary
 class SessionFiles:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.flash_path = folder / "hot" / "flash" / "current.json"
+        self.flash_path = disk.below(folder, "hot", "flash", "current.json")
 
     def flash(self) -> Flash | None:
         return load(self.flash_path, Flash)
