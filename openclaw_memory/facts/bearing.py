@@ -2,13 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property, lru_cache
+from itertools import repeat
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
 
 from openclaw_memory.core.records.facts import Fact
 from openclaw_memory.facts.profile import Sequel
-from openclaw_memory.language.analysis import terms
+from openclaw_memory.language.analysis import term_set
 from openclaw_memory.language.scorer import SUBJECTS, Scores
 
 Floats = NDArray[np.floating]
@@ -22,7 +25,6 @@ _UNRELATED = 0.08
 _LEAST_BEARING, _LEAST_WORTH = 0.15, 0.3
 _IMPERSONAL = 2.5
 """How many times as much it takes when nothing shows that the request is about them."""
-_SUBJECT_PLACES = {subject: place for place, subject in enumerate(SUBJECTS)}
 
 
 class Statements:
@@ -33,22 +35,21 @@ class Statements:
         self._sequel = Sequel(best)
         self.all = self._sequel.all
         self._scores = np.array([it.score for it in self.all])
-        self._subjects = np.zeros((len(self.all), len(SUBJECTS)))
+        rows = b"".join(map(_subjects_row, map(attrgetter("subjects"), self.all)))
+        self._subjects = np.frombuffer(rows).reshape(-1, len(SUBJECTS))
         self._by_key = defaultdict[str, list[int]](list)
         self._by_message = defaultdict[str, list[Fact]](list)
         self._since: dict[str, list[Fact]] = {}
         for place, statement in enumerate(self.all):
-            for order, subject in enumerate(statement.subjects):
-                if subject in _SUBJECT_PLACES:
-                    self._subjects[place, _SUBJECT_PLACES[subject]] = _FURTHER_SUBJECT**order
-            for term in set(terms(" ".join(statement.keys))):
+            for term in term_set(" ".join(statement.keys)) if statement.keys else ():
                 self._by_key[term].append(place)
             for id in statement.evidence:
                 self._by_message[id].append(statement)
 
-    @property
+    @cached_property
     def messages(self) -> list[str]:
-        return list(self._by_message)
+        """Those in which each was first said."""
+        return [it.evidence[0] for it in self.all]
 
     def bearing_on(
         self,
@@ -67,7 +68,7 @@ class Statements:
             keyed[self._by_key.get(word, [])] += 1
         bearing += _KEY * np.sqrt(keyed)
         if similarities:
-            near = (similarities.get(it.evidence[0], 0) if it.evidence else 0 for it in self.all)
+            near = map(similarities.get, self.messages, repeat(0))
             bearing += _MEANING * np.maximum(np.fromiter(near, float) - _UNRELATED, 0)
         worth = (bearing + _LASTING * self._scores) * (bearing >= _LEAST_BEARING * bar)
         ranked = np.argsort(-worth, kind="stable")[: np.count_nonzero(worth >= _LEAST_WORTH * bar)]
@@ -78,3 +79,9 @@ class Statements:
         if (said := self._by_message.get(message)) and message not in self._since:
             self._since[message] = [new for it in said for new in self._sequel.to(it, _MOST_SINCE)]
         return self._since.get(message, [])
+
+
+@lru_cache(maxsize=1024)
+def _subjects_row(subjects: tuple[str, ...]) -> bytes:
+    weights = {subject: _FURTHER_SUBJECT**order for order, subject in enumerate(subjects)}
+    return np.array([weights.get(subject, 0) for subject in SUBJECTS], float).tobytes()

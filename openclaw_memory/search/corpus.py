@@ -1,7 +1,7 @@
 """One searchable collection in RAM: its postings, and who said what when, after what."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, tzinfo
 
 import numpy as np
@@ -163,7 +163,8 @@ class Corpus:
             self._newest[int(self.session[in_session_of])] = before
 
     def _link_replies(self, messages: NDArray[np.intp]) -> None:
-        answers = self.answers[messages]
+        if not (answers := self.answers[messages]).any():
+            return
         replies = messages[(answers != 0) & (answers != self.id[self.before[messages]])]
         if len(replies) and len(asked := np.flatnonzero(np.isin(self.id, self.answers[replies]))):
             asked = asked[self.id[asked].argsort()]
@@ -191,11 +192,10 @@ class HeldCorpus(Corpus):
     def __init__(self, zone: tzinfo) -> None:
         super().__init__(zone)
         self.documents: dict[int, Document] = {}
-        self.vectors: dict[str, dict[int, bytes]] = {}
-        """By vector space, then position."""
+        self.vectors: dict[str, NDArray[np.int8]] = {}
+        """By vector space, a row for each position that was offered. Zeros, if it has none."""
         self.scopes: frozenset[str] = frozenset()
         """Those that its facts were drawn from."""
-        self._offered: dict[str, int] = {}
         self._stocked: Sequence[Document] = ()
 
     @property
@@ -222,6 +222,8 @@ class HeldCorpus(Corpus):
             self.fresh = [part.without(gone) for part in self.fresh]
             for position in gone:
                 del self.documents[position]
+                for rows in self.vectors.values():
+                    rows[position : position + 1] = 0
         if added := dict(enumerate(wanted.values(), self.size)):
             self.append(analyse(added.items(), self.zone))
             self.documents |= added
@@ -230,20 +232,22 @@ class HeldCorpus(Corpus):
 
     def unembedded(self, space: str, limit: int) -> dict[int, str]:
         """The next texts that have no vector in this space. It needs no lock."""
-        texts = {}
-        if len(self.vectors.get(space, ())) < _MOST_VECTORS:
-            for position in range(self._offered.get(space, 0) + 1, self.size):
+        texts, rows = {}, self.vectors.get(space, np.zeros((0, 0)))
+        if np.count_nonzero(rows.any(axis=1)) < _MOST_VECTORS:
+            for position in range(len(rows), self.size):
                 if document := self.documents.get(position):
                     texts[position] = document.text
                     if len(texts) == limit:
                         break
         return texts
 
-    def keep_vectors(self, space: str, vectors: dict[int, bytes | None]) -> None:
-        """It needs no lock, because a search goes on with the dictionary that it has."""
-        offered = {**self.vectors.get(space, {}), **vectors}.items()
-        self.vectors = {space: {at: blob for at, blob in offered if blob and at in self.documents}}
-        self._offered = {space: max(vectors)}
+    def keep_vectors(self, space: str, vectors: Mapping[int, NDArray[np.int8]]) -> None:
+        """It needs no lock, because a search goes on with the rows that it has."""
+        rows = np.zeros((max(vectors) + 1, len(vectors[max(vectors)])), np.int8)
+        if (earlier := self.vectors.get(space)) is not None:
+            rows[: len(earlier)] = earlier
+        rows[list(vectors)] = list(vectors.values())
+        self.vectors = {space: rows}
 
     @property
     def is_mostly_gaps(self) -> bool:

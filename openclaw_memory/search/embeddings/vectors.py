@@ -6,6 +6,7 @@ to pick candidates; those few are then compared exactly.
 
 from collections.abc import Sequence
 from sqlite3 import Connection
+from typing import Any
 
 import numpy as np
 from msgspec import json
@@ -16,10 +17,11 @@ from openclaw_memory.search.corpus import HeldCorpus
 from openclaw_memory.search.embeddings.protocol import Embedding, Vectors
 from openclaw_memory.search.matching import Floats, Indexes, Readable
 from openclaw_memory.store import ledger
+from openclaw_memory.store.ledger import IN_LIST, as_list
 from openclaw_memory.store.views import Change
 
 SCHEMA = """
-CREATE TABLE vectors (
+CREATE TABLE vectors ( -- from 1 to 255, with 128 for zero
     scope TEXT NOT NULL, seq INTEGER NOT NULL, space TEXT NOT NULL, vector BLOB NOT NULL
 );
 CREATE UNIQUE INDEX vectors_by_seq ON vectors (scope, seq, space);
@@ -30,13 +32,13 @@ CREATE TABLE vector_cursors (
 
 _MOST_SIGNS = 512
 _LOADED_PER_SEARCH = 20_000
-_IN_LIST = "IN (SELECT value FROM json_each(?))"
+_ZERO = 128
 
 
 def apply(db: Connection, change: Change) -> None:
     if change.removed:
-        seqs = json.encode([event.seq for event in change.removed]).decode()
-        db.execute(f"DELETE FROM vectors WHERE scope = ? AND seq {_IN_LIST}", (change.scope, seqs))
+        seqs = as_list(event.seq for event in change.removed)
+        db.execute(f"DELETE FROM vectors WHERE scope = ? AND seq {IN_LIST}", (change.scope, seqs))
 
 
 def pending(db: Connection, space: str, limit: int) -> dict[str, tuple[int, list[Event]]]:
@@ -59,7 +61,7 @@ def pending(db: Connection, space: str, limit: int) -> dict[str, tuple[int, list
 def store(db: Connection, space: str, event: Event, vector: Vectors) -> None:
     """Unless the message was erased or edited while the model worked."""
     if ledger.holds(db, event):
-        row = (event.scope, event.seq, space, quantised(vector))
+        row = (event.scope, event.seq, space, bytes(quantised(vector).view(np.uint8) ^ _ZERO))
         db.execute("INSERT OR IGNORE INTO vectors VALUES (?, ?, ?, ?)", row)
 
 
@@ -80,8 +82,8 @@ def counts(db: Connection) -> dict[str, int]:
     return dict(db.execute("SELECT space, count(*) FROM vectors GROUP BY space"))
 
 
-def quantised(vector: Vectors) -> bytes:
-    return bytes(np.rint(vector * (127 / (np.abs(vector).max() or 1))).astype(np.int8))
+def quantised(vector: Vectors) -> NDArray[np.int8]:
+    return np.asarray(np.rint(vector * (127 / (np.abs(vector).max() or 1))), np.int8)
 
 
 class Signs:
@@ -98,20 +100,19 @@ class Signs:
         return self._has.nbytes + self._words.nbytes
 
     def catch_up(self, db: Connection) -> None:
-        rows = db.execute(
-            "SELECT seq, substr(vector, 1, ?) FROM vectors "
-            "WHERE scope = ? AND seq > ? AND space = ? ORDER BY seq LIMIT ?",
-            (_MOST_SIGNS, self._scope, self._cursor, self.space, _LOADED_PER_SEARCH),
-        ).fetchall()
-        if not rows:
+        query = (
+            f"SELECT seq AS key, substr(vector, 1, {_MOST_SIGNS}) AS vector FROM vectors "
+            f"WHERE scope = ? AND seq > ? AND space = ? ORDER BY seq LIMIT {_LOADED_PER_SEARCH}"
+        )
+        seqs, rows = _stored(db, query, self._scope, self._cursor, self.space)
+        if not seqs:
             return
-        seqs, blobs = map(list, zip(*rows, strict=True))
-        self._cursor = seqs[-1]
+        self._cursor = max(seqs)
         if (missing := self._cursor + 1 - len(self._has)) > 0:
             missing += self._cursor // 8 + 64
             self._has = np.pad(self._has, (0, missing))
             self._words = np.pad(self._words, ((0, 0), (0, missing)))
-        self._has[seqs], self._words[:, seqs] = True, _signs(_matrix(blobs)).T
+        self._has[seqs], self._words[:, seqs] = True, _signs(rows).T
 
     def nearest(self, vector: Vectors, readable: Readable, count: int) -> Indexes:
         size = min(len(self._has), len(readable.visible))
@@ -138,9 +139,23 @@ class VectorSearch:
         return positions[known][_least(-self.similarities(vectors)[known], count)]
 
     def vectors(self, readable: Readable, positions: Indexes) -> Floats:
-        blobs, size = self._blobs(readable, positions), len(self._embedding.vector)
-        joined = b"".join(blobs.get(position, bytes(size)) for position in positions.tolist())
-        return _unit(np.frombuffer(joined, np.int8).reshape(-1, size).astype(np.float32))
+        space, query, _ = self._embedding
+        found = np.zeros((len(positions), len(query)), np.float32)
+        if readable.source:
+            select = (
+                "SELECT key, vector FROM json_each(?) CROSS JOIN vectors "
+                "ON scope = ? AND seq = value AND space = ?"
+            )
+            wanted = as_list(positions.tolist())
+            places, rows = _stored(self._db, select, wanted, readable.source.scope, space)
+            if places:
+                found[places] = rows
+        else:
+            assert isinstance(readable.corpus, HeldCorpus)
+            if (held := readable.corpus.vectors.get(space)) is not None:
+                is_held = positions < len(held)
+                found[is_held] = held[positions[is_held]]
+        return _unit(found)
 
     def similarities(self, vectors: Floats, other: Floats | None = None) -> Floats:
         _, query, baseline = self._embedding
@@ -149,34 +164,28 @@ class VectorSearch:
 
     def of_messages(self, ids: Sequence[str]) -> dict[str, float]:
         query = (
-            "SELECT id, vector FROM events INDEXED BY events_by_id CROSS JOIN vectors "
-            f"USING (scope, seq) WHERE id {_IN_LIST} AND space = ?"
+            "SELECT id AS key, vector FROM events INDEXED BY events_by_id CROSS JOIN vectors "
+            f"USING (scope, seq) WHERE id {IN_LIST} AND space = ?"
         )
-        blobs = dict(self._db.execute(query, (json.encode(ids).decode(), self._embedding.space)))
-        rows = _unit(_matrix(list(blobs.values())).astype(np.float32)) if blobs else None
-        return (
-            {} if rows is None else dict(zip(blobs, self.similarities(rows).tolist(), strict=True))
-        )
+        found, rows = _stored(self._db, query, as_list(ids), self._embedding.space)
+        values = self.similarities(_unit(rows.astype(np.float32))).tolist() if found else ()
+        return dict(zip(found, values, strict=True))
 
-    def _blobs(self, readable: Readable, positions: Indexes) -> dict[int, bytes]:
-        space = self._embedding.space
-        if not readable.source:
-            assert isinstance(readable.corpus, HeldCorpus)
-            return readable.corpus.vectors.get(space, {})
-        rows = self._db.execute(
-            f"SELECT seq, vector FROM vectors WHERE scope = ? AND space = ? AND seq {_IN_LIST}",
-            (readable.source.scope, space, json.encode(positions.tolist()).decode()),
-        )
-        return dict(rows)
+
+def _stored(db: Connection, query: str, *values: object) -> tuple[list[Any], NDArray[np.int8]]:
+    """The columns `key` and `vector`, fetched as one row for the reason that `ledger.select` is.
+
+    Before SQLite 3.37 that would end at a byte of 0, which is why none is stored.
+    """
+    joined = f"SELECT json_group_array(key), CAST(group_concat(vector, '') AS BLOB) FROM ({query})"
+    listed, data = db.execute(joined, values).fetchone()
+    keys, rows = json.decode(listed), np.frombuffer(data or b"", np.uint8) ^ _ZERO
+    return keys, rows.view(np.int8).reshape(len(keys), -1 if keys else 0)
 
 
 def _unit(vectors: Floats) -> Floats:
-    lengths: Floats = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return vectors / (lengths + 1e-6)
-
-
-def _matrix(blobs: Sequence[bytes]) -> NDArray[np.int8]:
-    return np.frombuffer(b"".join(blobs), np.int8).reshape(len(blobs), -1)
+    lengths: Floats = np.sqrt(np.einsum("...j,...j", vectors, vectors))
+    return vectors / (lengths[..., None] + 1e-6)
 
 
 def _signs(vectors: NDArray[np.int8] | Vectors) -> NDArray[np.uint64]:

@@ -70,6 +70,7 @@ class EmbeddingWorker:
         self._embedder, self._database, self._guard = embedder, database, guard
         self._held_corpora: deque[weakref.ref[HeldCorpus]] = deque(maxlen=1024)
         self._baseline: float | None = None
+        self._blank = np.zeros(0, np.float32)
         self._space = ""
         self._error: str | None = None
         self._misses, self._rest_until = 0, 0.0
@@ -150,7 +151,7 @@ class EmbeddingWorker:
         if self._baseline is None:
             rows = await self._embed(_UNRELATED)
             between = (rows @ rows.T)[np.triu_indices(len(rows), 1)]
-            self._space = self._space_of(rows[0])
+            self._space, self._blank = self._space_of(rows[0]), np.zeros_like(rows[0])
             self._baseline = float(np.clip(between.mean(), 0, 0.85))
         return self._baseline
 
@@ -228,8 +229,8 @@ class EmbeddingWorker:
             held, space = self._held_corpora[0](), self._space
             if held and (texts := held.unembedded(space, _PER_STEP)):
                 rows = await self._embed_each(list(texts.values()))
-                blobs = [None if row is None else vectors.quantised(row) for row in rows]
-                held.keep_vectors(space, dict(zip(texts, blobs, strict=True)))
+                kept = (vectors.quantised(self._blank if row is None else row) for row in rows)
+                held.keep_vectors(space, dict(zip(texts, kept, strict=True)))
                 return True
             self._held_corpora.popleft()
         return False

@@ -1,8 +1,9 @@
 """One session's folder: Flash, Warm and the keyword index over both."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import groupby, islice
+from itertools import accumulate, groupby, islice
 from operator import attrgetter
 from pathlib import Path
 
@@ -79,16 +80,10 @@ class SessionFiles:
 
 def within_flash(turns: Sequence[Message], caps: FlashSettings) -> list[Message]:
     """The newest turns that Flash has room for. The last is cut if it alone is too long."""
-    kept: list[Message] = []
-    room = caps.max_chars
-    for turn in islice(reversed(turns), caps.max_turns):
-        if len(turn.text) > room:
-            if not kept:
-                kept.append(replace(turn, text=turn.text[:room]))
-            break
-        kept.append(turn)
-        room -= len(turn.text)
-    return kept[::-1]
+    newest = list(islice(reversed(turns), caps.max_turns))
+    totals = [*accumulate(map(len, map(attrgetter("text"), newest)))]
+    kept = newest[: bisect_right(totals, caps.max_chars)][::-1]
+    return kept or [replace(turn, text=turn.text[: caps.max_chars]) for turn in newest[:1]]
 
 
 def within_warm(lines: Iterable[Summary], caps: WarmSettings) -> list[Week]:
