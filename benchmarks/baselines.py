@@ -63,6 +63,29 @@ class Fts5:
         return [id for (id,) in self._db.execute(sql, (match, limit))]
 
 
+class Tantivy:
+    """A native engine on the same terms, to show what one could save."""
+
+    is_installed = find_spec("tantivy") is not None
+
+    def __init__(self, lines: Iterable[Line]) -> None:
+        from tantivy import Document, Index, SchemaBuilder
+
+        self._index = Index(
+            SchemaBuilder().add_text_field("text", tokenizer_name="en_stem").build()
+        )
+        writer = self._index.writer(num_threads=1)
+        for line in lines:
+            writer.add_document(Document(text=line.text))
+        writer.commit()
+        writer.wait_merging_threads()
+        self._index.reload()
+
+    def search(self, query: str, limit: int) -> object:
+        parsed = self._index.parse_query(" ".join(_words(query)), ["text"])
+        return self._index.searcher().search(parsed, limit, count=False).hits
+
+
 class Mem0:
     """mem0 with no LLM, embedded Qdrant and the same MiniLM as the product's."""
 

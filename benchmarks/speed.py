@@ -19,7 +19,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
 from benchmarks import datasets
-from benchmarks.baselines import Fts5, Mem0, mem0_with
+from benchmarks.baselines import Fts5, Mem0, Tantivy, mem0_with
 from benchmarks.datasets import Conversation, Line, Question
 from benchmarks.harness import Bench, bench_with, chat_in, table
 from openclaw_memory import Chat, Memory
@@ -86,10 +86,18 @@ async def _large_scope(workspace: str, large: Conversation, label: str) -> list[
         ours = _context(bench, large)
         warm = await _compare(large.questions[0::4], ours, top)
         live = await _compare(large.questions[2::4], ours, top, before=append)
-    return [
-        _row(f"{_LARGE:,} messages in {label}", "FTS5, top 100", *warm),
-        _row("The same, each just after a new message", "FTS5, top 100", *live),
-    ]
+        idle = await _compare(large.questions[0::4], lambda _: ours("ok thanks"), top)
+        rows = [
+            _row(f"{_LARGE:,} messages in {label}", "FTS5, top 100", *warm),
+            _row("The same, each just after a new message", "FTS5, top 100", *live),
+            _row("The same for small talk, which searches nothing", "FTS5, top 100", *idle),
+        ]
+        if Tantivy.is_installed:
+            native = partial(Tantivy(large.lines).search, limit=100)
+            search = partial(bench.memory.search, bench.asker(large))
+            times = await _compare(large.questions[3::4], search, native)
+            rows.append(_row("The same, search() alone", "tantivy, top 100", *times))
+    return rows
 
 
 def _restart(workspace: str, large: Conversation) -> tuple[str, str]:

@@ -93,6 +93,33 @@ async def test_work_that_missed_its_time_is_never_begun():
     assert await lane.run(lambda: done) == []
 
 
+async def test_a_timeout_of_the_work_itself_is_not_taken_for_lateness():
+    def time_out():
+        raise TimeoutError("the lock is held")
+
+    lane, until = (
+        threads.Lane(threads.Pool("test", 1, 0), 1),
+        asyncio.get_running_loop().time() + 60,
+    )
+    with pytest.raises(TimeoutError, match="the lock"):
+        await lane.run_until(time_out, until)
+
+
+def test_a_lane_outlives_a_loop_that_closed_while_it_worked():
+    lane = threads.Lane(threads.Pool("test", 1, 0), 1)
+    begun, release = threading.Event(), threading.Event()
+
+    async def leave():
+        waiting = asyncio.create_task(lane.run(lambda: (begun.set(), release.wait())))
+        await asyncio.sleep(0)
+        assert begun.wait(30)
+        waiting.cancel()
+
+    asyncio.run(leave())
+    release.set()
+    assert asyncio.run(lane.run(lambda: "done")) == "done"
+
+
 async def test_a_chore_woken_while_it_runs_goes_round_again():
     rounds = threading.Semaphore(0)
     asks = [0, 0.001]
