@@ -24,6 +24,7 @@ from openclaw_memory.facts.knowledge import Knowledge
 from openclaw_memory.facts.profile import grouped
 from openclaw_memory.facts.selection import cached, cited_as, current_notes, in_force
 from openclaw_memory.facts.snapshots import NO_FACTS, FactSnapshot
+from openclaw_memory.language.dates import midnight
 from openclaw_memory.language.tokens import estimate_tokens
 from openclaw_memory.markdown.boot_files import MarkdownFiles, Runbook
 from openclaw_memory.search.hits import as_evidence
@@ -194,7 +195,9 @@ class Boot:
         """
         zone, lines = self._settings.zone, {name: list[Entry]() for name in _note_files(today)}
         shown = {entry.fact.id for entry in facts if entry.fact}
-        for note in current_notes(known, session):
+        since = midnight(today - timedelta(days=1), zone)
+        lately = (it for it in known.notes if it.page == "history" or it.at.timestamp() >= since)
+        for note in current_notes(lately, known, session):
             is_due = note.by == "hand" or note.seq <= taken.cursors.get(note.scope, 0)
             # HISTORY's lines quote facts. Which of those deserve a place is the profile's choice.
             quotes = known.fact_of.keys() if note.page == "history" else shown

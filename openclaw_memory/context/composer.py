@@ -1,7 +1,7 @@
 """Puts a context together within its deadline."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -19,7 +19,7 @@ from openclaw_memory.context.personal import Personal
 from openclaw_memory.context.recall import fallback_block, recall_block
 from openclaw_memory.context.spans import span_block
 from openclaw_memory.context.thoughts import Thoughts
-from openclaw_memory.core.audience import Source
+from openclaw_memory.core.audience import Audience, Source
 from openclaw_memory.core.config.recall import FIRST_WAIT
 from openclaw_memory.core.config.settings import Settings
 from openclaw_memory.core.errors import Unavailable
@@ -125,14 +125,19 @@ class Composer:
         is_short = len(request.text) <= _INLINE_CHARS
         text = clean() if is_short else await self.readers.run_until(clean, until)
         request, degraded = replace(request, text=text or ""), text is None
-        try:
-            await self.writer.wait_for(request.audience, until - now())
-        except Unavailable:  # The writer has counted whatever is at fault.
-            degraded = True
-        with self.guard("embedding") as embedding:
-            if self.settings.recall.enabled:
+        storing: Awaitable[bool] = self._is_stored(request.audience, until - now())
+        if self.settings.embeddings and self.settings.recall.enabled:
+            storing = asyncio.ensure_future(storing)  # The model and the writer work side by side.
+            with self.guard("embedding") as embedding:
                 request = await self.searcher.prepare(request, max(until - now(), 0))
-        return _Progress(request, degraded or bool(embedding.error))
+            degraded |= bool(embedding.error)
+        return _Progress(request, not await storing or degraded)
+
+    async def _is_stored(self, audience: Audience, timeout: float) -> bool:
+        with suppress(Unavailable):  # The writer has counted whatever is at fault.
+            await self.writer.wait_for(audience, timeout)
+            return True
+        return False
 
     def _from_views(self, answer: _Progress, options: ContextOptions) -> Iterator[_Progress]:
         audience, follower = answer.request.audience, self.store.follower

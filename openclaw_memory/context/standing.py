@@ -24,7 +24,8 @@ def standing(facts: Iterable[Fact], preface: str, budget: int, zone: tzinfo) -> 
     working = [fact for fact in facts if fact.working]
     lines = {fact.id: _line(fact, zone, is_attributed=preface == OF_A_ROOM) for fact in working}
     room = budget - min(_FRAME_TOKENS, budget // 2)
-    shown = profile.chosen(working, lambda fact: estimate_tokens(lines[fact.id].text) + 1, room)
+    costs = {id: estimate_tokens(line.text) + 1 for id, line in lines.items()}
+    shown = profile.chosen(working, lambda fact: costs[fact.id], room)
     entries = [Entry("", preface)]
     for heading, facts in (
         profile.grouped(shown) if preface == OF_A_PERSON else {"": shown}

@@ -62,12 +62,13 @@ def _weight(fact: Fact) -> float:
     """Of two things that are as likely to last, an allergy matters more than a hobby."""
     if fact.kind == "rule":
         return max(_WEIGHTS.values())
-    return max((_WEIGHTS.get(subject, 0) for subject in fact.subjects), default=0)
+    return max(filter(None, map(_WEIGHTS.get, fact.subjects)), default=0)
 
 
 def chosen(facts: Sequence[Fact], cost: Callable[[Fact], float], budget: float) -> list[Fact]:
     """The best that fit, spread over subjects. None is shown without the later word on it."""
-    waiting = [(-rank(fact), -place, 0) for place, fact in enumerate(facts)]
+    ranks = [*map(rank, facts)]
+    waiting = [(-its_rank, -place, 0) for place, its_rank in enumerate(ranks)]
     heapify(waiting)
     changes = Sequel(fact for fact in facts if fact.change)
     shown, crowd = set[str](), Counter[tuple[str, ...]]()
@@ -76,10 +77,10 @@ def chosen(facts: Sequence[Fact], cost: Callable[[Fact], float], budget: float) 
         if (fact := facts[-place]).id in shown or cost(fact) > budget:
             continue
         if (others := crowd[fact.subjects[:1]]) > counted:
-            heappush(waiting, (others * _CROWDING - rank(fact), place, others))
+            heappush(waiting, (others * _CROWDING - ranks[-place], place, others))
             continue
         together = [it for it in (fact, *changes.to(fact, _CHANGES_SHOWN)) if it.id not in shown]
-        if (needed := sum(map(cost, together))) > budget and rank(fact) > 2:
+        if (needed := sum(map(cost, together))) > budget and ranks[-place] > 2:
             together, needed = [fact], cost(fact)
         if needed <= budget:
             budget -= needed

@@ -104,9 +104,12 @@ def passages(
         facts += [later] if later and later.by == "operator" and later not in facts else []
     active = [fact for fact in facts if fact.status == "active" and _holds(fact, now)]
     past = [f for f in facts if f.status == "historical" or f.reason in ("cap", "stale")]
-    notes = current_notes(known, source.session) if source.senders is None else []
+    notes = (
+        it for it in known.notes if source.senders is None and not it.page.startswith(_UNSEARCHED)
+    )
     offered = (*_newest(past, _PAST_PASSAGES), *_newest(active, _ACTIVE_PASSAGES))
-    return note_passages(notes, zone) + tuple(_passage(fact, zone) for fact in offered)
+    current = note_passages(current_notes(notes, known, source.session), zone)
+    return current + tuple(_passage(fact, zone) for fact in offered)
 
 
 def statements(known: FactSnapshot, now: datetime, session: str | None) -> Statements:
@@ -126,19 +129,18 @@ def preferences(
     return tuple(_passage(fact, zone) for fact in by_priority(lasting)[:_SPEAKER_PREFERENCES])
 
 
-def current_notes(known: FactSnapshot, session: str | None) -> list[Note]:
+def current_notes(notes: Iterable[Note], known: FactSnapshot, session: str | None) -> list[Note]:
     """Without one-off corrections, or lines that restate a fact since corrected or retired."""
 
     def is_current(note: Note) -> bool:
         facts = (known.fact(id) for id in note.cites)
         return not any(fact and fact.reason in ("superseded", "retired") for fact in facts)
 
-    own = (note for note in known.notes if note.by != ONE_OFF and session in (None, note.session))
+    own = (note for note in notes if note.by != ONE_OFF and session in (None, note.session))
     return list(filter(is_current, own))
 
 
 def note_passages(notes: Iterable[Note], zone: tzinfo) -> tuple[Passage, ...]:
-    searched = [note for note in notes if not note.page.startswith(_UNSEARCHED)]
     return tuple(
         Passage(
             id=note.id,
@@ -150,7 +152,7 @@ def note_passages(notes: Iterable[Note], zone: tzinfo) -> tuple[Passage, ...]:
             cites=note.cites,
             scope=note.scope,
         )
-        for note in searched[-_NOTE_PASSAGES:]
+        for note in list(notes)[-_NOTE_PASSAGES:]
     )
 
 
