@@ -6,7 +6,7 @@ an import in any order, or an erasure.
 
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date, datetime, tzinfo
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -45,7 +45,9 @@ _REQUESTS_TO_STICK = 3
 _REQUESTS_WATCHED = 500
 ONE_OFF = "one_off"
 """The `by` of a note that records a correction meant for one occasion."""
-_HINTS_KEPT = 2000
+HINTS_SHOWN = 2000
+_HINTS_KEPT = 2 * HINTS_SHOWN
+"""Older ones take the place of those that are erased."""
 _UNSCORED, _PER_IMPORTANCE = 0.85, 0.15
 """The score of what a person, a tool or an earlier version chose to keep."""
 _SURE = 0.95
@@ -56,6 +58,16 @@ _ENDINGS = {
     "merge": ("archived", "merged"),
     "done": ("historical", "done"),
 }
+
+
+class Hint(NamedTuple):
+    """Where its claim is. Without its words, the fold outlasts its erasure."""
+
+    scope: str
+    seq: int
+    cites: tuple[str, ...]
+    fact: Fact | None
+    """Only if it could have changed a fact, so that the fold goes with it anyway."""
 
 
 class FactFold(Struct, dict=True):
@@ -69,7 +81,7 @@ class FactFold(Struct, dict=True):
     """Each claim's fact."""
     drawn_from: dict[str, tuple[str, ...]] = {}
     """By a message, every fact that ever had it as evidence. It only grows."""
-    hints: dict[str, Fact] = {}
+    hints: dict[str, Hint] = {}
     """The newest statements that scored too little to be facts."""
     filed_before: date = date.min
     events: int = 0
@@ -107,9 +119,7 @@ class FactFold(Struct, dict=True):
             for fact in [self.facts[id] for id in speaker.active]:
                 if fact.evidence == (claim.retracts,) and claim.replaces in (None, fact.id):
                     self._take_back(fact, claim.at)
-            self.hints = {
-                id: it for id, it in self.hints.items() if claim.retracts not in it.evidence
-            }
+            self.hints = {id: it for id, it in self.hints.items() if claim.retracts not in it.cites}
         elif claim.kind == "done" or claim.alarm or (replaced and replaced.alarm):
             self._settle(speaker, claim, replaced)
         elif not (claim.correction and claim.verbatim and self._correct(speaker, claim)):
@@ -180,7 +190,8 @@ class FactFold(Struct, dict=True):
 
     def _hint(self, claim: Claim) -> None:
         if claim.score:
-            self.hints[claim.id] = new_fact(claim, None)
+            fact = None if claim.is_only_a_hint else new_fact(claim, None)
+            self.hints[claim.id] = Hint(claim.scope, claim.seq, claim.cites, fact)
         if len(self.hints) > _HINTS_KEPT:
             del self.hints[next(iter(self.hints))]
 

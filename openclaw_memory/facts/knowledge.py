@@ -106,7 +106,7 @@ class Knowledge:
 
     def statements(self, audience: Audience) -> Statements:
         """What the person of a direct chat has said that a request may bear on."""
-        known, now = self.snapshots.known(audience.scopes), self._clock()
+        known, now = self.snapshots.with_hints(audience.scopes), self._clock()
         session = audience.only_session
         compute = partial(selection.statements, known, now, session)
         return selection.cached(known, ("statements", session), now, compute)

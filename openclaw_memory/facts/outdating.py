@@ -171,6 +171,7 @@ def _last_word(fact: Fact) -> datetime:
 
 def _newest_first(known: FactSnapshot) -> list[tuple[Fact, frozenset[str]]]:
     facts = (it for it in known.facts.values() if it.status not in ("staged", "hypothesis"))
-    said = (*facts, *(it for it in known.hints if it.change or it.correction))
+    hints = (hint.fact for hint in known.hints.values() if hint.fact)
+    said = (*facts, *(it for it in hints if it.change or it.correction))
     ordered = sorted(said, key=lambda it: (_last_word(it), it.seq), reverse=True)
     return [(it, term_set(it.content)) for it in ordered]

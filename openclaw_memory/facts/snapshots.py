@@ -1,15 +1,17 @@
 """Indexes fact events in memory.db, and keeps the facts that are folded from them."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import cached_property, partial
+from itertools import islice
 from sqlite3 import Connection
 from threading import Lock
 from typing import cast
 
 from cachetools import LRUCache
+from msgspec import structs
 
 from openclaw_memory.core.audience import same_person
 from openclaw_memory.core.cache import MB, SizedCache
@@ -18,11 +20,11 @@ from openclaw_memory.core.records.chat import PERSON, ROOM
 from openclaw_memory.core.records.events import Event, Message
 from openclaw_memory.core.records.facts import OPEN_KINDS, Claim, Fact, FactEvent, Filed, Mark, Note
 from openclaw_memory.facts import saved_folds
-from openclaw_memory.facts.fold import FactFold, Person
+from openclaw_memory.facts.fold import HINTS_SHOWN, FactFold, Hint, Person, new_fact
 from openclaw_memory.facts.saved_folds import Folding, LinkedScopes, Place, SavedFolds
 from openclaw_memory.store import ledger
 from openclaw_memory.store.database import Database, generation, insert_rows
-from openclaw_memory.store.erasures import facts_of
+from openclaw_memory.store.erasures import facts_of, without_hints
 from openclaw_memory.store.queries import Queries
 from openclaw_memory.store.redraw_queue import stale_index
 from openclaw_memory.store.views import Change
@@ -46,6 +48,8 @@ _SMALL_FOLDS, _LARGE_FOLDS = 8 * MB, 120 * MB
 _BYTES_PER_FOLD, _BYTES_PER_FACT, _BYTES_PER_EVENT = 4000, 1500, 500
 _READ_AT_ONCE = 2000
 
+_derived = partial(LRUCache[object, object], 64)
+
 _Versions = list[tuple[str, int, int]]
 """Each scope, with its `changed` and its `revised`."""
 
@@ -58,14 +62,16 @@ class FactSnapshot:
     fact_of: Mapping[str, str] = field(default_factory=dict)
     drawn_from: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The fold's own, so it may name facts that came later."""
-    hints: Sequence[Fact] = ()
+    hints: Mapping[str, Hint] = field(default_factory=dict)
+    hinted: Sequence[Fact] = ()
+    """The newest of them in their own words, in what `with_hints` gives."""
     notes: Sequence[Note] = ()
     archived_notes: Sequence[Note] = ()
     retired_messages: frozenset[str] = frozenset()
     filed_before: date = date.min
     events: int = 0
     cursors: Mapping[str, int] = field(default_factory=dict)
-    derived: LRUCache[object, object] = field(default_factory=partial(LRUCache, 64))
+    derived: LRUCache[object, object] = field(default_factory=_derived)
 
     @classmethod
     def of(cls, fold: FactFold, cursors: Mapping[str, int]) -> "FactSnapshot":
@@ -73,7 +79,7 @@ class FactSnapshot:
             facts=fold.facts.copy(),
             fact_of=fold.fact_of.copy(),
             drawn_from=fold.drawn_from,
-            hints=list(fold.hints.values()),
+            hints=fold.hints.copy(),
             notes=[note for id, note in fold.notes.items() if id not in fold.archived_notes],
             archived_notes=[note for id, note in fold.notes.items() if id in fold.archived_notes],
             retired_messages=frozenset(fold.retired_messages),
@@ -133,6 +139,12 @@ class FactSnapshots:
             large=_LARGE_FOLDS,
             scopes_of=lambda key, _: facts_of(key[1]),
         )
+        self._with_hints: SizedCache[tuple[str, LinkedScopes], FactSnapshot] = SizedCache(
+            FactSnapshot.size,
+            small=_SMALL_FOLDS,
+            large=_LARGE_FOLDS,
+            scopes_of=lambda key, _: key[1],
+        )
 
     def apply(self, db: Connection, change: Change) -> None:
         added = _grounded(
@@ -148,14 +160,14 @@ class FactSnapshots:
         insert_rows(
             db, "INSERT INTO fact_events", [(scope, e.seq, e.at.timestamp()) for e in added]
         )
-        if removed:
-            self._saved.drop(db, scope, min(event.seq for event in removed))
+        if revising := without_hints(removed) if change.tombstones else removed:
+            self._saved.drop(db, scope, min(event.seq for event in revising))
         erased = max((stone.seq for stone in change.tombstones), default=0)
         db.execute(
             "INSERT INTO knowledge (scope, changed, revised, erased) VALUES (?, ?, ?, ?) "
             "ON CONFLICT DO UPDATE SET changed = excluded.changed, "
             "revised = max(revised, excluded.revised), erased = max(erased, excluded.erased)",
-            (scope, now, now * bool(removed), erased),
+            (scope, now, now * bool(revising), erased),
         )
 
     def linked(self, scope: str) -> LinkedScopes:
@@ -185,6 +197,18 @@ class FactSnapshots:
                 with self._lock:
                     self._entries.put(key, entry)
             return entry.known
+
+    def with_hints(self, scopes: Iterable[str]) -> FactSnapshot:
+        """The same, with the words of its hints. Any erasure drops it, as few drop a fold."""
+        with self._database.read() as db:
+            if not (known := self.known(linked := tuple(sorted(scopes)))).hints:
+                return known
+            last = self._with_hints.get(key := (generation(db), linked)) or NO_FACTS
+            if last.cursors is known.cursors:
+                return last
+            found = replace(known, hinted=_hinted(db, known.hints, last), derived=_derived())
+            is_ahead = any(known.cursors[it] > changed for it, changed, _ in _versions(db, linked))
+            return found if is_ahead else self._with_hints.put(key, found)
 
     def events(self, scopes: Iterable[str]) -> list[FactEvent]:
         with self._database.read() as db:
@@ -263,8 +287,21 @@ def _versions(db: Connection, linked: LinkedScopes) -> _Versions:
 
 
 def _holds(folding: Folding, rows: _Versions) -> bool:
-    """Whether every event that it has taken is still there."""
+    """Whether every event that it has taken is still there, but for hints."""
     return all(revised <= folding.cursors.get(scope, 0) for scope, _, revised in rows)
+
+
+def _hinted(db: Connection, hints: Mapping[str, Hint], last: FactSnapshot) -> list[Fact]:
+    """The newest that are left. Most are in the `last` snapshot, unless an erasure came since."""
+    query = "SELECT 1 FROM knowledge WHERE scope = ? AND erased > ?"
+    is_sound = not any(db.execute(query, it).fetchone() for it in last.cursors.items())
+    at_hand = {(it.scope, it.seq): it for it in last.hinted if is_sound}
+    found, waiting = list[Fact](), reversed(hints.items())
+    while some := {hint[:2]: id for id, hint in islice(waiting, HINTS_SHOWN - len(found))}:
+        for key, claim in _by_number(db, some.keys() - at_hand.keys()).items():
+            at_hand[key] = new_fact(structs.replace(cast(Claim, claim), id=some[key]), None)
+        found += filter(None, map(at_hand.get, some))
+    return found[::-1]
 
 
 def _is_behind(known: FactSnapshot, rows: _Versions) -> bool:
@@ -292,12 +329,18 @@ def _places_after(db: Connection, cursors: Mapping[str, int]) -> list[Place]:
 def _events_at(db: Connection, places: Sequence[Place]) -> Iterator[FactEvent]:
     """A few at a time, because a long history would not fit in memory all at once."""
     for start in range(0, len(places), _READ_AT_ONCE):
-        some = places[start : start + _READ_AT_ONCE]
-        found = {
-            scope: ledger.by_seq(db, scope, (seq for _, seq, its in some if its == scope))
-            for scope in {scope for _, _, scope in some}
-        }
-        yield from (cast(FactEvent, found[scope][seq]) for _, seq, scope in some)
+        some = [(scope, seq) for _, seq, scope in places[start : start + _READ_AT_ONCE]]
+        yield from map(_by_number(db, some).__getitem__, some)
+
+
+def _by_number(
+    db: Connection, keys: Collection[tuple[str, int]]
+) -> dict[tuple[str, int], FactEvent]:
+    return {
+        (scope, seq): cast(FactEvent, event)
+        for scope in {scope for scope, _ in keys}
+        for seq, event in ledger.by_seq(db, scope, (n for its, n in keys if its == scope)).items()
+    }
 
 
 def _grounded(queries: Queries, events: Sequence[Event]) -> list[Event]:

@@ -23,6 +23,7 @@ from openclaw_memory.language.sentences import sentence_spans
 from openclaw_memory.language.vocabulary import words_for
 
 Words = frozenset[str]
+_NOTHING = Words()
 
 _CLAUSES = re.compile(r"[,;:]\s|\s[-–]\s|[，、；—()]")
 _UNSPACED = re.compile(f"[{analysis.UNSPACED}]")
@@ -109,74 +110,88 @@ class Echoes:
                 if len(self._by_word[word]) < _PER_WORD:
                     self._by_word[word].append(secret)
         self.words = frozenset(self._by_word)
+        self._telling = frozenset(word for secret in self.secrets for word in secret.weights)
+
+    def read(self, text: str, asked: Words = _NOTHING, to: str | None = None) -> "Reading":
+        """A text that answers `asked`, of `to`. A match takes a telling word in one of the two."""
+        wanted = self._telling if asked.isdisjoint(self._telling) else self.words
+        every, places = set[str](), []
+        for sentence in sentences(text):
+            every |= (whole := words_of(sentence))
+            for part in () if whole.isdisjoint(wanted) else {sentence, *_CLAUSES.split(sentence)}:
+                words = whole if part == sentence else words_of(part)
+                if not words.isdisjoint(wanted):
+                    places.append(_Place(part, words, words - _EVERYDAY, to))
+        return Reading(every, asked, places)
 
     def quoted_in(self, text: str) -> bool:
-        return any(match.is_repeat for match in self.quotes(text))
+        return any(match.is_repeat for match in self.quotes(self.read(text)))
 
-    def quotes(self, text: str, to: str | None = None) -> Iterator[Match]:
+    def quotes(self, text: "Reading") -> Iterator[Match]:
         """The matches that are repeats or in their setting, whatever was asked."""
-        for place, secrets in self._places(text, frozenset(), to):
+        for place in text.places:
             words = place.words
-            for it in secrets:
+            for it in self._with_any(words):
                 # Most have one word in common amid other news, which is quick to tell.
                 common = len(words.intersection(it.weights))
                 is_alone = common == 1 and place.news - it.words <= it.origin.name
                 is_likely = common > 1 or is_alone or it.words <= words or words & it.codes
-                match = _match(it, place) if is_likely else None
+                match = _match(it, place, _NOTHING) if is_likely else None
                 if match and (match.is_in_setting or match.is_repeat):
                     yield match
 
-    def matches(self, text: str, asked: Words, to: str | None) -> Iterator[Match]:
-        """Each place where the text shares words with a secret. It answers `asked`, of `to`."""
-        for place, secrets in self._places(text, asked, to):
-            yield from filter(None, (_match(secret, place) for secret in secrets))
+    def matches(self, text: "Reading") -> Iterator[Match]:
+        """Each place where the text shares words with a secret, beyond what was asked."""
+        for place in text.places:
+            secrets = self._with_any(place.words - text.asked)
+            yield from filter(None, (_match(secret, place, text.asked) for secret in secrets))
 
-    def _places(
-        self, text: str, asked: Words, to: str | None
-    ) -> Iterator[tuple["_Place", set[Secret]]]:
-        topic = asked - _EVERYDAY
-        for sentence in sentences(text):
-            if not (sought := ((whole := words_of(sentence)) & self.words) - asked):
-                continue
-            for part in {sentence, *_CLAUSES.split(sentence)}:
-                words = whole if part == sentence else words_of(part)
-                if secrets := set[Secret]().union(*map(self._by_word.__getitem__, words & sought)):
-                    you = None if _LISTENER.isdisjoint(analysis.words(part)) else to
-                    yield _Place(words, words - _EVERYDAY - asked, asked, topic, you), secrets
+    def _with_any(self, words: Words) -> set[Secret]:
+        return set[Secret]().union(*map(self._by_word.__getitem__, words & self.words))
 
 
 class _Place(NamedTuple):
-    """A sentence or clause, and the question that it answers."""
+    """A sentence or clause."""
 
+    text: str
     words: Words
     news: Words
-    """Its telling words that the question has not."""
+    """Its telling words."""
+    to: str | None
+
+    def is_of(self, origin: Origin) -> bool:
+        """Whether it names whoever said that, or calls them "you"."""
+        return not origin.name.isdisjoint(self.words) or (
+            self.to in origin.people and not _LISTENER.isdisjoint(analysis.words(self.text))
+        )
+
+
+class Reading(NamedTuple):
+    words: set[str]
     asked: Words
-    topic: Words
-    """The question's telling words."""
-    you: str | None
-    """Whom it calls "you", if anyone."""
+    places: list[_Place]
+    """Those that may repeat a secret."""
 
 
-def _match(secret: Secret, place: _Place) -> Match | None:
+def _match(secret: Secret, place: _Place, asked: Words) -> Match | None:
     said = secret.words & place.words
-    told, shared = said - place.asked, said | (secret.words & place.asked)
+    told, shared = said - asked, said | (secret.words & asked)
     if codes := told & secret.codes:
         return Match(secret, shared, codes, is_in_setting=True, is_repeat=True, is_exact=False)
     weight, is_whole = secret.weigh(shared), shared == secret.words and len(shared) > 1
     is_in_setting = weight >= VALUE_AND_SETTING
     if not is_whole and not (told := frozenset(word for word in told if word in secret.weights)):
         return None
-    name = secret.origin.name
-    other_news = len(place.news - told - name)
-    other_topics = len(place.topic) - len(place.topic & (shared | name))
+    name, topic = secret.origin.name, asked - _EVERYDAY
+    other_news = len(place.news.difference(asked, told, name))
+    other_topics = len(topic.difference(shared, name))
     if is_in_setting:  # It has most of the secret, or is mostly made of it.
         is_repeat = weight > secret.weight / 2 or len(shared) > 2 * (other_news + other_topics)
     else:  # A lone value counts if nothing else explains it, or if it is said of its speaker.
-        is_of_them = place.you in secret.origin.people or not name.isdisjoint(place.words)
-        is_theirs = is_of_them and secret.is_of_oneself and weight >= secret.weight / 2
-        is_repeat = weight > 0 and not other_news and (is_theirs or not other_topics)
-    is_answer = is_in_setting and bool(place.topic) and not (other_news or other_topics)
+        is_the_gist = secret.is_of_oneself and weight >= secret.weight / 2
+        is_repeat = weight > 0 and not other_news
+        is_repeat = is_repeat and (not other_topics or (is_the_gist and place.is_of(secret.origin)))
+    is_answer = is_in_setting and bool(topic) and not (other_news or other_topics)
     return Match(
         secret, shared, told, is_in_setting, is_repeat, is_repeat and (is_whole or is_answer)
     )

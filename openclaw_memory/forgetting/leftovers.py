@@ -16,7 +16,7 @@ from openclaw_memory.search.request import Passage, Request
 
 LISTED = 20
 _MAX_FILE_BYTES = 4_000_000
-_A_COPY = re.compile(r"[^.].*(?:[ (~]|\.[^.]*\.|[-_]conflict)")
+_A_COPY = re.compile(r"(?!facts-[\d-]+\.\d+\.md$)[^.].*(?:[ (~]|\.[^.]*\.|[-_]conflict)")
 """No file of ours has such a name: MEMORY.md.bak, MEMORY (1).md, MEMORY.sync-conflict-7.md."""
 _ID = re.compile(r"\b[0-9a-f]{8}")
 

@@ -131,6 +131,6 @@ class _Quotes:
             match.is_in_setting
             and match.secret.origin.at <= at
             and len(telling - match.secret.words) <= spare
-            for match in self._echoes.quotes(sentence)
+            for match in self._echoes.quotes(self._echoes.read(sentence))
         )
         return is_quoted and wording not in self._stays

@@ -14,6 +14,7 @@ from openclaw_memory.forgetting.echoes import (
     Echoes,
     Match,
     Origin,
+    Reading,
     Secret,
     sentences,
     words_of,
@@ -177,20 +178,22 @@ class _Repetitions:
 
     def take(self, event: TextEvent) -> None:
         self._messages += isinstance(event, Message)
-        if (words := words_of(event.text)).isdisjoint(self._sought.words):
-            return
-        quotes = self._reached(event, self._sought.quotes(event.text, author_of(event)))
+        is_a_persons = _is_a_persons(event)
+        cited = () if is_a_persons else map(self._cited.get, event.cites)
+        asked = words_of(" ".join(it.text for it in cited if isinstance(it, TextEvent)))
+        text = self._sought.read(event.text, asked, author_of(event))
+        quotes = self._reached(event, self._sought.quotes(text))
         for match in quotes:
             origin = match.secret.origin
-            is_said_again = _is_a_persons(event) and author_of(event) in origin.people
+            is_said_again = is_a_persons and author_of(event) in origin.people
             if is_said_again or _precedes(event, origin):
                 self._supplied[match.secret] |= match.told
-        found = [] if _is_a_persons(event) else list(self._unexplained(event))
-        plain = _plain([match for match in found if match.is_repeat], len(words))
+        found = [] if is_a_persons else list(self._unexplained(event, text))
+        repeats = [match for match in found if match.is_repeat]
+        plain = repeats and _plain(repeats, len(text.words))
         if isinstance(event, Message):
-            self._elsewhere.update(
-                (words & self._sought.words).difference(*(m.told for m in plain))
-            )
+            for word in (text.words & self._sought.words).difference(*(m.told for m in plain)):
+                self._elsewhere[word] += 1
         is_quote = any(m.is_exact or (m.is_repeat and m.is_in_setting) for m in quotes)
         if is_quote or found:
             self._suspects.append(_Suspect(event, found, plain, is_quote))
@@ -213,12 +216,8 @@ class _Repetitions:
             taken.update({origin.id for origin in echoed} if to else ())
             yield likeness, echoed
 
-    def _unexplained(self, event: TextEvent) -> Iterator[Match]:
-        cited = map(self._cited.get, event.cites)
-        asked = words_of(" ".join(it.text for it in cited if isinstance(it, TextEvent)))
-        for match in self._reached(
-            event, self._sought.matches(event.text, asked, author_of(event))
-        ):
+    def _unexplained(self, event: TextEvent, text: Reading) -> Iterator[Match]:
+        for match in self._reached(event, self._sought.matches(text)):
             told = match.told.difference(self._supplied.get(match.secret, ()))
             if told and not _precedes(event, match.secret.origin):
                 yield match._replace(told=told)

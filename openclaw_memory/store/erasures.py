@@ -2,12 +2,13 @@
 
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
 from threading import Lock
 
 from openclaw_memory.core.cache import forget_texts
-from openclaw_memory.core.records.events import Message, Summary
+from openclaw_memory.core.records.events import Event, Message, Summary
+from openclaw_memory.core.records.facts import Claim
 from openclaw_memory.store.database import Database, generation
 from openclaw_memory.store.views import Change
 
@@ -20,11 +21,19 @@ def facts_of(scopes: Iterable[str]) -> list[str]:
     return [f"facts of {scope}" for scope in scopes]
 
 
+def without_hints(erased: Sequence[Event]) -> list[Event]:
+    """Less the claims without which the facts come out the same."""
+    ids = {None, *(event.id for event in erased)}
+    return [
+        e for e in erased if not (isinstance(e, Claim) and e.is_only_a_hint and e.rereads in ids)
+    ]
+
+
 def _spares_facts(change: Change) -> bool:
     """An edit took the facts of the earlier wording away, but a cache may have them still."""
+    rest = without_hints(change.removed)
     return bool(change.removed) and all(
-        isinstance(it, Summary) or (isinstance(it, Message) and not it.edited_at)
-        for it in change.removed
+        isinstance(it, Summary) or (isinstance(it, Message) and not it.edited_at) for it in rest
     )
 
 

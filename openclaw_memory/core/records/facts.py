@@ -90,6 +90,12 @@ class Claim(BaseEvent, kw_only=True, tag="claim"):
     order: Order | None = None
     """With the kind `done`: what it asks in place of that."""
 
+    @property
+    def is_only_a_hint(self) -> bool:
+        """Whatever else was said: it makes no fact and alters none, but one that it rereads."""
+        acts = self.change or self.correction or self.retracts or self.replaces or self.alarm
+        return self.score is not None and self.score < FLOOR and not acts and self.kind != "done"
+
 
 class Mark(BaseEvent, kw_only=True, tag="mark"):
     """A change to the standing of a fact, a note, or the message that it cites. It has no text."""
