@@ -1,6 +1,5 @@
 """Carries out a plan, in an order that lets the same request be made again after a crash."""
 
-from contextlib import suppress
 from pathlib import Path
 from secrets import token_hex
 from typing import NamedTuple
@@ -10,8 +9,6 @@ from openclaw_memory.core.records.facts import Fact
 from openclaw_memory.forgetting.plan import Plan
 from openclaw_memory.journal import strays
 from openclaw_memory.runtime.agent import Agent
-from openclaw_memory.store.database import Busy
-from openclaw_memory.store.events import TRIES
 
 
 class Outcome(NamedTuple):
@@ -39,7 +36,7 @@ def erase(plan: Plan, *, dry_run: bool) -> Outcome:
     if not dry_run:
         if agent.settings.inherit_from and not homes:  # What goes is another agent's.
             outdate_inherited(agent)
-        _flush(agent)
+        agent.events.flush()
     gone = {event.id for event in removed}
     losing = (known.fact(e.id) for e in removed if (known := before.get(e.scope)))
     facts = {fact.id: fact for fact in losing if fact and gone.issuperset(fact.claims)}
@@ -51,14 +48,6 @@ def outdate_inherited(heir: Agent) -> None:
     for scope in heir.layout.owner_scopes:
         heir.events.erase(scope, [token_hex(8)], heir.clock())
     heir.events.flush()
-
-
-def _flush(agent: Agent) -> None:
-    """Drawing a long history's pages afresh may hold their lock for longer than one wait."""
-    for _ in range(TRIES - 1):
-        with suppress(Busy):
-            return agent.events.flush()
-    return agent.events.flush()
 
 
 def _purge_strays(plan: Plan, scopes: set[str]) -> None:

@@ -4,7 +4,7 @@ The index knows which words a text has, but not in which clause. So whatever cou
 on the list, with what could explain one, and of the rest only the words are counted.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
@@ -37,6 +37,8 @@ class Shortlist(NamedTuple):
     """How many were left unread."""
     words: Counter[str]
     """How many of those have each word."""
+    stray_words: dict[int, list[str]]
+    """Those of each listed message that has no more of any secret than a word here and there."""
 
 
 def most_if_rare(messages: int) -> float:
@@ -54,16 +56,21 @@ def shortlist(index: Corpus, sought: Echoes, since: datetime, going: Collection[
     is_message = is_searched & (traits & MESSAGE > 0)
 
     holders = _holders(index, sought.words if is_searched.any() else ())
-    is_listed = np.zeros(index.size, bool)
+    is_listed, is_slight = np.zeros((2, index.size), bool)
     for positions in holders.values():
         is_listed[positions] = True
     if len(sought.secrets) <= _MOST_SECRETS and len(texts := np.flatnonzero(is_listed)):
         most = most_if_rare(int(is_message.sum()))
-        is_listed[texts] = _Weighing(index, texts, holders, is_message).telling(sought, most)
+        weighing = _Weighing(index, texts, holders, is_message)
+        is_listed[texts], is_slight[texts] = weighing.telling(sought, most)
     is_unread = is_message & ~is_listed
     words = Counter({word: int(is_unread[its].sum()) for word, its in holders.items()})
     seqs = np.flatnonzero(is_listed & is_searched).tolist()
-    return Shortlist(seqs, start, int(is_unread.sum()), words)
+    stray_words, is_slight = defaultdict(list), is_slight & is_message
+    for word, its in holders.items():
+        for seq in its[is_slight[its]].tolist():
+            stray_words[seq].append(word)
+    return Shortlist(seqs, start, int(is_unread.sum()), words, stray_words)
 
 
 class _Weighing:
@@ -85,8 +92,11 @@ class _Weighing:
         is_here = ids[asked] == answers[replies]
         self._replies, self._questions = replies[is_here], asked[is_here]
 
-    def telling(self, sought: Echoes, most: float) -> Mask:
-        """Those with a code, a rare word that the bot has used, or much of a sentence."""
+    def telling(self, sought: Echoes, most: float) -> tuple[Mask, Mask]:
+        """Those with a code, much of a sentence, or a rare word that the bot has used.
+
+        And those of them that have only the last.
+        """
         size = len(self._is_bots)
         found, pairs = np.zeros(size, bool), np.zeros(size, bool)
         for secret in sought.secrets:
@@ -104,12 +114,13 @@ class _Weighing:
             found |= is_in_setting & (is_asked | (weight >= secret.weight / 2))
             found |= (count == len(secret.words)) & (count > 1)
             pairs |= is_in_setting
+        has_much = found | pairs
         # A reply that plainly repeats a word does not make it common.
         stands_otherwise = self._is_counted & ~(self._is_brief_reply | (pairs & self._is_bots))
         for word in {word for it in sought.secrets for word in it.weights} & self._holders.keys():
             if stands_otherwise[its := self._holders[word]].sum() <= most:
                 found[its] |= pairs[its] | self._is_bots[its].any()
-        return found
+        return found, found & ~has_much
 
 
 def _holders(index: Corpus, words: Collection[str]) -> dict[str, Positions]:

@@ -174,10 +174,16 @@ class _Repetitions:
         """In how many messages a word stands without plainly repeating anything."""
         self._supplied: defaultdict[Secret, set[str]] = defaultdict(set)
         """The words of a secret that the bot also had from a text that stays."""
-        self._suspects: list[_Suspect] = []
+        self._unsupplied = Counter(word for secret in sought.secrets for word in secret.weights)
+        """Of how many secrets each telling word is not among those."""
+        self._stray_words, self._suspects = unread.stray_words, list[_Suspect]()
 
     def take(self, event: TextEvent) -> None:
         self._messages += isinstance(event, Message)
+        stray = self._stray_words.get(event.seq)
+        if stray and not any(map(self._unsupplied.get, stray)):
+            self._elsewhere.update(stray)
+            return
         is_a_persons = _is_a_persons(event)
         cited = () if is_a_persons else map(self._cited.get, event.cites)
         asked = words_of(" ".join(it.text for it in cited if isinstance(it, TextEvent)))
@@ -187,13 +193,15 @@ class _Repetitions:
             origin = match.secret.origin
             is_said_again = is_a_persons and author_of(event) in origin.people
             if is_said_again or _precedes(event, origin):
-                self._supplied[match.secret] |= match.told
+                new = match.told - self._supplied[match.secret]
+                self._supplied[match.secret] |= new
+                self._unsupplied.subtract(new & match.secret.weights.keys())
         found = [] if is_a_persons else list(self._unexplained(event, text))
         repeats = [match for match in found if match.is_repeat]
         plain = repeats and _plain(repeats, len(text.words))
         if isinstance(event, Message):
-            for word in (text.words & self._sought.words).difference(*(m.told for m in plain)):
-                self._elsewhere[word] += 1
+            words = text.words & self._sought.words
+            self._elsewhere.update(words.difference(*(match.told for match in plain)))
         is_quote = any(m.is_exact or (m.is_repeat and m.is_in_setting) for m in quotes)
         if is_quote or found:
             self._suspects.append(_Suspect(event, found, plain, is_quote))

@@ -106,6 +106,8 @@ class FileJournal:
         return renewed and renewed.text()
 
     def past_erasures(self, scope: str, seal: str) -> str:
+        with suppress(OSError), disk.lock(self._locks / "journal", _LOCK_WAIT):
+            pass  # An erasure that is under way notes its seal last.
         while (was := Seal.parse(seal)) and (now := self._purged.get((scope, *was[:2]))):
             seal = now.text()
         return seal

@@ -1,14 +1,19 @@
 """One scope's journal on disk: JSONL files, each named after its first event's number."""
 
 import os
+import re
 from bisect import bisect_right
 from codecs import BOM_UTF8
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from io import BytesIO
 from pathlib import Path
+from zlib import crc32
 
+import numpy as np
 from msgspec import MsgspecError
+from numpy.typing import NDArray
 
 from openclaw_memory.core import disk
 from openclaw_memory.core.records.events import Erased, Event, decode_event, encode_event, is_among
@@ -17,8 +22,9 @@ from openclaw_memory.journal.sealing import Seal
 SEGMENT_BYTES = 1 << 20
 _END_BYTES = 8192
 _ID_CHARS = 16
+_ID = re.compile(rb'"(\w{%d})' % _ID_CHARS)
 _MOST_SOUGHT = 40
-"""Seeking more ids in a file takes longer than parsing it."""
+"""More ids than this are likely to be in every file."""
 DAMAGED = "damaged.txt"
 """Where lines that are not events are set aside."""
 
@@ -61,8 +67,8 @@ class Segments:
     def near(self, ids: Collection[str], damaged: set[Path]) -> Iterator[Event]:
         """The events of the files that name any of these ids, to which the caller may add."""
         for path in self.paths():
-            if _may_name(data := path.read_bytes(), ids):
-                events = [*map(parse, data.split(b"\n")[:-1])]
+            if _may_name(path, ids):
+                events = [*map(parse, path.read_bytes().split(b"\n")[:-1])]
                 if not all(events):
                     damaged.add(path)
                 yield from filter(None, events)
@@ -104,11 +110,10 @@ class Segments:
         needles = [id[:_ID_CHARS].encode() for id in ids]
         only_tombstones = True
         for path in self.paths():
-            data = path.read_bytes()
-            if not _may_name(data, ids):
-                only_tombstones = only_tombstones and not data
+            if not _may_name(path, ids):
+                only_tombstones = only_tombstones and not path.stat().st_size
                 continue
-            lines = [(line, parse(line)) for line in data.split(b"\n") if line]
+            lines = [(line, parse(line)) for line in path.read_bytes().split(b"\n") if line]
             kept = [(line, event) for line, event in lines if not (event and is_among(event, ids))]
             only_tombstones = only_tombstones and all(isinstance(e, Erased) for _, e in kept)
             if len(kept) < len(lines):
@@ -133,8 +138,17 @@ def parse(line: bytes) -> Event | None:
         return None
 
 
-def _may_name(data: bytes, ids: Collection[str]) -> bool:
-    return len(ids) > _MOST_SOUGHT or any(id[:_ID_CHARS].encode() in data for id in ids)
+def _may_name(path: Path, ids: Collection[str]) -> bool:
+    if len(ids) > _MOST_SOUGHT:
+        return True
+    named = _ids_in(path, disk.stamp(path))
+    return any(crc32(id[:_ID_CHARS].encode()) in named for id in ids)
+
+
+@lru_cache(maxsize=512)
+def _ids_in(path: Path, _stamp: disk.Stamp) -> NDArray[np.uint32]:
+    """Their checksums, remembered so that an erasure reads only the files that it changes."""
+    return np.fromiter(map(crc32, set(_ID.findall(path.read_bytes()))), np.uint32)
 
 
 def _fit_to_keep(line: bytes) -> bytes:

@@ -19,22 +19,15 @@ from openclaw_memory.core.records.events import Event
 from openclaw_memory.journal import strays
 from openclaw_memory.journal.opening import events_folder
 from openclaw_memory.journal.protocol import Journal, read_all
-from openclaw_memory.store.database import (
-    WAIT_SECONDS,
-    Busy,
-    Database,
-    as_busy,
-    generation,
-    read_meta,
-)
+from openclaw_memory.store.database import Busy, Database, as_busy, generation, read_meta
 from openclaw_memory.store.follower import Follower, is_built
 from openclaw_memory.store.queries import Queries
 from openclaw_memory.store.views import FileView
 
 TRIES = 5
 """How often to start again when an erasure or a rebuild overtakes the work."""
-_PATIENCE_WITH_OUR_OWN = 12
-"""Times the wait for another process. One drawing of a long history can take many seconds."""
+_DRAWING_SECONDS = 60.0
+"""How long to wait for the files. One drawing of a long history can take many seconds."""
 
 Wanted = Audience | Collection[str] | None
 """What an audience may read, or some scopes, or everything."""
@@ -173,7 +166,7 @@ class Events(Queries):
     def compact(self) -> None:
         self._database.compact()
 
-    def save(self, wait: float = WAIT_SECONDS) -> bool:
+    def save(self, wait: float = _DRAWING_SECONDS) -> bool:
         """Write some of the file views that are stale. True if more remain."""
         if not self.generation():
             return False  # The files on disk know more than a half-built database.
@@ -184,10 +177,10 @@ class Events(Queries):
         return any(more)
 
     @contextmanager
-    def file_lock(self, wait: float = WAIT_SECONDS) -> Iterator[None]:
+    def file_lock(self, wait: float = _DRAWING_SECONDS) -> Iterator[None]:
         """Held by whoever writes file views. It does not nest, and `save` and `flush` take it."""
         with held_up():
-            if not self._drawing.acquire(timeout=wait * _PATIENCE_WITH_OUR_OWN):
+            if not self._drawing.acquire(timeout=wait):
                 raise Busy("the files are being drawn; try again")
         try:
             with as_busy(), disk.lock(self.layout.data / "locks" / "files", wait):

@@ -33,7 +33,9 @@ def renew(db: Connection, journal: Journal, scope: str) -> None:
     ends. So it takes a comparison of the events to condemn the views.
     """
     was = of(db, scope)
-    if (seal := journal.reseal(scope, journal.past_erasures(scope, was))) is None:
+    if (seal := journal.reseal(scope, was)) is None:
+        seal = journal.reseal(scope, journal.past_erasures(scope, was))
+    if seal is None:
         seal = journal.reseal(scope, "")
         if not _agrees(db, journal, scope):
             raise Replaced("the journal is not the one that these views were drawn from")
