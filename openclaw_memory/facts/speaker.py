@@ -89,9 +89,10 @@ class Speaker(Struct, dict=True):
         """Whether it seems to tell of a change to something that is known, by naming it."""
         named, subjects = set(terms(claim.text)), set(claim.subjects)
         return claim.change and any(
-            len(shared) * 2 >= len(old.frame) or subjects.intersection(self._facts[id].subjects[:1])
-            for id, old in self.active.items()
-            if (shared := named & old.frame)
+            len(shared) * 2 >= len(frame) or subjects.intersection(self._facts[id].subjects[:1])
+            for frame, ids in self._by_frame.items()
+            if (shared := named & frame)
+            for id in ids
         )
 
     def _named_by(self, claim: Claim, said: Wording) -> list[str]:

@@ -15,7 +15,7 @@ from secrets import token_bytes
 from openclaw_memory import Memory
 from tests.support import OWNER, group
 
-CHATS = {"direct": OWNER, "room": group("-1", "1", "Olga")}
+CHATS = {"direct": OWNER, "room": group("-1", "1", "Olga"), "hint": OWNER}
 WAYS = ("here", "elsewhere", "closing")
 CONFIG = {"timezone": "UTC", "owners": ["telegram:1"], "recall": {"deadline_ms": 30_000}}
 
@@ -52,9 +52,9 @@ def a_word():
     return "".join("bdfgkmpqvxz"[byte % 11] for byte in token_bytes(12))
 
 
-async def tell(memory, chat, reversed_word):
+async def tell(memory, chat, opening, reversed_word):
     memory.record(chat, "I love jazz")
-    memory.record(chat, f"I love {reversed_word[::-1]} tea", id="1")
+    memory.record(chat, f"{opening} {reversed_word[::-1]} tea", id="1")
     memory.record(chat, f"Noted, {reversed_word[::-1]} tea.", role="assistant")
     await memory.flush()
 
@@ -64,9 +64,10 @@ async def use(memory, chat):
     assert await memory.search(chat, "tea")
 
 
-async def left_after(workspace, chat, how):
+async def left_after(workspace, name, how):
+    chat = CHATS[name]
     async with Memory(workspace, CONFIG) as memory, AsyncExitStack() as stack:
-        await tell(memory, chat, word := a_word())
+        await tell(memory, chat, "I made some" if name == "hint" else "I love", word := a_word())
         await use(memory, chat)
         assert holders(word)
         other = memory
@@ -85,7 +86,7 @@ async def left_after(workspace, chat, how):
 
 
 async def main(folder):
-    cases = {f"{name} {how}": (chat, how) for name, chat in CHATS.items() for how in WAYS}
+    cases = {f"{name} {how}": (name, how) for name in CHATS for how in WAYS}
     return {name: await left_after(folder / name, *case) for name, case in cases.items()}
 
 

@@ -91,6 +91,9 @@ async def test_a_busy_months_archive_is_in_parts(open_memory, workspace, monkeyp
     archived = contents(memory, OWNER, "archived")
     assert len(archived) == 25
     assert all("".join(drawn.values()).count(text) == 1 for text in archived)
+    last = facts(memory, OWNER, "archived")[-1]
+    plan = await memory.forget(chat=OWNER, id=last.id, dry_run=True)
+    assert not [line for line in plan.remaining if "a copy" in line]
 
 
 async def test_editing_a_line_corrects_the_fact_by_the_next_turn(memory, file):

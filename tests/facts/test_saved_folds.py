@@ -27,8 +27,8 @@ def say(memory, clock, numbers):
 
 
 def state(memory):
-    known = agent_of(memory).knowledge.snapshots.of(SCOPE)
-    return list(known.facts.items()), known.fact_of, known.hints, known.notes, known.events
+    known = agent_of(memory).knowledge.snapshots.with_hints([SCOPE])
+    return list(known.facts.items()), known.fact_of, known.hinted, known.notes, known.events
 
 
 @pytest.fixture
@@ -88,6 +88,26 @@ async def test_forgetting_takes_the_saved_fold_too(open_memory, workspace, long_
     await memory.close()
     assert not files_holding(workspace, "kumquat")
     assert "kumquat" not in (await (await open_memory()).context(ANA, "what can I eat?")).boot
+
+
+async def test_forgetting_a_hint_keeps_the_fold_and_lets_an_older_hint_in(
+    open_memory, workspace, clock, taken, monkeypatch
+):
+    monkeypatch.setattr("openclaw_memory.facts.snapshots.HINTS_SHOWN", 2)
+    memory = await open_memory()
+    for tea in ("rooibos", "sencha", "oolong"):
+        memory.record(ANA, f"I made some {tea} tea", id=tea, at=clock())
+    say(memory, clock, range(110, 200))
+    await memory.close()
+    memory = await open_memory()
+    assert [hint.content.split()[3] for hint in state(memory)[2]] == ["sencha", "oolong"]
+    taken.clear()
+    await memory.forget(chat=ANA, message_id="sencha")
+    left = state(memory)[:-1]
+    assert [hint.content.split()[3] for hint in left[2]] == ["rooibos", "oolong"]
+    assert (taken, files_holding(workspace, "sencha")) == ([], [])
+    await rebuild(memory)
+    assert state(memory)[:-1] == left
 
 
 async def test_editing_a_new_message_keeps_it(open_memory, clock, taken):
