@@ -62,7 +62,7 @@ class FactSnapshot:
     fact_of: Mapping[str, str] = field(default_factory=dict)
     drawn_from: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The fold's own, so it may name facts that came later."""
-    hints: Mapping[str, Hint] = field(default_factory=dict)
+    hints: dict[str, Hint] = field(default_factory=dict)
     hinted: Sequence[Fact] = ()
     """The newest of them in their own words, in what `with_hints` gives."""
     notes: Sequence[Note] = ()
@@ -291,7 +291,7 @@ def _holds(folding: Folding, rows: _Versions) -> bool:
     return all(revised <= folding.cursors.get(scope, 0) for scope, _, revised in rows)
 
 
-def _hinted(db: Connection, hints: Mapping[str, Hint], last: FactSnapshot) -> list[Fact]:
+def _hinted(db: Connection, hints: dict[str, Hint], last: FactSnapshot) -> list[Fact]:
     """The newest that are left. Most are in the `last` snapshot, unless an erasure came since."""
     query = "SELECT 1 FROM knowledge WHERE scope = ? AND erased > ?"
     is_sound = not any(db.execute(query, it).fetchone() for it in last.cursors.items())

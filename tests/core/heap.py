@@ -67,7 +67,7 @@ async def use(memory, chat):
 async def left_after(workspace, name, how):
     chat = CHATS[name]
     async with Memory(workspace, CONFIG) as memory, AsyncExitStack() as stack:
-        await tell(memory, chat, "I made some" if name == "hint" else "I love", word := a_word())
+        await tell(memory, chat, "I am trying" if name == "hint" else "I love", word := a_word())
         await use(memory, chat)
         assert holders(word)
         other = memory

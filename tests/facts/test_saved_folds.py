@@ -95,16 +95,16 @@ async def test_forgetting_a_hint_keeps_the_fold_and_lets_an_older_hint_in(
 ):
     monkeypatch.setattr("openclaw_memory.facts.snapshots.HINTS_SHOWN", 2)
     memory = await open_memory()
-    for tea in ("rooibos", "sencha", "oolong"):
-        memory.record(ANA, f"I made some {tea} tea", id=tea, at=clock())
+    for tea in ("lapsang", "sencha", "darjeeling"):
+        memory.record(ANA, f"I am trying {tea} tea", id=tea, at=clock())
     say(memory, clock, range(110, 200))
     await memory.close()
     memory = await open_memory()
-    assert [hint.content.split()[3] for hint in state(memory)[2]] == ["sencha", "oolong"]
+    assert [hint.content.split()[3] for hint in state(memory)[2]] == ["sencha", "darjeeling"]
     taken.clear()
     await memory.forget(chat=ANA, message_id="sencha")
     left = state(memory)[:-1]
-    assert [hint.content.split()[3] for hint in left[2]] == ["rooibos", "oolong"]
+    assert [hint.content.split()[3] for hint in left[2]] == ["lapsang", "darjeeling"]
     assert (taken, files_holding(workspace, "sencha")) == ([], [])
     await rebuild(memory)
     assert state(memory)[:-1] == left
