@@ -4,6 +4,7 @@ The model is linear, over runs of words and letters. `make refit` fits it to the
 """
 
 import re
+from array import array
 from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.resources import files
@@ -34,7 +35,6 @@ Scores = dict[str, float]
 _TOKEN = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+|[?!:\"]")
 _GAPS = bytes(byte for byte in range(128) if not _TOKEN.match(chr(byte)))
 _PLAINER = bytes.maketrans(b"123456789" + _GAPS, b"000000000" + b" " * len(_GAPS))
-_START = crc32(b"^")
 _MOST_CHARS = 600
 _MAIN_SUBJECT, _FURTHER_SUBJECT, _MOST_SUBJECTS = 0.12, 0.3, 3
 
@@ -50,14 +50,13 @@ class Weights(NamedTuple):
 def logits(texts: Sequence[str]) -> Logits:
     """Many texts cost far less each than one. Sums are of integers, so company changes nothing."""
     tokens = list(map(_tokens, texts))
-    runs = list(map(_word_runs, tokens))
-    counts = list(map(len, runs))
-    by_words = _sums(_rows(np.fromiter(chain.from_iterable(runs), np.uint32)), counts)
-    # The empty word weighs nothing, and gives a row to a text that has no other.
-    spelled = b"".join(map(_spelling, chain.from_iterable((b"", *it) for it in tokens)))
-    rows = np.frombuffer(spelled, np.int16).reshape(-1, len(LABELS) + 1)
-    by_letters = _sums(rows, [len(it) + 1 for it in tokens])
-    summed = by_words / np.sqrt(counts)[:, None]
+    words, counts = [*chain.from_iterable(tokens)], list(map(len, tokens))
+    starts = np.array([0, *accumulate(counts[:-1])])
+    runs = _rows(_word_runs(words, counts).ravel()).reshape(3, len(words), -1)
+    by_words = np.add.reduceat(runs.sum(0, np.int16), starts, dtype=np.int32)
+    spelled = np.frombuffer(b"".join(map(_spelling, words)), np.int16).reshape(len(words), -1)
+    by_letters = np.add.reduceat(spelled, starts, dtype=np.int32)
+    summed = by_words / np.sqrt([[3 * count - 1] for count in counts])
     summed += by_letters[:, 1:] / np.sqrt(np.maximum(by_letters[:, :1], 1))
     weighted: Logits = summed * _weights().scale + _weights().bias
     return weighted
@@ -90,7 +89,8 @@ def subjects(of: Scores) -> tuple[str, ...]:
 
 def features(text: str) -> tuple[NDArray[np.uint32], NDArray[np.float32]]:
     """Hashes and their values. Runs of words weigh as much in all as runs of letters do."""
-    runs = _word_runs(tokens := _tokens(text))
+    tokens = _tokens(text)
+    runs = _word_runs(tokens, [len(tokens)]).ravel()[:-1].tolist()
     letters = [*chain.from_iterable(map(_letter_runs, tokens))]
     values = np.full(len(runs) + len(letters), (len(letters) or 1) ** -0.5, np.float32)
     values[: len(runs)] = len(runs) ** -0.5
@@ -98,20 +98,26 @@ def features(text: str) -> tuple[NDArray[np.uint32], NDArray[np.float32]]:
 
 
 def _tokens(text: str) -> list[bytes]:
+    """The first is `^`, which no text has."""
     plain = fold(text[:_MOST_CHARS]).encode(errors="surrogatepass").translate(_PLAINER, b"'")
     if plain.isascii():  # The same tokens, several times faster.
         spaced = plain.replace(b"?", b" ? ").replace(b"!", b" ! ").replace(b":", b" : ")
-        return spaced.replace(b'"', b' " ').split()
-    return list(map(str.encode, _TOKEN.findall(plain.decode(errors="surrogatepass"))))
+        return (b"^ " + spaced.replace(b'"', b' " ')).split()
+    return [b"^", *map(str.encode, _TOKEN.findall(plain.decode(errors="surrogatepass")))]
 
 
-def _word_runs(tokens: list[bytes]) -> list[int]:
-    """The hashes of its length and of each one, two and three words. A CRC can be carried on."""
-    ones = [*map(crc32, tokens)]
-    following = [b" " + token for token in (*tokens, b"$")]
-    twos = [*map(crc32, following, (_START, *ones))]
-    length = crc32(b"#%d" % len(tokens).bit_length())
-    return [length, *ones, *twos, *map(crc32, following[1:], twos)]
+def _word_runs(words: list[bytes], counts: list[int]) -> NDArray[np.uint32]:
+    """Three rows, with the hashes of the one, two and three words that start at each word.
+
+    A text has so many words in turn, and ends in `$`. Its length stands in for `^` alone.
+    """
+    following = b"\0 ".join([*words, b"^"]).replace(b"^", b"$").split(b"\0")[1:]
+    ones = [*map(crc32, words)]
+    twos = [*map(crc32, following, ones)]  # A CRC can be carried on.
+    threes = [*map(crc32, following[1:], twos), 0]
+    for count, end in zip(counts, accumulate(counts), strict=True):
+        ones[end - count], threes[end - 1] = crc32(b"#%d" % (count - 1).bit_length()), 0
+    return np.frombuffer(array("I", ones + twos + threes), np.uint32).reshape(3, -1)
 
 
 def _letter_runs(word: bytes) -> list[int]:
@@ -131,18 +137,16 @@ def _spelling(word: bytes) -> bytes:
 def _rows(hashes: NDArray[np.uint32]) -> NDArray[np.int8]:
     """Zeros for a feature that the model does not know."""
     keys, table, _, _ = _weights()
-    places = keys.searchsorted(hashes)
-    rows = table.take(places, axis=0, mode="clip")
-    rows[keys.take(places, mode="clip") != hashes] = 0
-    return rows
-
-
-def _sums(rows: NDArray[np.integer], counts: list[int]) -> NDArray[np.int32]:
-    """Of each so many rows in turn."""
-    return np.add.reduceat(rows, [0, *accumulate(counts[:-1])], dtype=np.int32)
+    order, places = hashes.argsort(), np.empty(len(hashes), np.intp)
+    ordered = hashes[order]  # Found several times faster.
+    found = keys.searchsorted(ordered)
+    places[order] = found * (keys.take(found, mode="clip") == ordered)
+    return table.take(places, axis=0)
 
 
 @cache
 def _weights() -> Weights:
+    """With the key 0 before the others, which weighs nothing."""
     with files(__package__).joinpath(WEIGHTS_FILE).open("rb") as file, np.load(file) as stored:
-        return Weights(*(stored[name] for name in Weights._fields))
+        keys, table, scale, bias = (stored[name] for name in Weights._fields)
+    return Weights(np.insert(keys, 0, 0), np.insert(table, 0, 0, axis=0), scale, bias)
