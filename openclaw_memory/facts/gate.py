@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import tzinfo
-from functools import cached_property
 from itertools import chain, islice
 
 from msgspec.structs import replace
 
+from openclaw_memory.core.cache import memo
 from openclaw_memory.core.records.chat import PERSON
 from openclaw_memory.core.records.events import Message
 from openclaw_memory.core.records.facts import FLOOR, Kind, Remark
@@ -30,7 +30,7 @@ from openclaw_memory.facts.framing import (
     is_framed,
     sitting,
 )
-from openclaw_memory.facts.own_words import Span, own_sentences, unquoted
+from openclaw_memory.facts.own_words import READ_CHARS, Span, own_sentences, unquoted
 from openclaw_memory.facts.wording import first_clause
 from openclaw_memory.language import acts, cues, errands, reminders, scorer
 from openclaw_memory.language.analysis import words
@@ -41,8 +41,8 @@ MAX_FACT_CHARS = 1000
 TURNS_LOOKED_BACK = 24
 
 _MAX_FINDINGS = 30
-_NEGLIGIBLE = 0.044
-"""Less would be no hint even if it were rounded up, and doubled by its burst."""
+_NEGLIGIBLE, _ALMOST_A_HINT = 0.044, 0.094
+"""Less would be no hint even if it were rounded up: doubled by its burst, and alone."""
 _QUESTION_WORTH = 0.55
 _ONE_THOUGHT = 160
 _AFTERWORD = 30
@@ -61,9 +61,8 @@ def sentences_scored(text: str) -> Iterator[str]:
     """The texts that `findings` is likely to ask its scorer about."""
     if len(text := own_text(text)) <= _ONE_THOUGHT:
         yield _judged(text)
-    for span in islice(own_sentences(text), _MAX_FINDINGS):
-        opener = acts.CORRECTION.opens(span.of(text))
-        if sentence := span.of(text)[opener.end() if opener else 0 :]:
+    for sentence, _, _ in _sentences_in(text)[:_MAX_FINDINGS]:
+        if sentence:
             yield _judged(sentence)
 
 
@@ -82,9 +81,9 @@ class _Reading:
         self.has_parts = has_parts(message.text)
         self.message, self.turns = message, earlier
         self.is_short = len(self.text) <= SHORT_MESSAGE
-        self.is_correction = False
+        self.may_ask, self.is_correction = reminders.may_ask(self.text[:READ_CHARS]), False
 
-    @cached_property
+    @property
     def last(self) -> Message | None:
         """The sender's own words before these."""
         turn = next(sitting(self.message, self.turns), None)
@@ -120,11 +119,10 @@ class _Reading:
 
     def _sentences(self) -> Iterator[Finding]:
         found: list[Finding] = []
-        is_asked, own = False, []
-        for span in own_sentences(self.text):
-            if opener := acts.CORRECTION.opens(span.of(self.text)):
-                self.is_correction, span = True, span._replace(start=span.start + opener.end())
-            if not (text := span.of(self.text)) or len(text) > MAX_FACT_CHARS:
+        is_asked, own = False, {}
+        for text, span, is_correction in _sentences_in(self.text):
+            self.is_correction |= is_correction
+            if not text or len(text) > MAX_FACT_CHARS:
                 continue
             if acts.REMEMBER_THAT.is_all_of(text.partition("\n")[0]):
                 found += (self._asked(item.of(self.text)) for item in span.items)
@@ -134,10 +132,10 @@ class _Reading:
             elif hands_over(text, self.score) and not acts.ADD_TO_LIST.opens(text):
                 break
             else:
-                own.append(span)
-        scored = [finding for span in own if (finding := self._scored(span.of(self.text)))]
+                own[span] = text
+        scored = [*filter(None, map(self._scored, own.values()))]
         if len(own) > 1 and not found:
-            scored = self._as_one(own, scored)
+            scored = self._as_one([*own], scored)
         is_not_theirs = scored and is_framed(self.message, self.turns, self.score)
         yield from (found if is_not_theirs else found + scored)
 
@@ -168,13 +166,16 @@ class _Reading:
         return replace(found, asked=True, correction=self.is_correction)
 
     def _scored(self, text: str) -> Finding | None:
-        scores, asking = self.score(text), _QUESTION_WORTH if _is_only_a_question(text) else 1
-        if lead := _said_before_asking(text):
+        scores, is_question = self.score(text), text.endswith(("?", "？"))
+        if is_question and (lead := _said_before_asking(text)):
             scores = max(scores, self.score(lead), key=worth)
+        # A bare question may let something slip, but seldom reads well as a standing fact.
+        asking = _QUESTION_WORTH if is_question and set(text).isdisjoint(",，、") else 1
         value, is_change = worth(scores), scores["change"] >= POSSIBLE
         is_name, kind = acts.CALL_ME.opens(text), self._passing_kind(text, scores)
-        may_be_news = self.is_short and (self.is_correction or is_change)
-        if value < _NEGLIGIBLE and not (is_name or kind or may_be_news):
+        is_news = self.is_short and (self.is_correction or is_change)
+        before = self._goes_on_from(text) if value >= _NEGLIGIBLE or is_news else None
+        if value * asking < _ALMOST_A_HINT and not (is_name or kind or is_news or before):
             return None
         finding = Finding(
             text=text,
@@ -191,10 +192,11 @@ class _Reading:
             due = deadline(text, self.at, self.zone) if kind == "open_loop" else None
             kind, score = "commitment" if due else kind, round(max(scores["task"], FLOOR), 2)
             return replace(finding, kind=kind, score=score, due=due, expires=None)
-        finding = self._in_its_burst(finding)
+        if before:
+            finding = _lifted(finding, self.score(before.text))
         if finding.correction:
             finding = replace(finding, follows=self._follows_a_fact())
-        if is_news := self.is_short and (finding.correction or finding.change):
+        if is_news:
             # Should it move a task's deadline, this is the new one. Nothing else is given it.
             finding = replace(finding, due=deadline(text, self.at, self.zone))
         return finding if finding.score >= WORTH_A_HINT or is_news else None
@@ -210,7 +212,8 @@ class _Reading:
 
     def _passing_kind(self, text: str, scores: Scores) -> Kind | Remark | None:
         """What it is, if it is something other than a statement about their life."""
-        if reminders.request_in(text) or (self.is_short and errands.is_task(text, scores)):
+        is_reminder = self.may_ask and reminders.request_in(text)
+        if is_reminder or (self.is_short and errands.is_task(text, scores)):
             return "open_loop"
         if scores["task"] >= max(POSSIBLE, scores["lasting"], scores["episode"]):
             needed = LIKELY if self.is_short else 1
@@ -227,25 +230,33 @@ class _Reading:
         is_in_doubt = is_done and (cues.is_negative(text) or cues.cues_in(text) & cues.ASKS)
         return "done" if is_done and not is_in_doubt else None
 
-    def _in_its_burst(self, finding: Finding) -> Finding:
+    def _goes_on_from(self, text: str) -> Message | None:
         """ "She starts in May" goes on from the message before it, and is worth more for that."""
-        last = self.last if self.is_short and cues.points_back(finding.text) else None
-        if not last or self.at - last.at > BURST or len(last.text) > SHORT_MESSAGE:
-            return finding
-        before = self.score(last.text)
-        lifted = max(finding.score, min(before["lasting"], finding.score * 2))
-        subjects = tuple(dict.fromkeys((*scorer.subjects(before)[:1], *finding.subjects)))
-        return replace(finding, score=round(lifted, 2), subjects=subjects, follows=True)
+        last = self.last if self.is_short and cues.points_back(text) else None
+        is_near = last and self.at - last.at <= BURST and len(last.text) <= SHORT_MESSAGE
+        return last if is_near else None
 
 
-def _is_only_a_question(text: str) -> bool:
-    """Such a sentence may let something slip, but seldom reads well as a standing fact."""
-    return text.endswith(("?", "？")) and not any(mark in text for mark in ",，、")
+@memo(longest=READ_CHARS, chars=100_000)
+def _sentences_in(text: str) -> Sequence[tuple[str, Span, bool]]:
+    """Each without an opening such as "no, actually", its place, and whether it had one."""
+    found = []
+    for span in own_sentences(text):
+        if opener := acts.CORRECTION.opens(sentence := span.of(text)):
+            span = span._replace(start=span.start + opener.end())
+        found.append((span.of(text) if opener else sentence, span, bool(opener)))
+    return tuple(found)
+
+
+def _lifted(finding: Finding, before: Scores) -> Finding:
+    lifted = max(finding.score, min(before["lasting"], finding.score * 2))
+    subjects = tuple(dict.fromkeys((*scorer.subjects(before)[:1], *finding.subjects)))
+    return replace(finding, score=round(lifted, 2), subjects=subjects, follows=True)
 
 
 def _said_before_asking(text: str) -> str:
     """Of "I'm vegetarian, can you suggest a dinner?", the part that tells."""
-    lead = first_clause(text) if text.endswith(("?", "？")) else text
+    lead = first_clause(text)
     is_telling = lead != text and len(words(lead)) > 1
     return lead if is_telling and cues.cues_in(lead) & (cues.SELF | cues.ASKS) == cues.SELF else ""
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from openclaw_memory.core.cache import memo
 from openclaw_memory.language import acts
 from openclaw_memory.language.sentences import sentence_spans
 
@@ -28,7 +27,6 @@ class Span(NamedTuple):
         return text[self.start : self.end]
 
 
-@memo(longest=READ_CHARS, chars=100_000)
 def own_sentences(text: str) -> Sequence[Span]:
     """Of a message's `own_text`, without code, letters and bare quotations.
 
@@ -48,7 +46,7 @@ def own_sentences(text: str) -> Sequence[Span]:
         taken = items[-1].end if items else end
         bullet = _ITEM.match(plain, start, end)
         spans.append(Span(bullet.end() if bullet else start, taken, items))
-    return tuple(spans)
+    return spans
 
 
 def unquoted(text: str) -> str:

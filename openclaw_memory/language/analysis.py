@@ -30,6 +30,7 @@ SPACED = "\x00-\u0e00\u10a0-\u10ff\u1200-\u139f"
 _LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])"
 _RUN = re.compile(rf"([{UNSPACED}]+)|({_LETTER}++(?:(?:[-_./:@']|(?<=\d),(?=\d)){_LETTER}++)*+)")
 _WORD = re.compile(rf"[{UNSPACED}]+|{_LETTER}+")
+_ASCII_WORD = re.compile("[a-z0-9]+")
 _JOINER = re.compile(r"[-_./:@',]")
 _CLITIC = re.compile(f"'{any_of('clitic_endings')}$|^{any_of('elisions')}'")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
@@ -76,7 +77,7 @@ def terms_for(key: str) -> frozenset[str]:
 
 def words(text: str) -> list[str]:
     """Every word of `text`, folded but not stemmed."""
-    return _WORD.findall(fold(text))
+    return (_ASCII_WORD if text.isascii() else _WORD).findall(fold(text))
 
 
 def fold(text: str) -> str:
@@ -114,8 +115,7 @@ def stem(word: str, language: str) -> str:
 def terms_of_chunk(chunk: str) -> tuple[str, ...]:
     """The terms of a run of text without white space."""
     found: list[str] = []
-    for match in _RUN.finditer(fold(_CAMEL_HUMP.sub("_", chunk))):
-        unspaced, compound = match.groups()
+    for unspaced, compound in _RUN.findall(fold(_CAMEL_HUMP.sub("_", chunk))):
         found.extend(_character_grams(unspaced) if unspaced else _compound_terms(compound))
     return tuple(found)
 

@@ -36,6 +36,7 @@ class Request(NamedTuple):
     order: Order | None = None
 
 
+@memo(longest=_LONGEST, chars=100_000)
 def may_ask(text: str) -> bool:
     """A quick test, which most messages fail."""
     return bool(_HINT.within(text))

@@ -56,7 +56,7 @@ def logits(texts: Sequence[str]) -> Logits:
     by_words = np.add.reduceat(runs.sum(0, np.int16), starts, dtype=np.int32)
     spelled = np.frombuffer(b"".join(map(_spelling, words)), np.int16).reshape(len(words), -1)
     by_letters = np.add.reduceat(spelled, starts, dtype=np.int32)
-    summed = by_words / np.sqrt([[3 * count - 1] for count in counts])
+    summed = by_words / np.sqrt(3 * np.array(counts) - 1)[:, None]
     summed += by_letters[:, 1:] / np.sqrt(np.maximum(by_letters[:, :1], 1))
     weighted: Logits = summed * _weights().scale + _weights().bias
     return weighted

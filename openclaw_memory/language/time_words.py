@@ -190,10 +190,11 @@ def _meanings(language: str) -> dict[str, list[tuple[str, Any]]]:
 def _lexicon(language: str, has_zones: bool) -> re.Pattern[str]:
     edge = rf"(?:(?<!{_LETTER})|(?!{_LETTER}))"
     phrase = rf"{edge}{named_group('phrase', map(re.escape, _meanings(language)))}{edge}"
-    figures = (rf"(?<![\d$£€#]){figure}(?!\d)" for figure in _FIGURES)
+    figures = rf"(?=\d)(?<![\d$£€#])(?:{'|'.join(_FIGURES)})(?!\d)"
     word = rf"(?P<owns>'s\b)|{_LETTER}+(?:'{_LETTER}+)?|\d+|[{UNSPACED}]"
     marks = r"(?P<mark>[,;:!?，、。]|\.(?!\w)| - )"
-    return re.compile("|".join((*[_ZONE] * has_zones, *figures, phrase, marks, word)))
+    kinds = "|".join((*[_ZONE] * has_zones, figures, phrase, marks, word))
+    return re.compile(f"(?! [^-])(?:{kinds})")  # Or every phrase would be tried at each space.
 
 
 @cache
