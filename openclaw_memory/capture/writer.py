@@ -75,7 +75,8 @@ class Writer:
             return self._drop("too_long")
         if self._stopping:
             return self._drop("closed")
-        self.note_membership(chat := message.chat)
+        if (chat := message.chat).member_of:
+            self.note_membership(chat)
         if not self.queue.put(scope_of(chat), message, sender_of(chat), self._clock()):
             return self._drop("queue_full")
         if not self._is_awake:

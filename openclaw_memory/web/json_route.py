@@ -2,7 +2,6 @@
 
 import codecs
 import json
-from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -102,9 +101,11 @@ def _text_in(document: bytes | str) -> str | None:
         return value
     for path in _TEXT_PATHS:
         found: Any = value
-        with suppress(LookupError, TypeError):
+        try:
             for step in path:
                 found = found[step]
-            if isinstance(found, str):
-                return found
+        except (LookupError, TypeError):
+            continue
+        if isinstance(found, str):
+            return found
     return None

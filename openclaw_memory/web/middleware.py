@@ -15,6 +15,7 @@ from openclaw_memory.memory import Memory
 from openclaw_memory.web.exchange import SCOPE_KEY, Exchange, RouteAdapter, Routes
 from openclaw_memory.web.traffic import is_streamed, read_body, watch_stream
 
+_BYTES = bytes, bytearray
 _SET_UP = web.AppKey("openclaw_memory", bool)
 # aiohttp warns of any other kind of key from 3.14, which introduced this one.
 _RequestKey = getattr(web, "RequestKey", web.AppKey)
@@ -107,14 +108,12 @@ async def _handle(exchange: Exchange, request: web.Request, handler: Handler) ->
 
 
 def _answered(exchange: Exchange, request: web.Request, response: object) -> None:
-    if not isinstance(response, web.StreamResponse):
-        return  # The handler's mistake, which aiohttp reports.
-    if response.status >= 500:
-        exchange.record_error(f"HTTP {response.status}")
-    elif response.status < 300 and isinstance(response, web.Response):
-        body = response.body
-        if body and isinstance(body, bytes | bytearray):
+    """What is no response is the handler's mistake, which aiohttp reports."""
+    if isinstance(response, web.Response) and response.status < 300:
+        if (body := response.body) and isinstance(body, _BYTES):
             exchange.record_reply(response.content_type, bytes(body), _is_connected(request))
+    elif isinstance(response, web.StreamResponse) and response.status >= 500:
+        exchange.record_error(f"HTTP {response.status}")
 
 
 async def _on_prepare(request: web.Request, response: web.StreamResponse) -> None:
@@ -126,4 +125,4 @@ async def _on_prepare(request: web.Request, response: web.StreamResponse) -> Non
 
 
 def _is_connected(request: web.Request) -> bool:
-    return request.transport is not None and not request.transport.is_closing()
+    return (transport := request.transport) is not None and not transport.is_closing()

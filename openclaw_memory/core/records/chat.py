@@ -135,10 +135,10 @@ def chat_id_of(room_scope: str) -> str:
 
 def scope_of(chat: Chat) -> str:
     """The scope that owns this chat's memories."""
-    if not is_conversation(chat):
-        return AGENT_SCOPE
     if chat.kind == "direct" and (sender := sender_of(chat)):
         return PERSON + sender
+    if not is_conversation(chat):
+        return AGENT_SCOPE
     if room := room_of(chat):
         return ROOM + room
     # A session key alone identifies nobody, so such a chat shares with no other.
