@@ -1,15 +1,14 @@
 """Decides what is recorded, and turns it into events that are safe to store."""
 
-from collections.abc import Collection
+import re
 from datetime import UTC, datetime, timedelta
-
-from cachetools import LRUCache
+from functools import lru_cache
 
 from openclaw_memory.capture.cleaning import clean
 from openclaw_memory.capture.queue import Waiting
 from openclaw_memory.capture.redaction import redact
 from openclaw_memory.core.audience import matches
-from openclaw_memory.core.cache import tell_of_forgetting
+from openclaw_memory.core.cache import clear_on_forgetting
 from openclaw_memory.core.config.settings import Settings
 from openclaw_memory.core.records.base import event_id, random_id, system_clock
 from openclaw_memory.core.records.chat import is_conversation, room_of
@@ -26,7 +25,19 @@ _SECRET_MARGIN = 16_000
 
 def sanitise(text: str, settings: Settings) -> str:
     """Text as it may be stored, searched for or shown to a model. Every way in goes through it."""
-    return with_each(clean(text), lambda it: redact(it, settings.capture.redact))
+    return _sanitised(text, settings.capture.redact)
+
+
+def _sanitised(text: str, secrets: tuple[re.Pattern[str], ...]) -> str:
+    return with_each(clean(text), lambda it: redact(it, secrets))
+
+
+@lru_cache(_NAMES_KEPT)
+def _name(name: str, secrets: tuple[re.Pattern[str], ...]) -> str | None:
+    return " ".join(_sanitised(name, secrets).split())[:_MAX_NAME_CHARS] or None
+
+
+clear_on_forgetting(_name.cache_clear)
 
 
 def is_future(time: datetime, now: datetime) -> bool:
@@ -53,11 +64,6 @@ class Intake:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._nonce = random_id()
-        self._names: LRUCache[str, str] = LRUCache(_NAMES_KEPT)
-        tell_of_forgetting(self)
-
-    def forget(self, scopes: Collection[str]) -> None:
-        self._names = LRUCache(_NAMES_KEPT)
 
     def event(self, scope: str, waiting: Waiting) -> Message | Activity | None:
         """None if nothing is left once it is cleaned."""
@@ -82,6 +88,8 @@ class Intake:
                 sender=sender,
             )
 
+        name = message.chat.sender_name if message.role == "user" else None
+        room = message.chat.chat_name if message.chat.kind == "group" else None
         reply_to = event_id(scope, message.reply_to) if message.reply_to else None
         return Message(
             id=id,
@@ -93,12 +101,12 @@ class Intake:
             text=text,
             kind=None if message.kind == "final" else message.kind,
             sender=sender,
-            name=self._name(message.chat.sender_name) if message.role == "user" else None,
+            name=name and _name(name, self._settings.capture.redact),
             message_id=message.id,
             reply_to=reply_to,
             edited_at=message.edited_at and self.time(message.edited_at, waiting.received),
             quoted=message.quoted,
-            room=self._name(message.chat.chat_name) if message.chat.kind == "group" else None,
+            room=room and _name(room, self._settings.capture.redact),
             link=message.link,
         )
 
@@ -113,11 +121,3 @@ class Intake:
             return sanitise(message.text, self._settings)
         limit = self._settings.capture.max_tool_chars
         return sanitise(message.text[: limit + _SECRET_MARGIN], self._settings)[:limit]
-
-    def _name(self, name: str | None) -> str | None:
-        if name is None:
-            return None
-        if (safe := self._names.get(name)) is None:
-            safe = " ".join(sanitise(name, self._settings).split())[:_MAX_NAME_CHARS]
-            self._names[name] = safe
-        return safe or None

@@ -18,7 +18,7 @@ WORTH_A_HINT = 0.1
 _EPISODE_WORTH = 0.4
 
 
-class Finding(Struct, frozen=True, kw_only=True):
+class Finding(Struct, frozen=True, kw_only=True, gc=False):
     """The fields mean what they do in a `Claim`."""
 
     text: str

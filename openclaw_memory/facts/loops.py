@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import timedelta, tzinfo
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -152,7 +153,7 @@ class _Reading:
 
     def _just_asked(self) -> reminders.Request | None:
         """The reminder that they asked for, if they have since said no more than a time."""
-        own = [turn.own_text for turn in self._own(_SITTING)[-2:]]
+        own = [turn.own_text for turn in self._own(_SITTING)]
         for place, text in enumerate(reversed(own)):
             if request := reminders.request_in(text):
                 is_still = not place or reminders.time_alone(own[-1], request.language)
@@ -160,6 +161,8 @@ class _Reading:
         return None
 
     def _own(self, within: timedelta) -> list[Message]:
+        """Their last two messages before this one."""
         sender, id = self.message.sender, self.message.id
-        theirs = (it for it in self.earlier if it.role == "user" and it.sender == sender)
-        return [it for it in theirs if it.id != id and timedelta(0) <= self.at - it.at <= within]
+        theirs = (it for it in reversed(self.earlier) if it.sender == sender and it.role == "user")
+        recent = (it for it in theirs if it.id != id and timedelta(0) <= self.at - it.at <= within)
+        return [*islice(recent, 2)][::-1]

@@ -21,11 +21,11 @@ _TERMS_OF_A_DATE = 4
 """More than any way of writing one takes in Latin letters."""
 
 
-def is_hollow(text: str, today: date) -> bool:
+def is_hollow(text: str, today: date, its_terms: list[str] | None = None) -> bool:
     """Whether it says only that it does not know, or what day or time it is."""
     if len(text) > LONGEST:
         return False
-    said = set(terms(text))
+    said = set(its_terms or terms(text))
     return (bool(said & _KNOWING) and _knows_nothing(text)) or _tells_the_time(text, said, today)
 
 

@@ -97,8 +97,8 @@ def is_a_relative_day(it: Meant) -> bool:
     return it.is_relative and not others and (end - first).days == 1
 
 
-def is_hollow(reply: Message, zone: tzinfo) -> bool:
-    return hollow.is_hollow(reply.text, reply.at.astimezone(zone).date())
+def is_hollow(reply: Message, zone: tzinfo, its_terms: list[str] | None = None) -> bool:
+    return hollow.is_hollow(reply.text, reply.at.astimezone(zone).date(), its_terms)
 
 
 def fingerprint(key: str) -> int:
@@ -127,7 +127,7 @@ def analyse(documents: Iterable[tuple[int, Document]], zone: tzinfo) -> Batch:
             traits |= ENDS_ASKING
         length, marks = len(found) - start, _speaker_terms(_name(document))
         if isinstance(document, Message):
-            if document.role != "user" and is_hollow(document, zone):
+            if document.role != "user" and is_hollow(document, zone, found[start:]):
                 traits |= HOLLOW
             elif seen & cues.NUMBER or not HINT_TERMS.isdisjoint(found[start:]):
                 marks += _day_terms(meant := days_of(document, zone))
