@@ -16,7 +16,10 @@ from openclaw_memory.core.precedence import give_way
 
 _EVERY = 20.0
 _REST = 1000
-"""Times as long as a round took. A host's heap may be huge."""
+"""Times a round's CPU time, since a host's heap may be huge.
+
+By the clock, one wait for the interpreter would put the next round off for minutes.
+"""
 _LONGEST_UNCOLLECTED = 120.0
 _RARELY = 10_007
 """A threshold that is met only if no saver comes round, as on a disk that hangs."""
@@ -35,9 +38,9 @@ class _Paced:
         if time.monotonic() >= self._due:
             self._due = time.monotonic() + _EVERY
             give_way()
-            began = time.monotonic()
+            began, spent = time.monotonic(), time.thread_time()
             self._work()
-            rest = min((time.monotonic() - began) * _REST, self._longest_rest)
+            rest = min((time.thread_time() - spent) * _REST, self._longest_rest)
             self._due = max(self._due, began + rest)
 
 

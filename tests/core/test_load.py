@@ -85,15 +85,22 @@ async def test_look_ups_past_their_share_of_time_keep_to_their_own_session(
     assert [hit.text for hit in hits] == ["the kayak is red"]
 
 
-@pytest.mark.parametrize(("takes", "expected"), [(0.001, [0, 20, 40, 60]), (0.05, [0, 50])])
-def test_a_heap_that_is_slow_to_trim_is_trimmed_less_often(monkeypatch, takes, expected):
-    clock, trims = SimpleNamespace(now=0), []
+@pytest.mark.parametrize(
+    ("takes", "waits", "expected"),
+    [(0.001, 0, [0, 20, 40, 60]), (0.05, 0, [0, 50]), (0.001, 0.3, [0, 20, 40, 60])],
+)
+def test_only_a_heap_that_is_slow_to_trim_is_trimmed_less_often(
+    monkeypatch, takes, waits, expected
+):
+    clock, trims = SimpleNamespace(now=0, spent=0), []
 
     def trim(_):
         trims.append(clock.now)
-        clock.now += takes * 0.999
+        clock.now += takes + waits
+        clock.spent += takes * 0.999
 
-    monkeypatch.setattr(heap, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    clocks = SimpleNamespace(monotonic=lambda: clock.now, thread_time=lambda: clock.spent)
+    monkeypatch.setattr(heap, "time", clocks)
     monkeypatch.setattr(heap, "_trim", trim)
     monkeypatch.setattr(heap, "_CHORES", [heap._Paced(heap._hand_back, 3600)])
     for clock.now in range(20, 90):
