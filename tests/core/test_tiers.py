@@ -1,10 +1,14 @@
 import json
 import shutil
+import tracemalloc
 
 import pytest
 
+from openclaw_memory.core.config.settings import LinkSettings
 from openclaw_memory.store.follower import Follower
 from openclaw_memory.store.tiers import tiers
+from openclaw_memory.store.tiers.formats import Link
+from openclaw_memory.store.tiers.links import Links
 from tests.support import ANA, BEN, direct
 
 
@@ -81,6 +85,23 @@ async def test_a_large_links_index_is_not_rewritten_for_a_few_new_words(memory, 
     assert await logged_after("first", range(1000)) == b""
     assert b"second" in await logged_after("second", range(3))
     assert await logged_after("third", range(500)) == b""
+
+
+def test_a_look_up_in_the_links_index_neither_parses_nor_keeps_it(tmp_path, clock):
+    links = Links(tmp_path, LinkSettings(), clock)
+    links.add(Link("scope", f"s{n}", [f"w{n * 100 + k}" for k in range(100)]) for n in range(100))
+    links.add([Link("scope", "last", ["w100", "sessions", "лодк"])])
+    links.compact()
+    tracemalloc.start()
+    found = [
+        [session for _, session in links.sessions_with(words, lambda *_: True, 9)]
+        for words in (["w1"], ["w100", "лодк"], ["sessions"], ["100", "w", "format"])
+    ]
+    kept, most = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert found == [["s0"], ["last", "s1"], ["last"], []]
+    size = (tmp_path / "index.json").stat().st_size
+    assert kept < size / 4 and most < size * 3
 
 
 async def test_sessions_take_turns_at_being_checked(memory, data, monkeypatch):

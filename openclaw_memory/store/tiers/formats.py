@@ -4,7 +4,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TypeVar
 
-from msgspec import Struct, json
+from msgspec import Raw, Struct, json
 
 from openclaw_memory.core import disk
 from openclaw_memory.core.records.events import Message, Summary
@@ -61,6 +61,11 @@ class LinkIndex(TierFile, kw_only=True):
     """Scope and session key."""
     keywords: dict[str, list[int]]
     """Keyword → places in `sessions`. The most recently used come last in both."""
+
+
+class UnparsedLinkIndex(TierFile, kw_only=True):
+    sessions: list[tuple[str, str]]
+    keywords: Raw
 
 
 class LinkMeta(TierFile, kw_only=True):

@@ -10,18 +10,24 @@ from pathlib import Path
 from msgspec import MsgspecError, json
 
 from openclaw_memory.core import disk
-from openclaw_memory.core.cache import tell_of_forgetting
 from openclaw_memory.core.config.settings import LinkSettings
 from openclaw_memory.core.precedence import give_way
 from openclaw_memory.core.records.base import Clock
-from openclaw_memory.store.tiers.formats import Link, LinkIndex, LinkMeta, load, store
+from openclaw_memory.store.tiers.formats import (
+    Link,
+    LinkIndex,
+    LinkMeta,
+    UnparsedLinkIndex,
+    load,
+    store,
+)
 
 SessionId = tuple[str, str]
 """A scope and a session key."""
 
 _SMALL_INDEX_BYTES, _WORTH_A_REWRITE = 10_000, 0.2
 _KEYWORDS_PER_LOOKUP = 16
-_decode_link = json.Decoder(Link).decode
+_decode_link, _decode_places = json.Decoder(Link).decode, json.Decoder(list[int]).decode
 
 
 class Links:
@@ -32,11 +38,6 @@ class Links:
         self._index = folder / "index.json"
         self._meta = folder / "meta.json"
         self._caps, self._clock = caps, clock
-        self._loaded: tuple[disk.Stamp, LinkIndex | None] = None, None
-        tell_of_forgetting(self)
-
-    def forget(self, scopes: Collection[str]) -> None:
-        self._loaded = None, None
 
     def add(self, links: Iterable[Link]) -> None:
         if lines := b"".join(json.encode(link) + b"\n" for link in links if link.keywords):
@@ -80,13 +81,15 @@ class Links:
         return bool(agree) and self._log.exists() and all(self._logged())
 
     def _indexed_with(self, keywords: Iterable[str]) -> Iterator[tuple[SessionId, str]]:
-        stamp, index = self._loaded
-        if (current := disk.stamp(self._index)) != stamp:
-            index = load(self._index, LinkIndex)
-            self._loaded = current, index
-        if index:
-            for keyword in keywords:
-                yield from ((index.sessions[n], keyword) for n in index.keywords.get(keyword, ()))
+        """Parsed whole, the index would take eight times its size in RAM."""
+        if (index := load(self._index, UnparsedLinkIndex)) is None:
+            return
+        table = bytes(index.keywords)
+        for keyword in keywords:
+            if (at := table.find(key := json.encode(keyword) + b":")) >= 0:
+                with suppress(MsgspecError, ValueError, IndexError):
+                    places = _decode_places(table[at + len(key) : table.index(b"]", at) + 1])
+                    yield from ((index.sessions[place], keyword) for place in places)
 
     def _logged_with(self, keywords: Iterable[str]) -> Iterator[tuple[SessionId, str]]:
         """Each keyword's newest sessions, as the index would keep. No other line is parsed."""
@@ -118,7 +121,6 @@ class Links:
         meta = LinkMeta(compacted_at=self._clock(), keywords=len(keywords), sessions=len(places))
         store(self._meta, meta)
         disk.replace(self._log, b"")
-        self._loaded = None, None
 
     def _logged(self) -> Iterator[Link | None]:
         """The log's lines, with None for any that is damaged."""
