@@ -1,41 +1,56 @@
 """Steady traffic on top of a backlog, to see replies stay whole and memory level off. Linux only.
 
-The backlog is history that no job and no embedder has seen. `--caches` shrinks the bound of every
-cache that is weighed in bytes, so that minutes fill them as hours would.
+The backlog is history that no job and no embedder has seen. New people, threads and words keep
+coming, so whatever is kept for each of them shows. `--caches` shrinks the bound of every cache, and
+of the links index, so that minutes fill them as hours would.
 """
 
 import argparse
 import asyncio
-import gc
 import random
-import resource
+import string
+import sys
 import tempfile
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from statistics import fmean, median, quantiles
+from statistics import fmean, linear_regression, median, quantiles
+from typing import Any, NamedTuple
 
-from benchmarks import datasets
+from benchmarks import bounds, datasets
+from benchmarks.harness import table
 from openclaw_memory import Chat, Memory
-from openclaw_memory.core.cache import SizedCache
+from openclaw_memory.core.config.settings import LinkSettings
 from openclaw_memory.operator import Operator
 
 RATE, SESSIONS = 200, 2000
+_NEW_SESSIONS_A_SECOND, _NEW_WORDS_A_MESSAGE = 5, 0.1
 _TICK, _ROW_SECONDS = 0.05, 30
 _BACKLOG_DAYS, _FLUSH_EVERY = 14, 10_000
+_FULL = 0.9
 _COLUMNS = (
-    "Minute | MB | Handles | Threads | Tasks | Caches, MB | CPU % | Context p50 / p99 ms | Degraded"
+    "Minute | MB | Of files, MB | Objects, thousands | Handles | Threads | Tasks | Full caches "
+    "| CPU % | Context p50 / p99 ms | Degraded"
 )
 
 
+class _Usage(NamedTuple):
+    resident: float
+    of_files: float
+    objects: float
+    handles: int
+    threads: int
+    tasks: int
+
+
 def _chat(n: int, rooms: int) -> Chat:
-    """A thousand people's direct chats, and a thousand threads spread over the rooms."""
+    """Half are direct chats, and half are threads in rooms of a thousand members in all."""
     if n % 2:
         return Chat(f"dm:{n}", "direct", "main", "soak", str(n), str(n), f"Person {n}")
-    room = str(n % (2 * rooms))
-    return Chat(f"thread:{n}", "group", "main", "soak", room, str(n + 1), f"Person {n + 1}")
+    room, member = str(n % (2 * rooms)), n % SESSIONS + 1
+    return Chat(f"thread:{n}", "group", "main", "soak", room, str(member), f"Person {member}")
 
 
 async def _fill(texts: list[str], count: int, rooms: int, folder: str) -> None:
@@ -55,52 +70,81 @@ def fill(texts: list[str], count: int, rooms: int, folder: str) -> None:
     asyncio.run(_fill(texts, count, rooms, folder))
 
 
-def _usage(caches: list[SizedCache]) -> tuple[int, ...]:
-    pages = int(Path("/proc/self/statm").read_text().split()[1])
+def _usage() -> _Usage:
+    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
+    resident, of_files = (int(status[key].split()[0]) / 1024 for key in ("VmRSS", "RssFile"))
     handles = len(list(Path("/proc/self/fd").iterdir()))
-    megabytes, cached = pages * resource.getpagesize() >> 20, sum(it.size for it in caches) >> 20
-    return megabytes, handles, threading.active_count(), len(asyncio.all_tasks()), cached
+    objects, tasks = sys.getallocatedblocks() / 1000, len(asyncio.all_tasks())
+    return _Usage(resident, of_files, objects, handles, threading.active_count(), tasks)
 
 
-def _median_and_most(samples: list[tuple[int, ...]]) -> str:
-    return " | ".join(f"{median(each):.0f} ({max(each)})" for each in zip(*samples, strict=True))
+def _median_and_most(samples: list[_Usage]) -> str:
+    columns = zip(*samples, strict=True)
+    return " | ".join(f"{median(each):.0f} ({max(each):.0f})" for each in columns)
 
 
-async def soak(texts: list[str], minutes: float, rooms: int, memory: Memory) -> None:
+def _print_growth(samples: list[_Usage], caches: list[bounds.Bound]) -> None:
+    def row(third: int) -> tuple[str, ...]:
+        some = samples[len(samples) * third // 3 : len(samples) * (third + 1) // 3]
+        minutes = [second / 60 for second in range(len(some))]
+        resident = linear_regression(minutes, [it.resident for it in some]).slope
+        objects = linear_regression(minutes, [it.objects for it in some]).slope
+        return ("First", "Second", "Last")[third], f"{resident:+.2f}", f"{objects:+.1f}"
+
+    table("Growth a minute", ("Third", "MB", "Objects, thousands"), map(row, range(3)))
+    used = sorted((it for it in caches if it.reached), key=lambda it: -it.reached)
+    rows = ((it.name, f"{it.room:,.0f}", f"{min(it.reached, 1):.0%}") for it in used)
+    table("Caches", ("", "Bound, in bytes, characters or entries", "Reached"), rows)
+    print(f"\nUnused: {', '.join(it.name for it in caches if not it.reached)}.")
+
+
+async def soak(texts: list[str], minutes: float, rooms: int, share: float, memory: Memory) -> None:
     rng, latencies, degraded, dropped = random.Random(0), [], [], 0
 
-    async def turn(id: str, with_context: bool) -> None:
+    def some_text() -> str:
+        if rng.random() < _NEW_WORDS_A_MESSAGE:
+            return f"{rng.choice(texts)} {''.join(rng.choices(string.ascii_lowercase, k=7))}"
+        return rng.choice(texts)
+
+    async def turn(tick: int, n: int) -> None:
         nonlocal dropped
-        chat, text = _chat(rng.randrange(SESSIONS), rooms), rng.choice(texts)
+        oldest, id = int(tick * _TICK * _NEW_SESSIONS_A_SECOND), f"{tick}:{n}"
+        chat, text = _chat(oldest + rng.randrange(SESSIONS), rooms), some_text()
         dropped += not memory.record(chat, text, id=id)
-        if with_context:
+        if n == 0:
             began = time.perf_counter()
             degraded.append((await memory.context(chat, text, id=id)).degraded)
             latencies.append((time.perf_counter() - began) * 1000)
-        dropped += not memory.record(chat, rng.choice(texts), role="assistant")
+        dropped += not memory.record(chat, some_text(), role="assistant")
 
     print(f"| {_COLUMNS} |\n" + "|---" * (_COLUMNS.count("|") + 1) + "|")
     async with memory:
-        caches = [it for it in gc.get_objects() if isinstance(it, SizedCache)]
+        caches, samples = bounds.shrunk_to(share), []
         start, ticks = time.monotonic(), round(_ROW_SECONDS / _TICK)
         async with asyncio.TaskGroup() as turns:
             for row in range(round(minutes * 60 / _ROW_SECONDS)):
-                cpu, samples, first = time.process_time(), [], len(degraded)
+                cpu, first = time.process_time(), len(degraded)
                 for tick in range(row * ticks, (row + 1) * ticks):
                     for n in range(int(RATE * _TICK / 2)):
-                        turns.create_task(turn(f"{tick}:{n}", with_context=n == 0))
+                        turns.create_task(turn(tick, n))
                     await asyncio.sleep(start + (tick + 1) * _TICK - time.monotonic())
                     if tick % (ticks // _ROW_SECONDS) == 0:
-                        samples.append(_usage(caches))
+                        samples.append(_usage())
+                        for cache in caches:
+                            cache.look()
                 cuts, load = quantiles(latencies, n=100), time.process_time() - cpu
                 print(
-                    f"| {(row + 1) * _ROW_SECONDS / 60:g} | {_median_and_most(samples)} "
+                    f"| {(row + 1) * _ROW_SECONDS / 60:g} "
+                    f"| {_median_and_most(samples[-_ROW_SECONDS:])} "
+                    f"| {sum(it.reached >= _FULL for it in caches)} "
+                    f"of {sum(it.reached > 0 for it in caches)} "
                     f"| {100 * load / _ROW_SECONDS:.0f} | {cuts[49]:.1f} / {cuts[98]:.0f} "
                     f"| {sum(degraded[first:])} |",
                     flush=True,
                 )
                 latencies.clear()
         overview = await Operator(memory).overview("main")
+    _print_growth(samples, caches)
     print(f"\nDegraded: {sum(degraded)} of {len(degraded)}, {100 * fmean(degraded):.2f}%.")
     print(f"Dropped: {dropped}. Faults: {dict(memory.guard.failures) or 'none'}.")
     print(f"Embedded: {overview['embeddings']['coverage']:.0%}.")
@@ -117,13 +161,15 @@ def main() -> None:
     arguments = parser.parse_args()
     chats = datasets.realtalk(arguments.data / "realtalk")
     texts = [line.text for chat in chats for line in chat.lines]
-    config = {"embeddings": {"provider": "local"}} if arguments.embeddings else {}
+    keywords = int(LinkSettings().max_keywords * arguments.caches)
+    config: dict[str, Any] = {"links": {"max_keywords": keywords}}
+    if arguments.embeddings:
+        config["embeddings"] = {"provider": "local"}
     with tempfile.TemporaryDirectory() as folder:
         with ProcessPoolExecutor(1) as other:  # So that it leaves nothing in this one's heap.
             other.submit(fill, texts, arguments.backlog, arguments.rooms, folder).result()
-        SizedCache.scale = arguments.caches
         memory = Memory(folder, config, heartbeat=True)
-        asyncio.run(soak(texts, arguments.minutes, arguments.rooms, memory))
+        asyncio.run(soak(texts, arguments.minutes, arguments.rooms, arguments.caches, memory))
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from cachetools import LRUCache
 
-from openclaw_memory.core.cache import MB, SizedCache
+from openclaw_memory.core.cache import MB
 from openclaw_memory.core.records.events import Erased, Event, Message
 from openclaw_memory.journal.protocol import Journal, read_all
 from openclaw_memory.language.analysis import terms
@@ -65,7 +65,7 @@ class Questions:
 
     def __init__(self, journal: Journal | None = None) -> None:
         self._journal, self._lock = journal, Lock()
-        self._chats: LRUCache[_Chat, _Recent] = LRUCache(12 * MB * SizedCache.scale, _weight)
+        self._chats: LRUCache[_Chat, _Recent] = LRUCache(12 * MB, _weight)
         self._read_to: LRUCache[str, int] = LRUCache(20_000)
 
     def link(self, scope: str, events: Sequence[Event]) -> None:

@@ -96,9 +96,6 @@ class SizedCache(Generic[K, V]):
     `scopes_of` says whose text an entry holds (None: anyone's), so that forgetting drops it.
     """
 
-    scale = 1.0
-    """Of every budget. The soak lowers it, to reach them in minutes."""
-
     def __init__(
         self,
         weigh: Callable[[V], int],
@@ -108,18 +105,12 @@ class SizedCache(Generic[K, V]):
         small_up_to: int | None = None,
         scopes_of: Callable[[K, V], Collection[str] | None] | None = None,
     ) -> None:
-        small_up_to = small_up_to or small // _FEWEST_SMALL
-        small, large, self._small_up_to = (int(n * self.scale) for n in (small, large, small_up_to))
-        self._weigh = weigh
+        self._weigh, self._small_up_to = weigh, small_up_to or small // _FEWEST_SMALL
         self._small: LRUCache[K, tuple[V, int]] = LRUCache(small, itemgetter(1))
         self._large: LRUCache[K, tuple[V, int]] = LRUCache(large, itemgetter(1))
         self._scopes_of, self._lock = scopes_of, Lock()
         if scopes_of:
             tell_of_forgetting(self)
-
-    @property
-    def size(self) -> int:
-        return int(self._small.currsize + self._large.currsize)
 
     def get(self, key: K) -> V | None:
         with self._lock:
