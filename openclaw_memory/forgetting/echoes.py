@@ -103,24 +103,29 @@ class Match(NamedTuple):
 class Echoes:
     def __init__(self, texts: Iterable[tuple[Origin, str]]) -> None:
         secrets = (_secret(origin, sentence) for origin, sentence in texts)
-        self._by_word: defaultdict[str, list[Secret]] = defaultdict(list)
+        self._by_word: defaultdict[str, set[Secret]] = defaultdict(set)
+        self._telling: dict[str, set[Secret]] = {}
         self.secrets = sorted((s for s in secrets if s.weight), key=lambda s: len(s.words))
         for secret in self.secrets:
             for word in secret.words:
                 if len(self._by_word[word]) < _PER_WORD:
-                    self._by_word[word].append(secret)
+                    self._by_word[word].add(secret)
+            for word in secret.weights:
+                self._telling.setdefault(word, set()).add(secret)
         self.words = frozenset(self._by_word)
-        self._telling = frozenset(word for secret in self.secrets for word in secret.weights)
+        self._names = _NOTHING.union(*{secret.origin.name for secret in self.secrets})
+        self._with_codes = {secret for secret in self.secrets if secret.codes}
 
     def read(self, text: str, asked: Words = _NOTHING, to: str | None = None) -> "Reading":
         """A text that answers `asked`, of `to`. A match takes a telling word in one of the two."""
-        wanted = self._telling if asked.isdisjoint(self._telling) else self.words
+        wanted = self._telling.keys()
+        wanted = wanted if wanted.isdisjoint(asked) else self._by_word.keys()
         every, places = set[str](), []
         for sentence in sentences(text):
             every |= (whole := words_of(sentence))
-            for part in () if whole.isdisjoint(wanted) else {sentence, *_CLAUSES.split(sentence)}:
+            for part in () if wanted.isdisjoint(whole) else {sentence, *_CLAUSES.split(sentence)}:
                 words = whole if part == sentence else words_of(part)
-                if not words.isdisjoint(wanted):
+                if not wanted.isdisjoint(words):
                     places.append(_Place(part, words, words - _EVERYDAY, to))
         return Reading(every, asked, places)
 
@@ -130,13 +135,14 @@ class Echoes:
     def quotes(self, text: "Reading") -> Iterator[Match]:
         """The matches that are repeats or in their setting, whatever was asked."""
         for place in text.places:
-            words = place.words
-            for it in self._with_any(words):
-                # Most have one word in common amid other news, which is quick to tell.
-                common = len(words.intersection(it.weights))
-                is_alone = common == 1 and place.news - it.words <= it.origin.name
-                is_likely = common > 1 or is_alone or it.words <= words or words & it.codes
-                match = _match(it, place, _NOTHING) if is_likely else None
+            near, once, twice = self._with_any(place.words), set[Secret](), set[Secret]()
+            for having in filter(None, map(self._telling.get, place.words)):
+                twice |= once & having
+                once |= near & having
+            # Most have one word in common amid other news, which counts only if it is a code.
+            is_brief = len(place.news - self._names) <= 1
+            for secret in once if is_brief else twice | (once & self._with_codes):
+                match = _match(secret, place, _NOTHING)
                 if match and (match.is_in_setting or match.is_repeat):
                     yield match
 

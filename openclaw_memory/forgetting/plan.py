@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
+from openclaw_memory.core.audience import same_person
 from openclaw_memory.core.config.settings import Settings
 from openclaw_memory.core.records.chat import PERSON, ROOM
 from openclaw_memory.core.records.events import Erased, Event, Message, Summary
@@ -93,7 +94,12 @@ class Plan:
         changes = (e for e in going if isinstance(e, Claim | Mark))
         for linked in {self._snapshots.linked(scope) for scope in {e.scope for e in changes}}:
             before = self._snapshots.known(linked)
-            ended = {f.id for f in before.facts.values() if f.status != "active"} - gone
+            facts = (
+                self._within_reach(before, going)
+                if linked[0].startswith(ROOM)
+                else before.facts.values()
+            )
+            ended = {f.id for f in facts if f.status != "active"} - gone
             people = [it.removeprefix(PERSON) for it in linked if it.startswith(PERSON)]
             rooms = (it for it in self._events.spoken_in(people) if it.startswith(ROOM))
             said = (f for room in rooms for f in self._snapshots.of(room).active)
@@ -103,6 +109,15 @@ class Plan:
                 found += (fact for fact in after.active if fact.id in ended)
                 found += (f for f in marked if f.id not in gone and not overtaken(f, after, now))
         return found
+
+    def _within_reach(self, room: FactSnapshot, going: Collection[Event]) -> list[Fact]:
+        """What a member says alters only their own facts, and those that it names."""
+        claims = [e for e in going if isinstance(e, Claim)]
+        named = [id for e in going if isinstance(e, Mark) for id in e.targets]
+        named += (claim.replaces for claim in claims if claim.replaces)
+        who = {it.sender for it in claims} | {f.subject for f in map(room.fact, named) if f}
+        who.update(*[same_person(it, self.agent.settings) for it in who if it])
+        return [fact for fact in room.facts.values() if fact.subject in who]
 
     def _add_fact(self, fact: Fact) -> None:
         """The fact, its other revisions, and the messages in which it was said."""
