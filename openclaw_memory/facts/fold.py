@@ -50,7 +50,7 @@ _HINTS_KEPT = 2 * HINTS_SHOWN
 """Older ones take the place of those that are erased."""
 _UNSCORED, _PER_IMPORTANCE = 0.85, 0.15
 """The score of what a person, a tool or an earlier version chose to keep."""
-_SURE = 0.95
+_SURE, _PLAIN_SUBJECT = 0.95, 0.2
 _ENDINGS = {
     "archive": ("archived", "stale"),
     "expire": ("archived", "expired"),
@@ -111,7 +111,7 @@ class FactFold(Struct, dict=True):
     def _claim(self, claim: Claim) -> None:
         speaker = self._speaker(claim.sender)
         if claim.rereads:
-            claim = replace(claim, id=claim.rereads)
+            claim = self._read_again(replace(claim, id=claim.rereads))
             if not self._withdraw(claim):
                 return
         replaced = self._current(claim.replaces)
@@ -163,6 +163,14 @@ class FactFold(Struct, dict=True):
         for fact in denied:
             self._take_back(fact, claim.at)
         return bool(denied)
+
+    def _read_again(self, claim: Claim) -> Claim:
+        """A reader that names no slot has not said that an earlier value holds again."""
+        slot = self._slots.get(claim.id)
+        if claim.slot or not (claim.score and slot and (slot := _on_its_subject(slot, claim.text))):
+            return claim
+        least = FLOOR if self.facts[claim.id].supersedes else 0
+        return replace(claim, slot=slot, score=max(claim.score, least))
 
     def _withdraw(self, claim: Claim) -> bool:
         """Make way for a new reading of a claim. False if new labels were all that it took."""
@@ -269,9 +277,10 @@ class FactFold(Struct, dict=True):
         self, fact: Fact, at: datetime, outdated: list[Fact | None], said: Wording | None = None
     ) -> None:
         speaker, slot = self._speaker(fact.subject), self._slots.get(fact.id)
-        holder = self.facts.get(speaker.by_slot.get(slot or "", ""))
-        if holder and _may_return(holder):
-            outdated = [*outdated, holder]
+        for each in (slot, _on_its_subject(slot, fact.content) or slot) if slot else ():
+            holder = self.facts.get(speaker.by_slot.get(each, ""))
+            outdated = [*outdated, holder] if holder and _may_return(holder) else outdated
+            speaker.by_slot[each] = fact.id
         ended = [old for old in outdated if old and old.id != fact.id]
         for old in ended:
             self._leave(
@@ -288,8 +297,6 @@ class FactFold(Struct, dict=True):
         )
         speaker.add(fact, said)
         speaker.latest = speaker.by_wording[speaker.active[fact.id]] = fact.id
-        if slot:
-            speaker.by_slot[slot] = fact.id
         if len(speaker.active) > self._cap and (least := speaker.least_useful()):
             self._leave(least, status="archived", reason="cap", updated=at)
 
@@ -373,6 +380,13 @@ def _is_repeat(claim: Claim, known: Fact) -> bool:
     if claim.alarm or known.alarm:
         return (claim.alarm, claim.due, claim.status) == (known.alarm, known.due, known.status)
     return known.status != "historical" or claim.status != "active"
+
+
+def _on_its_subject(slot: str, text: str) -> str | None:
+    """The slot, narrowed to what the text is plainly about. A move to Linux ends no home."""
+    scores, (name, _, _) = scorer.score(text), slot.partition("\n")
+    plain = (it for it in scorer.subjects(scores)[:1] if scores[it] >= _PLAIN_SUBJECT)
+    return next((f"{name}\n{subject}" for subject in plain), None)
 
 
 def _may_return(fact: Fact) -> bool:

@@ -10,7 +10,7 @@ from openclaw_memory.facts.fold import FactFold
 
 # The comment is part of the schema. Raise its number when events fold differently.
 SCHEMA = """
-CREATE TABLE saved_folds ( -- folding 4
+CREATE TABLE saved_folds ( -- folding 5
     scopes TEXT PRIMARY KEY, settings TEXT NOT NULL, through INTEGER NOT NULL, body BLOB NOT NULL
 );
 """

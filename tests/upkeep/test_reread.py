@@ -43,11 +43,15 @@ def cli(workspace):
 
 
 @pytest.fixture
-async def memory(open_memory, workspace, clock):
-    """It holds `AS_RELEASED`."""
+def released():
+    return AS_RELEASED
+
+
+@pytest.fixture
+async def memory(open_memory, workspace, clock, released):
     memory = await open_memory(owners=OWNERS, knowledge={"extract": False})
     scope = scope_of(OWNER)
-    for text, fields in AS_RELEASED.items():
+    for text, fields in released.items():
         memory.record(OWNER, text)
         await memory.flush()
         id = journalled(workspace, type="message")[-1]["id"]
@@ -90,6 +94,33 @@ async def test_it_mends_the_profile_and_keeps_ids(memory, open_memory, cli, work
         assert (after[text].id, after[text].created) == (before[text].id, before[text].created)
     written = (workspace / "MEMORY.md").read_text()
     assert GRAZ in written and DOSE in written and IDEA not in written
+
+
+def values_of(slot, *texts):
+    return {text: {"slot": slot} for text in texts}
+
+
+PORTO, LISBON = "I live in Porto", "I moved to Lisbon"
+ASKED = {f"Remember that {PORTO}": {"text": PORTO, "slot": "home", "confidence": 0.95}}
+
+
+@pytest.mark.parametrize(
+    ("released", "current"),
+    [
+        (values_of("home", PORTO, LISBON), [LISBON]),
+        (ASKED | values_of("home", LISBON), [LISBON]),
+        (values_of("home", PORTO, "I moved to Linux", LISBON), ["I moved to Linux", LISBON]),
+        (values_of("home", "vivo en Sevilla", "vivo en Madrid"), ["vivo en Madrid"]),
+        (values_of("age", "I'm 34", "I turned 35"), ["I turned 35"]),
+        (values_of("car=name", "My car is a Golf", "My car is a Kia"), ["My car is a Kia"]),
+        (values_of("name", "My name is Ana", "Call me Nan"), ["My name is Ana", "Call me Nan"]),
+    ],
+)
+async def test_an_earlier_value_stays_superseded(memory, open_memory, cli, current):
+    await memory.close()
+    cli("reread")
+    assert cli.json("reread")["scopes"] == []
+    assert list(await by_text(await open_memory(owners=OWNERS))) == current
 
 
 async def test_a_dry_run_changes_nothing_and_says_the_same(memory, cli, workspace):
@@ -163,12 +194,12 @@ async def test_format_1_stays_whole(workspace):
     planned = cli.json("reread", "--dry-run")
     assert sorted(journal_lines(workspace)) == sorted(journal_lines(FORMAT_1 / "workspace"))
     assert cli.json("reread")["scopes"] == planned["scopes"]
-    assert changes(planned) == [[GRAZ], []]  # It stands again, before "I moved to Porto".
+    assert planned["scopes"] == []
     assert set(journal_lines(FORMAT_1)) <= set(journal_lines(workspace))
     assert cli.json("reread")["scopes"] == []
     async with opened(workspace) as memory:
         boot = (await memory.context(OWNER, "hello")).boot
-    assert boot.index(GRAZ) < boot.index("I moved to Porto") and "called Rui" in boot
+    assert GRAZ not in boot and "I moved to Porto" in boot and "called Rui" in boot
 
 
 def test_it_refuses_when_extraction_is_off(memory, cli):
