@@ -15,7 +15,14 @@ from openclaw_memory.core.errors import Unavailable
 from openclaw_memory.core.records.events import Erased, Event, decode_event, encode_event
 from openclaw_memory.journal.postgres_schema import Unsuitable, key
 from openclaw_memory.journal.postgres_server import IN_USE, QUICK, SLOW, Server, Session
-from openclaw_memory.journal.protocol import Replaced, read_all, tombstone, with_dependants
+from openclaw_memory.journal.protocol import (
+    ID_CHARS,
+    MOST_SOUGHT,
+    Replaced,
+    read_all,
+    tombstone,
+    with_dependants,
+)
 from openclaw_memory.journal.seen import Seen
 
 _PARTING_SECONDS = 1.0
@@ -66,6 +73,7 @@ SELECT {_DELETED}, pg_current_snapshot()::text, array_agg(name),
 FROM openclaw_scopes WHERE agent = %(agent)s
 """
 _READ = "SELECT body FROM openclaw_events WHERE scope = %s AND seq > %s ORDER BY seq LIMIT %s"
+_NAMING = "SELECT seq, body FROM openclaw_events WHERE scope = %s AND body LIKE ANY(%b::text[])"
 _LAST_AND_SEALED = """
 SELECT seq, id FROM (
     (SELECT seq, id FROM openclaw_events WHERE scope = %(scope)s ORDER BY seq DESC LIMIT 1)
@@ -168,7 +176,7 @@ class PostgresJournal:
     ) -> list[Event]:
         # The long search runs without the lock, which is then needed only for what came meanwhile.
         doomed, cursor = set(ids), self.head(scope)
-        earlier = (event for event in read_all(self, scope) if event.seq <= cursor)
+        earlier = (event for event in self._near(scope, doomed) if event.seq <= cursor)
         removed = list(with_dependants(earlier, doomed))
         if dry_run or not doomed:
             return removed
@@ -248,6 +256,20 @@ class PostgresJournal:
             with db.transaction():
                 [(head,)] = db.run(_LOCK_SCOPE, (self._key(scope), self._agent_key, scope), SLOW)
                 yield db, head
+
+    def _near(self, scope: str, ids: Collection[str]) -> Iterable[Event]:
+        """In order, at least the events that go with these. The server looks for a few ids."""
+        found: dict[int, Event] = {}
+        going, sought = set(ids), set[str]()
+        while new := going - sought:
+            if len(sought := going) > MOST_SOUGHT:
+                return read_all(self, scope)
+            patterns = [f"%{id[:ID_CHARS]}%" for id in new if id.isalnum()]
+            with self._session() as db:
+                rows = db.run(_NAMING, (self._key(scope), patterns), SLOW)
+            found = dict(sorted((found | {seq: _decode(body) for seq, body in rows}).items()))
+            going = going.union(event.id for event in with_dependants(found.values(), set(ids)))
+        return found.values()
 
     def _marks(self, scope: str) -> tuple[int, int]:
         query = "SELECT head, erased FROM openclaw_scopes WHERE scope = %s"

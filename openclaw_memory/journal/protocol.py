@@ -10,6 +10,10 @@ from openclaw_memory.core.records.base import random_id
 from openclaw_memory.core.records.events import Erased, Event, Message, is_among, moment_id
 
 FORMAT = 1
+ID_CHARS = 16
+"""The id of a message's version is longer, and starts with the message's."""
+MOST_SOUGHT = 40
+"""For more ids than this, it is quicker to read a whole scope than to look for each."""
 
 
 class Replaced(Unavailable):

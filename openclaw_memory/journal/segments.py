@@ -17,14 +17,12 @@ from numpy.typing import NDArray
 
 from openclaw_memory.core import disk
 from openclaw_memory.core.records.events import Erased, Event, decode_event, encode_event, is_among
+from openclaw_memory.journal.protocol import ID_CHARS, MOST_SOUGHT
 from openclaw_memory.journal.sealing import Seal
 
 SEGMENT_BYTES = 1 << 20
 _END_BYTES = 8192
-_ID_CHARS = 16
-_ID = re.compile(rb'"(\w{%d})' % _ID_CHARS)
-_MOST_SOUGHT = 40
-"""More ids than this are likely to be in every file."""
+_ID = re.compile(rb'"(\w{%d})' % ID_CHARS)
 DAMAGED = "damaged.txt"
 """Where lines that are not events are set aside."""
 
@@ -107,7 +105,7 @@ class Segments:
 
     def purge(self, ids: Collection[str]) -> None:
         """Rewrite the files without these events."""
-        needles = [id[:_ID_CHARS].encode() for id in ids]
+        needles = [id[:ID_CHARS].encode() for id in ids]
         only_tombstones = True
         for path in self.paths():
             if not _may_name(path, ids):
@@ -139,10 +137,10 @@ def parse(line: bytes) -> Event | None:
 
 
 def _may_name(path: Path, ids: Collection[str]) -> bool:
-    if len(ids) > _MOST_SOUGHT:
+    if len(ids) > MOST_SOUGHT:
         return True
     named = _ids_in(path, disk.stamp(path))
-    return any(crc32(id[:_ID_CHARS].encode()) in named for id in ids)
+    return any(crc32(id[:ID_CHARS].encode()) in named for id in ids)
 
 
 @lru_cache(maxsize=512)
