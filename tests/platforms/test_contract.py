@@ -1,12 +1,18 @@
 """What every route adapter and every library hook must do."""
 
 import asyncio
+import gc
 import logging
 import re
+import time
+from functools import partial
 from unittest.mock import patch
 
 import pytest
-from openclaw_memory_adapters.core import bridge, eraser
+from cachetools import Cache
+from msgspec import Struct
+from openclaw_memory_adapters.core import bridge, eraser, hook, route
+from openclaw_memory_adapters.core.events import HELD_SECONDS
 
 from openclaw_memory import Unavailable
 from tests.platforms import bots
@@ -239,6 +245,34 @@ async def test_forget_me_needs_confirming_and_keeps_the_opt_out(start, kind, wor
     await bot.ask(bot.say("My new code is okapi"))
     await start.stop()
     assert files_holding(workspace, "zebra") + files_holding(workspace, "okapi") == []
+
+
+def held_by_adapters():
+    """Every string in an adapter's own objects, but not in the bot's library or in `Memory`."""
+    kinds = (bridge.Bridge, hook.Hook, route.PlatformRoute)
+    gc.collect()
+    waiting, seen = [it for it in gc.get_objects() if issubclass(type(it), kinds)], {}
+    parts = dict | list | tuple | set | Struct | Cache | asyncio.Future
+    while waiting:
+        is_ours = type(it := waiting.pop()).__module__.startswith("openclaw_memory_adapters")
+        if id(it) not in seen and (is_ours or isinstance(it, parts | str)):
+            seen[id(it)] = it
+            waiting += gc.get_referents(it)
+    return " ".join(it for it in seen.values() if isinstance(it, str))
+
+
+@each(ALL)
+async def test_an_adapter_lets_go_of_what_was_said(start, kind, monkeypatch):
+    monkeypatch.setattr(hook, "_EXPIRING_SECONDS", 0.05)
+    bot = await start(kind, commands=COMMANDS)
+    await bot.ask(bot.say("My cat is called Quokkalina"))
+    await bot.order("/remember my dog is called Quokkalino")
+    assert "Quokkalino" in await bot.order("/memory")
+    await bot.ask(bot.say("hello"))
+    if kind is bots.DiscordPy:
+        seen, later = bot.hook._seen, time.monotonic() + HELD_SECONDS
+        monkeypatch.setattr(seen, "expire", partial(seen.expire, later))
+    await until(lambda: "Quokkalin" not in held_by_adapters())
 
 
 @each(ALL)

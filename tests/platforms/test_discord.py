@@ -147,6 +147,17 @@ async def test_a_bot_with_prefix_commands_keeps_them_and_gains_ours(serve_fake, 
     assert len(bot.tree.get_commands()) == 3
 
 
+async def test_a_message_that_is_handled_again_recalls_nothing_forgotten(start):
+    bot = await start(DiscordPy)
+    await bot.ask(bot.say("My locker is number 5871"))
+    question = bot.say("Which locker is mine?")
+    assert "5871" in await bot.ask(question)
+    [said] = (event for event in await journal(bot.memory) if "5871" in event.text)
+    await bot.memory.forget(chat=bot.chat_memory.chat, id=said.id)
+    again = bot.hook.chat_memory(discord.Object(question[1]["id"]))
+    assert again.text == "Which locker is mine?" and "5871" not in str(await again.messages())
+
+
 async def test_a_ping_is_the_handlers_to_answer(start):
     assert await (await start(DiscordRoute)).push(("", {"type": 1, "id": "1"})) == "passed"
 

@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Callable, Coroutine
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any
 
 from cachetools import LRUCache, TTLCache
@@ -26,7 +27,7 @@ _SLOW = "I am working on it. Ask /memory in a moment to see the result."
 _KEPT_APART = "Nobody else here saw that, so it is kept for our direct chat, and undone there."
 _REMEMBER = re.compile(r"/remember(@\w+)?\s+\S", re.IGNORECASE)
 
-Answer = asyncio.Task[str | None]
+Answer = asyncio.Future[str | None]
 """A chat command that is under way."""
 
 
@@ -124,7 +125,9 @@ class Bridge:
         key = (message.chat.chat_id, message.id or "")
         first = self._commands.get(key) if message.id else None
         answer = first or asyncio.create_task(self._run(said))
-        self._commands[key] = answer
+        if not first:
+            self._commands[key] = answer
+            answer.add_done_callback(partial(self._drop_words, key))
         await asyncio.wait([answer], timeout=PATIENCE)
         if answer.done() and answer.result() is None:
             return None
@@ -156,6 +159,11 @@ class Bridge:
         await self.eraser.finish()
         await self.notebook.settle(_CLOSING_SECONDS)
         self._is_started = False
+
+    def _drop_words(self, key: tuple[str | None, str], answer: Answer) -> None:
+        """They may be forgotten, and a second delivery needs only to know that there were some."""
+        self._commands[key] = outcome = Answer()
+        outcome.set_result("" if answer.cancelled() or answer.result() is not None else None)
 
     def _heard(self, said: Said) -> asyncio.Task[None] | None:
         message = said.message

@@ -4,8 +4,9 @@ import time
 from hmac import compare_digest
 
 from cachetools import TTLCache
+from msgspec.structs import replace
 
-from openclaw_memory import ChatMessage, ConfigError, Memory, NotAllowed
+from openclaw_memory import Chat, ChatMessage, ConfigError, Memory, NotAllowed
 from openclaw_memory_adapters.core.bridge import Bridge
 from openclaw_memory_adapters.core.events import Event, Said
 
@@ -16,7 +17,7 @@ class PlatformRoute:
     def __init__(self, agent: str, platform: str) -> None:
         self._agent, self._platform = agent, platform
         self._current: Bridge | None = None
-        self._pending: TTLCache[int, Said] = TTLCache(1024, _MAX_AGE_SECONDS)
+        self._pending: TTLCache[tuple[Chat, str | None], Said] = TTLCache(1024, _MAX_AGE_SECONDS)
 
     async def aopen(self, memory: Memory) -> None:
         """Take up the erasures that the last run left undone. The middleware calls it."""
@@ -36,11 +37,13 @@ class PlatformRoute:
         """Learn who each direct chat was with before the restart."""
 
     def _note(self, said: Said) -> None:
-        """Keep an event until its response is seen. The middleware hands back only the message."""
-        self._pending[id(said.message)] = said
+        """Keep an event until its response is seen, but for the words: those are handed back."""
+        message, command = replace(said.message, text=""), said.command and said.command.split()[0]
+        self._pending[message.chat, message.id] = replace(said, message=message, command=command)
 
     def _noted(self, message: ChatMessage) -> Said | None:
-        return self._pending.pop(id(message), None)
+        said = self._pending.pop((message.chat, message.id), None)
+        return said and replace(said, message=message)
 
 
 def to_answer(event: Event | None) -> ChatMessage | None:

@@ -14,13 +14,13 @@ from typing import Any
 
 import discord
 from aiohttp import ClientError
-from cachetools import LRUCache
+from cachetools import TTLCache
 from discord import app_commands
 from discord.http import Route
 from discord.webhook.async_ import async_context
 
 from openclaw_memory import Chat, Memory, Unavailable
-from openclaw_memory_adapters.core.events import Deleted, Said, key_part, user_of
+from openclaw_memory_adapters.core.events import HELD_SECONDS, Deleted, Said, key_part, user_of
 from openclaw_memory_adapters.core.hook import ChatMemory, Hook
 from openclaw_memory_adapters.discord import members
 from openclaw_memory_adapters.discord.wire import (
@@ -66,7 +66,7 @@ class DiscordHook(Hook):
     def __init__(self, client: discord.Client, memory: Memory, agent: str) -> None:
         super().__init__(memory, agent)
         self._client, self._wire = client, Discord(agent, self._cached_channel)
-        self._seen: LRUCache[str, tuple[Said, ChatMemory]] = LRUCache(2048)
+        self._seen: TTLCache[str, Said] = TTLCache(2048, HELD_SECONDS)
         self._bridge.eraser.locate = self._locate
         parsers = client._connection.parsers
         watchers: dict[str, Callable[[_Parser, _Payload], None]] = {
@@ -85,8 +85,10 @@ class DiscordHook(Hook):
 
     def chat_memory(self, source: discord.Message | discord.Interaction[Any]) -> ChatMemory:
         """Memory for a message or interaction that has just arrived. It is recorded already."""
-        seen = self._seen.get(str(source.id))
-        return seen[1] if seen else ChatMemory(self._bridge, None)
+        return ChatMemory(self._bridge, self._seen.get(str(source.id)))
+
+    def _expire(self) -> None:
+        self._seen.expire()
 
     def _recall(self, direct_chats: dict[str, str]) -> None:
         for id, person in direct_chats.items():
@@ -125,7 +127,7 @@ class DiscordHook(Hook):
 
     def _answered(self, interaction_id: str, reply: Said | None) -> None:
         if reply and (seen := self._seen.get(interaction_id)):
-            self._bridge.answered(reply, seen[0], is_edit=True)
+            self._bridge.answered(reply, seen, is_edit=True)
 
     def _on_interaction(self, parse: _Parser, data: _Payload) -> None:
         with self.memory.guard("discord"):
@@ -165,11 +167,13 @@ class DiscordHook(Hook):
 
     def _withdrawn(self, interaction_id: str, message_id: str) -> None:
         if message_id and (seen := self._seen.get(interaction_id)):
-            self._bridge.take(Deleted([seen[0].message.chat], [message_id]))
+            self._bridge.take(Deleted([seen.message.chat], [message_id]))
 
     def _on_deletion(self, parse: _Parser, data: _Payload) -> None:
         with self.memory.guard("discord"):
             ids = data.get("ids") or [data["id"]]
+            for id in ids:
+                self._seen.pop(id, None)
             self._bridge.take(self._wire.deleted(data["channel_id"], ids))
         parse(data)
 
@@ -214,9 +218,9 @@ class DiscordHook(Hook):
         return self._wire.message(data, str(self._client.user and self._client.user.id), names)
 
     def _begin(self, said: Said | None, id: str | None = None) -> None:
-        chat_memory = self._enter(said)
+        self._enter(said)
         if said and (id := id or said.message.id):
-            self._seen[id] = (said, chat_memory)
+            self._seen[id] = said
 
     def _cached_channel(self, id: str) -> Channel | None:
         return _described(self._client.get_channel(int(id)))
@@ -243,7 +247,7 @@ class DiscordHook(Hook):
         @app_commands.describe(text=definition["options"][0]["description"])
         async def run(interaction: discord.Interaction[Any], text: str = "") -> None:
             # Taken out, so that the answer's echo is not recorded.
-            said = self._seen.pop(str(interaction.id))[0]
+            said = self._seen.pop(str(interaction.id))
             await interaction.response.defer(ephemeral=True)
             answer = await self._bridge.command(said)
             for part in parts((answer and await answer) or "Done."):

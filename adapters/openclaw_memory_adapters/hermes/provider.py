@@ -42,7 +42,7 @@ class Provider(MemoryProvider):  # type: ignore[misc]
     def __init__(self) -> None:
         self._home = get_hermes_home()
         self._chat: Chat | None = None
-        self._unanswered: LRUCache[str, tuple[Chat, str]] = LRUCache(_MAX_UNANSWERED)
+        self._unanswered: LRUCache[int, tuple[Chat, str]] = LRUCache(_MAX_UNANSWERED)
 
     @property
     def _memory(self) -> SyncMemory:
@@ -76,7 +76,7 @@ class Provider(MemoryProvider):  # type: ignore[misc]
             return ""
         text, id = self._record(chat, query)
         with _lock:
-            self._unanswered[query] = chat, id
+            self._unanswered[hash(query)] = chat, id
         history = _history_of(chat)
         context = self._memory.context(chat, text, id=id, have_recent=history.turns)
         # Hermes never builds a session's system prompt again, so what changes in boot goes here.
@@ -87,7 +87,7 @@ class Provider(MemoryProvider):  # type: ignore[misc]
         if self._chat is None:
             return
         with _lock:
-            asked = self._unanswered.pop(user_content, None)
+            asked = self._unanswered.pop(hash(user_content), None)
         # A message with a picture gets no prefetch.
         chat, id = asked or (self._chat, self._record(self._chat, user_content)[1])
         self._memory.record(chat, assistant_content, role="assistant", reply_to=id)

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from openclaw_memory import Chat, ChatMessage, InvalidInput
 from openclaw_memory_adapters.core import text as texts
 from openclaw_memory_adapters.core.events import (
+    HELD_SECONDS,
     Deleted,
     Event,
     Said,
@@ -134,8 +135,8 @@ class Slack:
         self._partners: LRUCache[tuple[str, str], str] = LRUCache(20_000)
         self._teams: LRUCache[str, str] = LRUCache(40_000)
         """The workspace that each channel and user was last heard in."""
-        self._streams: LRUCache[str, Said] = LRUCache(1024)
-        self._expected: TTLCache[tuple[str | None, str | None, str], str] = TTLCache(
+        self.streams: TTLCache[str, Said] = TTLCache(1024, HELD_SECONDS)
+        self._expected: TTLCache[tuple[str | None, str | None, int], str] = TTLCache(
             1024, _ECHO_SECONDS
         )
         """The ids of slash commands and responses that Slack will also report as messages."""
@@ -190,8 +191,8 @@ class Slack:
         message = ChatMessage(chat, self._sent_text(params), "assistant", id and f"{id}:reply")
         is_public = params.get("response_type") == "in_channel"
         if is_public and id and asked.command:
-            self._expected[chat.chat_id, chat.sender_id, asked.command.split()[0]] = id
-            self._expected[chat.chat_id, None, message.text] = f"{id}:reply"
+            self._expected[chat.chat_id, chat.sender_id, hash(asked.command.split()[0])] = id
+            self._expected[chat.chat_id, None, hash(message.text)] = f"{id}:reply"
         return Said(message, hidden=chat.kind != "direct" and not is_public)
 
     def call(
@@ -219,14 +220,14 @@ class Slack:
     def _streamed(self, method: str, params: Mapping[str, Any], piece: ChatMessage) -> Said:
         """The stream's text so far. Until it is stopped, it counts as cut off."""
         id = piece.id or ""
-        whole = self._streams.pop(id, None) or Said(replace(piece, text=""))
+        whole = self.streams.pop(id, None) or Said(replace(piece, text=""))
         added = [params.get("markdown_text"), *(params.get("chunks") or ())]
         text = whole.message.text + "".join(map(blocks_text, added))
         if method == "chat.stopStream":
             text = texts.lines(text, blocks_text(params.get("blocks")))
             return Said(replace(whole.message, text=text, kind=None))
-        self._streams[id] = Said(replace(whole.message, text=text, kind="aborted"))
-        return self._streams[id]
+        self.streams[id] = Said(replace(whole.message, text=text, kind="aborted"))
+        return self.streams[id]
 
     def _event(self, envelope: _Envelope) -> Event | None:
         event, team = envelope.event, envelope.team
@@ -302,7 +303,8 @@ class Slack:
     def _recorded_as(self, id: str, chat: Chat, text: str, *, by_person: bool) -> str | None:
         """The id that a message has already, if it is a slash command or its response again."""
         who, words = (chat.sender_id, text.partition(" ")[0]) if by_person else (None, text)
-        if id not in self._echoed and (own := self._expected.pop((chat.chat_id, who, words), None)):
+        key = chat.chat_id, who, hash(words)
+        if id not in self._echoed and (own := self._expected.pop(key, None)):
             self._echoed[id] = own
         return self._echoed.get(id)
 

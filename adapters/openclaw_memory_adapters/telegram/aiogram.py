@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
+from weakref import WeakValueDictionary
 
 from aiogram import Bot, Dispatcher
 from aiogram.client.default import Default
@@ -11,7 +12,6 @@ from aiogram.client.session.middlewares.base import NextRequestMiddlewareType
 from aiogram.exceptions import TelegramMigrateToChat, TelegramRetryAfter
 from aiogram.methods import SendMessage, TelegramMethod
 from aiogram.types import LinkPreviewOptions, TelegramObject
-from cachetools import LRUCache
 from pydantic import BaseModel
 
 from openclaw_memory import Chat, Memory
@@ -60,7 +60,7 @@ class _AiogramHook(TelegramHook):
 
     def __init__(self, bot: Bot, memory: Memory, agent: str) -> None:
         super().__init__(bot, memory, agent)
-        self._returned: LRUCache[int, TelegramMethod[Any]] = LRUCache(256)
+        self._returned: WeakValueDictionary[int, TelegramMethod[Any]] = WeakValueDictionary()
         self._naming: asyncio.Task[None] | None = None
 
     async def on_update(
