@@ -19,7 +19,7 @@ from itertools import cycle, islice
 from multiprocessing import get_context
 from pathlib import Path
 from random import Random
-from statistics import quantiles
+from statistics import mean, quantiles
 from typing import Any, Literal, TypeVar
 
 from aiohttp import web
@@ -63,9 +63,7 @@ def run(data: Path, messages: int = 100_000) -> None:
     texts = [line.text for chat in chats for line in chat.lines]
     print("\n## Recording\n\n| Measure | Product | Baseline | Ratio |\n|---|---|---|---|")
 
-    bare, recording = (_alone(_requests_per_second, texts, it) for it in (False, True))
-    for measure, ours, theirs in zip(_MIDDLEWARE_ROWS, recording, bare, strict=True):
-        _row(measure, ours, "bare aiohttp", theirs)
+    middleware(texts)
 
     with tempfile.TemporaryDirectory() as folder:
         fts5 = _fts5_rate(Path(folder), texts)
@@ -82,6 +80,16 @@ def run(data: Path, messages: int = 100_000) -> None:
         idle, ingest, upkeep = _alone(_loop_lag, Path(folder), texts)
         _row("Event-loop lag during ingest, p99 ms", ingest, "idle", idle)
         _row("Event-loop lag during upkeep, p99 ms", upkeep, "idle", idle)
+
+
+def middleware(texts: list[str]) -> None:
+    """Bare aiohttp runs between the others, because a machine's speed drifts."""
+    modes = ("bare", "off", "bare", "on", "bare")
+    first, off, before, on, after = (_alone(_requests_per_second, texts, it) for it in modes)
+    for measure, ours, *bare in zip(_MIDDLEWARE_ROWS, on, before, after, strict=True):
+        _row(measure, ours, "bare aiohttp", mean(bare))
+    ceiling = "By the wall clock with capture off, which no writer can beat"
+    _row(ceiling, off[1], "bare aiohttp", mean((first[1], before[1])))
 
 
 def _row(measure: str, value: float, baseline: str = "", other: float = 0) -> None:
@@ -196,16 +204,16 @@ def _watch_lag() -> Iterator[list[float]]:
     watcher.cancel()
 
 
-async def _requests_per_second(texts: list[str], with_memory: bool) -> list[float]:
-    """For each of `_MIDDLEWARE_ROWS`."""
+async def _requests_per_second(texts: list[str], capture: str) -> list[float]:
+    """For each of `_MIDDLEWARE_ROWS`. `capture` is `on`, `off`, or `bare` for no middleware."""
 
     async def answer(request: web.Request) -> web.Response:
         return web.json_response({"text": f"Noted, number {(await request.json())['id']}."})
 
     with tempfile.TemporaryDirectory() as folder:
-        app, memory = web.Application(), Memory(folder)
+        app, memory = web.Application(), Memory(folder, {"capture": {"enabled": capture == "on"}})
         app.router.add_post("/chat", answer)
-        if with_memory:
+        if capture != "bare":
             setup(app, memory, routes={"/chat": JsonRoute(token="bench")})
         runner = web.AppRunner(app, access_log=None)
         await runner.setup()
@@ -221,7 +229,7 @@ async def _requests_per_second(texts: list[str], with_memory: bool) -> list[floa
         await runner.cleanup()
         journal = Path(folder).glob(".openclaw/memory/events/*/*.jsonl")
         stored = sum(path.read_bytes().count(b'{"type":"message"') for path in journal)
-        if stored != with_memory * 2 * _REQUESTS:
+        if stored != (capture == "on") * 2 * _REQUESTS:
             raise SystemExit(f"only {stored} messages were stored")
     return [_BURST / burst, *(_REQUESTS / it for it in (whole, answered - began, flushed - began))]
 

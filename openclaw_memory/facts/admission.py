@@ -17,7 +17,7 @@ from openclaw_memory.facts.framing import is_off_the_record
 from openclaw_memory.store.queries import Queries
 
 OFF_THE_RECORD = "[off the record]"
-_SCORED_AT_ONCE = 100
+_SCORED_AT_ONCE = 200
 
 
 class Admission:

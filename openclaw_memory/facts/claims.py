@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Literal
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from openclaw_memory.core.records.base import event_id
 from openclaw_memory.core.records.chat import ROOM
@@ -104,34 +104,21 @@ def _claim(
 ) -> Claim:
     version = message.edited_at.isoformat() if message.edited_at else ""
     is_defining = found.kind == "rule" or found.score >= _DEFINING
+    shared = asdict(found)
+    del shared["asked"], shared["source"]
     return Claim(
         id=event_id(message.scope, purpose, message.id, version, *key),
         scope=message.scope,
         at=message.at,
         session=message.session,
         cites=(found.source, message.id) if found.source else (message.id,),
-        text=found.text,
-        kind=found.kind,
         sender=message.sender,
         name=message.name,
         importance=5 if found.asked else 4 if is_defining else 3,
         confidence=ASKED_CONFIDENCE if found.asked else _STATED_CONFIDENCE,
-        slot=found.slot,
         verbatim=True,
-        correction=found.correction,
-        replaces=found.replaces,
-        due=found.due,
-        expires=found.expires,
-        score=found.score,
-        subjects=found.subjects,
-        change=found.change,
-        follows=found.follows,
-        retracts=found.retracts,
-        about=found.about,
-        keys=found.keys,
-        alarm=found.alarm,
-        order=found.order,
         reader=reader,
+        **shared,
     )
 
 
