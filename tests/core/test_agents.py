@@ -80,6 +80,13 @@ async def test_one_that_is_in_use_stays_open(memory):
     await using
 
 
+async def test_finding_main_lets_go_of_the_one_found_before(memory):
+    agent_of(memory, "left")
+    agent_of(memory, "main")
+    await asyncio.create_task(fill(memory))
+    assert "left" not in open_names(memory)
+
+
 async def test_one_with_queued_messages_stays_open(memory, workspace, monkeypatch, faults):
     def fail(*_):
         raise OSError("the disk is away")
