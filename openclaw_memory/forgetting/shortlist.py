@@ -4,10 +4,9 @@ The index knows which words a text has, but not in which clause. So whatever cou
 on the list, with what could explain one, and of the rest only the words are counted.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterator
 from datetime import datetime
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +19,7 @@ from openclaw_memory.search.postings import POSITION_SHIFT, as_keys
 Mask = NDArray[np.bool_]
 Positions = NDArray[np.intp]
 
-_EARLIER_TEXTS = 3000
+_EARLIER_TEXTS, _FIRST_READ = 3000, 50
 _RARE_MESSAGES, _RARE_SHARE = 3, 0.01
 _BRIEF_TERMS = 32
 """A longer reply does not repeat a lone value plainly, so there it counts as standing otherwise."""
@@ -29,48 +28,63 @@ _MOST_SECRETS = 200
 _NOWHERE = np.empty(0, np.intp)
 
 
-class Shortlist(NamedTuple):
-    seqs: list[int]
-    start: float
-    """The time from which on the scope was searched."""
-    messages: int
-    """How many were left unread."""
-    words: Counter[str]
-    """How many of those have each word."""
-    stray_words: dict[int, list[str]]
-    """Those of each listed message that has no more of any secret than a word here and there."""
-
-
 def most_if_rare(messages: int) -> float:
     """A word is rare in a scope if no more of its messages than this have it otherwise."""
     return max(_RARE_MESSAGES, _RARE_SHARE * messages)
 
 
-def shortlist(index: Corpus, sought: Echoes, since: datetime, going: Collection[str]) -> Shortlist:
+class Shortlist:
     """Among all that was said from `since` on, and what was said shortly before."""
-    traits, at = index.traits[: index.size], index.at[: index.size]
-    is_searched = traits > 0
-    is_searched[np.flatnonzero(is_searched & (at < since.timestamp()))[:-_EARLIER_TEXTS]] = False
-    start = min(since.timestamp(), float(at.min(where=is_searched, initial=np.inf)))
-    is_searched &= ~np.isin(index.id[: index.size], [fingerprint(id) for id in going])
-    is_message = is_searched & (traits & MESSAGE > 0)
 
-    holders = _holders(index, sought.words if is_searched.any() else ())
-    is_listed, is_slight = np.zeros((2, index.size), bool)
-    for positions in holders.values():
-        is_listed[positions] = True
-    if len(sought.secrets) <= _MOST_SECRETS and len(texts := np.flatnonzero(is_listed)):
-        most = most_if_rare(int(is_message.sum()))
-        weighing = _Weighing(index, texts, holders, is_message)
-        is_listed[texts], is_slight[texts] = weighing.telling(sought, most)
-    is_unread = is_message & ~is_listed
-    words = Counter({word: int(is_unread[its].sum()) for word, its in holders.items()})
-    seqs = np.flatnonzero(is_listed & is_searched).tolist()
-    stray_words, is_slight = defaultdict(list), is_slight & is_message
-    for word, its in holders.items():
-        for seq in its[is_slight[its]].tolist():
-            stray_words[seq].append(word)
-    return Shortlist(seqs, start, int(is_unread.sum()), words, stray_words)
+    def __init__(
+        self, index: Corpus, sought: Echoes, since: datetime, going: Collection[str]
+    ) -> None:
+        traits, at = index.traits[: index.size], index.at[: index.size]
+        is_searched = traits > 0
+        is_searched[np.flatnonzero(is_searched & (at < since.timestamp()))[:-_EARLIER_TEXTS]] = (
+            False
+        )
+        self._start = min(since.timestamp(), float(at.min(where=is_searched, initial=np.inf)))
+        gone = [fingerprint(id) for id in going]
+        is_searched &= ~np.isin(index.id[: index.size], gone)
+        is_message = is_searched & (traits & MESSAGE > 0)
+
+        self._holders = holders = _holders(index, sought.words if is_searched.any() else ())
+        is_listed, is_slight = np.zeros((2, index.size), bool)
+        for positions in holders.values():
+            is_listed[positions] = True
+        if len(sought.secrets) <= _MOST_SECRETS and len(texts := np.flatnonzero(is_listed)):
+            most = most_if_rare(int(is_message.sum()))
+            weighing = _Weighing(index, texts, holders, is_message)
+            is_listed[texts], is_slight[texts] = weighing.telling(sought, most)
+        self._is_slight = is_slight & is_message & ~np.isin(index.answers[: index.size], gone)
+        self._is_unread = is_message & ~is_listed
+        listed = np.flatnonzero(is_listed & is_searched)
+        self._listed = listed[at[listed].argsort()]
+        self._times = at[self._listed]
+
+    def periods(self, unexplained: Counter[str]) -> Iterator[tuple[list[int], float, float]]:
+        """Ever more texts at a time, each lot with the start and end of its period.
+
+        One that has only stray words is left unread, once none of those is `unexplained`.
+        """
+        waiting, times, start, size = self._listed, self._times, self._start, _FIRST_READ
+        while len(waiting) > size:
+            end = float(np.nextafter(times[size], np.inf))
+            count = int(times.searchsorted(end))
+            yield waiting[:count].tolist(), start, end
+            is_wanted = ~self._is_slight
+            for word in self._holders.keys() & +unexplained:
+                is_wanted[self._holders[word]] = True
+            waiting, times, start, size = waiting[count:], times[count:], end, size * 3 // 2
+            self._is_unread[waiting] = ~(stays := is_wanted[waiting])
+            waiting, times = waiting[stays], times[stays]
+        yield waiting.tolist(), start, np.inf
+
+    def unread(self) -> tuple[int, dict[str, int]]:
+        """How many messages were left so, and how many of them have each word."""
+        words = {word: int(self._is_unread[its].sum()) for word, its in self._holders.items()}
+        return int(self._is_unread.sum()), words
 
 
 class _Weighing:
@@ -134,4 +148,7 @@ def _holders(index: Corpus, words: Collection[str]) -> dict[str, Positions]:
         wanted = [*words, *(term for term in terms.difference(words) if word_of(term) in words)]
         for number, entries in postings.find(as_keys(wanted)):
             found.setdefault(word_of(wanted[number]), []).append(entries >> POSITION_SHIFT)
-    return {word: np.unique(np.concatenate(its)).astype(np.intp) for word, its in found.items()}
+    each = {word: np.sort(np.concatenate(its)).astype(np.intp) for word, its in found.items()}
+    return {
+        word: its[np.diff(its, prepend=-1) > 0] for word, its in each.items()
+    }  # Not np.unique: slow.

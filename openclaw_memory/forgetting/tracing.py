@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ from openclaw_memory.forgetting.echoes import (
     words_of,
 )
 from openclaw_memory.forgetting.quotations import Amendment, amendment
-from openclaw_memory.forgetting.shortlist import Shortlist, most_if_rare, shortlist
+from openclaw_memory.forgetting.shortlist import Shortlist, most_if_rare
 from openclaw_memory.runtime.agent import Agent
 
 TextEvent = Message | Summary | Activity | Claim | Note
@@ -79,15 +79,7 @@ class Trace:
                 self.searched.add(scope)
                 if not self._events.has_texts_since(scope, since):
                     continue
-                going = self._going.get(scope, set())
-                with self._index_of(scope) as index:
-                    listed = shortlist(index, sought, since, going)
-                texts = list(_staying(self._events.texts(scope, listed.seqs, listed.start), going))
-                cited = (id for it in texts if not _is_a_persons(it) for id in it.cites)
-                found = _Repetitions(sought, reach, listed, self._events.by_id(cited))
-                for event in texts:
-                    found.take(event)
-                for likeness, echoed in found.verdicts():
+                for likeness, echoed in self._verdicts(scope, sought, reach, since):
                     if echoed:
                         self._going[scope].add(likeness.event.id)
                         passed_on.update(self._passed_on(likeness.event, echoed))
@@ -97,6 +89,21 @@ class Trace:
                 self._amend(scope, heard, sought)
         self.follow(passed_on)
         self.sought = sought
+
+    def _verdicts(
+        self, scope: str, sought: Echoes, reach: _Reach, since: datetime
+    ) -> Iterator[tuple[Likeness, set[Origin]]]:
+        gone, found = set(self._going.get(scope, ())), _Repetitions(sought, reach)
+        with self._index_of(scope) as index:
+            listed = Shortlist(index, sought, since, gone)
+        for period in listed.periods(found.unsupplied):
+            texts = list(_staying(self._events.texts(scope, *period), gone))
+            cited = self._events.by_id(
+                id for it in texts if not _is_a_persons(it) for id in it.cites
+            )
+            for event in texts:
+                found.take(event, cited)
+        return found.verdicts(*listed.unread())
 
     def _amend(self, scope: str, origins: Collection[Origin], sought: Echoes) -> None:
         self._heard[scope].update(origins)
@@ -166,26 +173,20 @@ class _Suspect(NamedTuple):
 class _Repetitions:
     """One scope's history, read in order to learn where each repetition could have come from."""
 
-    def __init__(
-        self, sought: Echoes, reach: _Reach, unread: Shortlist, cited: Mapping[str, Event]
-    ) -> None:
-        self._sought, self._reach, self._cited = sought, reach, cited
-        self._messages, self._elsewhere = unread.messages, unread.words
+    def __init__(self, sought: Echoes, reach: _Reach) -> None:
+        self._sought, self._reach = sought, reach
+        self._messages, self._elsewhere = 0, Counter[str]()
         """In how many messages a word stands without plainly repeating anything."""
         self._supplied: defaultdict[Secret, set[str]] = defaultdict(set)
         """The words of a secret that the bot also had from a text that stays."""
-        self._unsupplied = Counter(word for secret in sought.secrets for word in secret.weights)
+        self.unsupplied = Counter(word for secret in sought.secrets for word in secret.weights)
         """Of how many secrets each telling word is not among those."""
-        self._stray_words, self._suspects = unread.stray_words, list[_Suspect]()
+        self._suspects: list[_Suspect] = []
 
-    def take(self, event: TextEvent) -> None:
+    def take(self, event: TextEvent, sources: Mapping[str, Event]) -> None:
         self._messages += isinstance(event, Message)
-        stray = self._stray_words.get(event.seq)
-        if stray and not any(map(self._unsupplied.get, stray)):
-            self._elsewhere.update(stray)
-            return
         is_a_persons = _is_a_persons(event)
-        cited = () if is_a_persons else map(self._cited.get, event.cites)
+        cited = () if is_a_persons else map(sources.get, event.cites)
         asked = words_of(" ".join(it.text for it in cited if isinstance(it, TextEvent)))
         text = self._sought.read(event.text, asked, author_of(event))
         quotes = self._reached(event, self._sought.quotes(text))
@@ -195,7 +196,7 @@ class _Repetitions:
             if is_said_again or _precedes(event, origin):
                 new = match.told - self._supplied[match.secret]
                 self._supplied[match.secret] |= new
-                self._unsupplied.subtract(new & match.secret.weights.keys())
+                self.unsupplied.subtract(new & match.secret.weights.keys())
         found = [] if is_a_persons else list(self._unexplained(event, text))
         repeats = [match for match in found if match.is_repeat]
         plain = repeats and _plain(repeats, len(text.words))
@@ -206,9 +207,12 @@ class _Repetitions:
         if is_quote or found:
             self._suspects.append(_Suspect(event, found, plain, is_quote))
 
-    def verdicts(self) -> Iterator[tuple[Likeness, set[Origin]]]:
+    def verdicts(
+        self, unread: int, their_words: Mapping[str, int]
+    ) -> Iterator[tuple[Likeness, set[Origin]]]:
         """Each text that is like a secret, and the origins that it was taken from, if any."""
-        most, judged = most_if_rare(self._messages), []
+        self._elsewhere.update(their_words)
+        most, judged = most_if_rare(self._messages + unread), []
         for event, found, plain, is_quote in self._suspects:
             rare = [m for m in found if any(self._elsewhere[word] <= most for word in m.told)]
             if (alike := rare + [match for match in found if match.is_repeat]) or is_quote:
@@ -267,8 +271,8 @@ def _first_said(origins: Collection[Origin]) -> Iterator[tuple[Origin, str]]:
                 yield origin, sentence
 
 
-def _staying(events: Iterable[Event], going: Collection[str]) -> Iterator[TextEvent]:
-    gone = set(going)
+def _staying(events: Iterable[Event], gone: set[str]) -> Iterator[TextEvent]:
+    """The others are added to `gone`."""
     for event in events:
         if event.id in gone or not gone.isdisjoint(event.cites):
             gone.add(event.id)

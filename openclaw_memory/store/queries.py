@@ -190,11 +190,11 @@ class Queries(Timeline):
         )
         return bool(self._rows(query, scope, since.timestamp()))
 
-    def texts(self, scope: str, seqs: Iterable[int], start: float) -> list[Event]:
-        """By time, these events and the texts from `start` on that the search index lacks."""
+    def texts(self, scope: str, seqs: Iterable[int], start: float, end: float) -> list[Event]:
+        """By time, these events and the texts of this period that the search index lacks."""
         found = self._events(f"scope = ? AND seq {IN_LIST}", scope, as_list(seqs))
-        where = f"scope = ? AND at >= ? AND {ledger.UNSEARCHED}"
-        found += self._events(where, scope, start, table="events INDEXED BY unsearched")
+        where = f"scope = ? AND at >= ? AND at < ? AND {ledger.UNSEARCHED}"
+        found += self._events(where, scope, start, end, table="events INDEXED BY unsearched")
         return sorted(found, key=lambda event: (event.at, event.seq))
 
     def quoting_or_edited(self, scope: str) -> list[Message]:

@@ -4,7 +4,7 @@ import time
 from threading import Thread
 
 from openclaw_memory.facts.fold import FactFold
-from openclaw_memory.forgetting import echoes, tracing
+from openclaw_memory.forgetting import echoes, shortlist, tracing
 from openclaw_memory.journal.segments import Segments
 from openclaw_memory.store import seals
 from tests.facts.helpers import say
@@ -33,16 +33,18 @@ async def test_echoes_are_found_without_reading_the_rest(memory, workspace, monk
     assert len(read) < 5
 
 
-async def test_a_word_that_was_said_again_is_not_followed_further(memory, monkeypatch):
+async def test_a_word_that_was_said_again_is_not_followed_further(memory, clock, monkeypatch):
+    monkeypatch.setattr(shortlist, "_FIRST_READ", 2)
     memory.record(ANA, "the spare bicycle is at Oksanochka's", id="1")
     memory.record(ANA, "Oksanochka!")
     for n in range(40):
+        clock.advance(minutes=1)
         memory.record(ANA, "Oksanochka.", role="assistant")
         memory.record(ANA, f"thanks {n}")
     read = calls_of(monkeypatch, echoes.Echoes, "read")
     plan = await memory.forget(chat=ANA, message_id="1", dry_run=True)
     assert (plan.erased["message"], plan.staying) == (1, [])
-    assert "Oksanochka!" in read and "Oksanochka." not in read
+    assert "Oksanochka!" in read and read.count("Oksanochka.") < 3
 
 
 async def test_facts_are_folded_again_only_if_one_of_them_goes(memory, workspace, monkeypatch):
