@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import cached_property, partial
-from itertools import islice
+from itertools import filterfalse, islice
 from sqlite3 import Connection
 from threading import Lock
 from typing import cast
@@ -295,11 +295,14 @@ def _hinted(db: Connection, hints: dict[str, Hint], last: FactSnapshot) -> list[
     """The newest that are left. Most are in the `last` snapshot, unless an erasure came since."""
     query = "SELECT 1 FROM knowledge WHERE scope = ? AND erased > ?"
     is_sound = not any(db.execute(query, it).fetchone() for it in last.cursors.items())
-    at_hand = {(it.scope, it.seq): it for it in last.hinted if is_sound}
-    found, waiting = list[Fact](), reversed(hints.items())
-    while some := {hint[:2]: id for id, hint in islice(waiting, HINTS_SHOWN - len(found))}:
-        for key, claim in _by_number(db, some.keys() - at_hand.keys()).items():
-            at_hand[key] = new_fact(structs.replace(cast(Claim, claim), id=some[key]), None)
+    kept = last.hinted if is_sound else ()
+    at_hand = {it.id: it for it in kept if hints.get(it.id) is last.hints[it.id]}
+    found, waiting = list[Fact](), reversed(hints)
+    while some := list(islice(waiting, HINTS_SHOWN - len(found))):
+        lacking = {hints[id][:2]: id for id in filterfalse(at_hand.__contains__, some)}
+        for key, claim in _by_number(db, lacking).items():
+            id = lacking[key]
+            at_hand[id] = new_fact(structs.replace(cast(Claim, claim), id=id), None)
         found += filter(None, map(at_hand.get, some))
     return found[::-1]
 
