@@ -4,15 +4,12 @@ import asyncio
 import gc
 import logging
 import re
-import time
-from functools import partial
 from unittest.mock import patch
 
 import pytest
 from cachetools import Cache
 from msgspec import Struct
 from openclaw_memory_adapters.core import bridge, eraser, hook, route
-from openclaw_memory_adapters.core.events import HELD_SECONDS
 
 from openclaw_memory import Unavailable
 from tests.platforms import bots
@@ -261,17 +258,13 @@ def held_by_adapters():
     return " ".join(it for it in seen.values() if isinstance(it, str))
 
 
-@each(ALL)
-async def test_an_adapter_lets_go_of_what_was_said(start, kind, monkeypatch):
-    monkeypatch.setattr(hook, "_EXPIRING_SECONDS", 0.05)
+@each([kind for kind in ALL if kind is not bots.DiscordPy])  # That one is asked for them later.
+async def test_an_adapter_lets_go_of_what_was_said(start, kind):
     bot = await start(kind, commands=COMMANDS)
     await bot.ask(bot.say("My cat is called Quokkalina"))
     await bot.order("/remember my dog is called Quokkalino")
     assert "Quokkalino" in await bot.order("/memory")
     await bot.ask(bot.say("hello"))
-    if kind is bots.DiscordPy:
-        seen, later = bot.hook._seen, time.monotonic() + HELD_SECONDS
-        monkeypatch.setattr(seen, "expire", partial(seen.expire, later))
     await until(lambda: "Quokkalin" not in held_by_adapters())
 
 

@@ -11,8 +11,6 @@ from openclaw_memory import Chat, ChatMessage, InvalidInput
 
 SHARED = ":shared"
 """Ends the id under which the first release recorded what a message shared."""
-HELD_SECONDS = 15 * 60
-"""For how long a hook has the words of what may still be under way. Discord allows as long."""
 
 _T = TypeVar("_T")
 _ABOUT_A_MEMBER = re.compile(r"/(memory (un)?block|forget user)\b", re.IGNORECASE)

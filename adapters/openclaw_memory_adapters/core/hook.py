@@ -12,7 +12,6 @@ from openclaw_memory_adapters.core.events import Event, Said
 
 _ATTEMPTS = 3
 _LONGEST_WAIT_SECONDS = 60
-_EXPIRING_SECONDS = 10
 
 # Tasks inherit both, which is how a call deep inside a library is tied to the update behind it.
 _handling: ContextVar[Said | None] = ContextVar("handling", default=None)
@@ -114,9 +113,6 @@ class Hook(ABC):
     def _recall(self, direct_chats: dict[str, str]) -> None:  # noqa: B027
         """Learn who each direct chat was with before the restart."""
 
-    def _expire(self) -> None:  # noqa: B027
-        """Let go of the words that have been held long enough, as they may be forgotten by now."""
-
     def _retry_after(self, error: Exception) -> float | None:
         """The seconds to wait, if the library raised this for a rate limit."""
         return None
@@ -180,9 +176,7 @@ class Hook(ABC):
             self._remind, platform=self.platform, agent=self._agent
         )
         try:
-            while True:
-                await asyncio.sleep(_EXPIRING_SECONDS)
-                self._expire()
+            await asyncio.Event().wait()
         finally:
             stop_reminding()
             await self._bridge.finish()

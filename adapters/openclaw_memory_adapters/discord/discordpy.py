@@ -14,13 +14,13 @@ from typing import Any
 
 import discord
 from aiohttp import ClientError
-from cachetools import TTLCache
+from cachetools import LRUCache
 from discord import app_commands
 from discord.http import Route
 from discord.webhook.async_ import async_context
 
 from openclaw_memory import Chat, Memory, Unavailable
-from openclaw_memory_adapters.core.events import HELD_SECONDS, Deleted, Said, key_part, user_of
+from openclaw_memory_adapters.core.events import Deleted, Said, key_part, user_of
 from openclaw_memory_adapters.core.hook import ChatMemory, Hook
 from openclaw_memory_adapters.discord import members
 from openclaw_memory_adapters.discord.wire import (
@@ -66,7 +66,7 @@ class DiscordHook(Hook):
     def __init__(self, client: discord.Client, memory: Memory, agent: str) -> None:
         super().__init__(memory, agent)
         self._client, self._wire = client, Discord(agent, self._cached_channel)
-        self._seen: TTLCache[str, Said] = TTLCache(2048, HELD_SECONDS)
+        self._seen: LRUCache[str, Said] = LRUCache(2048)
         self._bridge.eraser.locate = self._locate
         parsers = client._connection.parsers
         watchers: dict[str, Callable[[_Parser, _Payload], None]] = {
@@ -86,9 +86,6 @@ class DiscordHook(Hook):
     def chat_memory(self, source: discord.Message | discord.Interaction[Any]) -> ChatMemory:
         """Memory for a message or interaction that has just arrived. It is recorded already."""
         return ChatMemory(self._bridge, self._seen.get(str(source.id)))
-
-    def _expire(self) -> None:
-        self._seen.expire()
 
     def _recall(self, direct_chats: dict[str, str]) -> None:
         for id, person in direct_chats.items():

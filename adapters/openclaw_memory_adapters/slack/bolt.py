@@ -103,9 +103,6 @@ class _BoltHook(Hook):
                 self._app.event(kind)(_acknowledge)
         await self.open()
 
-    def _expire(self) -> None:
-        self._wire.streams.expire()
-
     def _recall(self, direct_chats: dict[str, str]) -> None:
         self._wire.recall(direct_chats, self._bridge.places.rooms())
 

@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from openclaw_memory import Chat, ChatMessage, InvalidInput
 from openclaw_memory_adapters.core import text as texts
 from openclaw_memory_adapters.core.events import (
-    HELD_SECONDS,
     Deleted,
     Event,
     Said,
@@ -135,7 +134,7 @@ class Slack:
         self._partners: LRUCache[tuple[str, str], str] = LRUCache(20_000)
         self._teams: LRUCache[str, str] = LRUCache(40_000)
         """The workspace that each channel and user was last heard in."""
-        self.streams: TTLCache[str, Said] = TTLCache(1024, HELD_SECONDS)
+        self._streams: LRUCache[str, Said] = LRUCache(1024)
         self._expected: TTLCache[tuple[str | None, str | None, int], str] = TTLCache(
             1024, _ECHO_SECONDS
         )
@@ -220,14 +219,14 @@ class Slack:
     def _streamed(self, method: str, params: Mapping[str, Any], piece: ChatMessage) -> Said:
         """The stream's text so far. Until it is stopped, it counts as cut off."""
         id = piece.id or ""
-        whole = self.streams.pop(id, None) or Said(replace(piece, text=""))
+        whole = self._streams.pop(id, None) or Said(replace(piece, text=""))
         added = [params.get("markdown_text"), *(params.get("chunks") or ())]
         text = whole.message.text + "".join(map(blocks_text, added))
         if method == "chat.stopStream":
             text = texts.lines(text, blocks_text(params.get("blocks")))
             return Said(replace(whole.message, text=text, kind=None))
-        self.streams[id] = Said(replace(whole.message, text=text, kind="aborted"))
-        return self.streams[id]
+        self._streams[id] = Said(replace(whole.message, text=text, kind="aborted"))
+        return self._streams[id]
 
     def _event(self, envelope: _Envelope) -> Event | None:
         event, team = envelope.event, envelope.team
