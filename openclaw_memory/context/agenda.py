@@ -149,7 +149,9 @@ class Agenda:
                 name=audience.chat.sender_name,
             )
             found = loops.findings(message, self.request.recent, self.settings.zone)
-            known = snapshots.preview(audience.home, list(first_claims(message, found)))
+            if not (claims := list(first_claims(message, found))):
+                return [], []
+            known = snapshots.preview(audience.home, claims)
         touched = known.loops_by_message.get(message.id, ())
         return [f for f in touched if f.status == "active"], [f for f in touched if f.closed_by]
 

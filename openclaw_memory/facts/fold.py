@@ -5,11 +5,12 @@ an import in any order, or an erasure.
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from datetime import date, datetime, tzinfo
 from typing import Any, NamedTuple
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from openclaw_memory.core.records.facts import (
     FLOOR,
@@ -94,6 +95,11 @@ class FactFold(Struct, dict=True):
         self._person, self._cap, self._zone = person, cap, zone
         for speaker in self._speakers.values():
             speaker.among(self.facts)
+
+    def fork(self) -> "FactFold":
+        """One that can take other events and leave this as it is. It has yet to `begin`."""
+        speakers = {person: speaker.fork() for person, speaker in self._speakers.items()}
+        return replace(FactFold(*map(copy, astuple(self))), _speakers=speakers)
 
     def take(self, event: FactEvent) -> None:
         """Events must come in order of time."""

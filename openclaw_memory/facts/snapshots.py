@@ -219,11 +219,22 @@ class FactSnapshots:
     ) -> FactSnapshot:
         """The facts as they would be if these claims were stored, and those ids erased."""
         linked = self.linked(scope)
-        fold = self._begun(FactFold(), linked)
-        for event in sorted((*self.events(linked), *claims), key=lambda event: event.at):
+        fork = self._fork(linked, min(it.at for it in claims)) if claims and not gone else None
+        fold = self._begun(fork or FactFold(), linked)
+        for event in sorted((*(() if fork else self.events(linked)), *claims), key=lambda e: e.at):
             if event.id not in gone:
                 fold.take(event)
         return FactSnapshot.of(fold, {})
+
+    def _fork(self, linked: LinkedScopes, at: datetime) -> FactFold | None:
+        """Of the current fold, unless it has taken an event from after this time."""
+        with self._database.read() as db:
+            self.known(linked)
+            entry = self._entries.get((generation(db), linked)) or _Entry()
+        with entry.lock:
+            if (held := entry.folding) and held.last and held.last[0] <= at.timestamp():
+                return held.fold.fork()
+        return None
 
     def save(self, *, is_closing: bool = False) -> None:
         """Save the folds that have gone a long way since they were last saved."""

@@ -1,11 +1,13 @@
 """The trust gate: which of a speaker's facts a new claim repeats, replaces or closes."""
 
 from collections.abc import Mapping
+from copy import copy
 from datetime import timedelta
 from itertools import islice
 from typing import Self
 
 from msgspec import Struct
+from msgspec.structs import astuple, replace
 
 from openclaw_memory.core.records.facts import OPEN_KINDS, Claim, Fact
 from openclaw_memory.facts import wording
@@ -33,6 +35,12 @@ class Speaker(Struct, dict=True):
         """Where its ids are looked up."""
         self._facts = facts
         return self
+
+    def fork(self) -> "Speaker":
+        other = Speaker(*map(copy, astuple(self)))
+        requests = {said: [*claims] for said, claims in self.requests.items()}
+        by_frame = {frame: {*ids} for frame, ids in self._by_frame.items()}
+        return replace(other, requests=requests, _by_frame=by_frame)
 
     def add(self, fact: Fact, said: Wording | None = None) -> None:
         said = said or self.active.get(fact.id) or wording_of(fact.content, fact.speaker)

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 import pytest
+from msgspec import msgpack
 
 from openclaw_memory.facts import saved_folds
 from openclaw_memory.facts.fold import FactFold
@@ -54,6 +55,25 @@ async def test_a_restart_goes_on_from_the_saved_fold(open_memory, clock, taken):
     assert 0 < len(taken) < 100 < resumed[-1]
     await rebuild(memory)
     assert state(memory) == resumed
+
+
+@pytest.mark.parametrize(
+    ("text", "lead"),
+    [("remind me at 7pm to ring Mum", "ring Mum"), ("cancel that reminder", "Cancelled")],
+)
+async def test_a_request_not_yet_stored_is_tried_on_a_copy_of_the_fold(
+    open_memory, clock, taken, text, lead
+):
+    memory = await open_memory()
+    memory.record(ANA, "remind me at 9pm to feed the cat", at=clock())
+    await memory.flush()
+    await memory.context(ANA, "hello")
+    [entry] = agent_of(memory).knowledge.snapshots._entries.values()
+    before = msgpack.encode(entry.folding)
+    taken.clear()
+    assert lead in (await memory.context(ANA, text)).recall
+    assert 0 < len(taken) < 3
+    assert before == msgpack.encode(entry.folding)
 
 
 async def test_closing_saves_what_was_not_yet_worth_it(open_memory, clock, taken, monkeypatch):
