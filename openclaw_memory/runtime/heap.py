@@ -1,4 +1,4 @@
-"""Two chores on the heap, which is the host's too. Each holds up every thread, so each is paced.
+"""Care of the heap, which is the host's too. Its two chores hold up every thread, so are paced.
 
 Python would collect all garbage whenever the caches have turned over, which under load is every few
 seconds, and in the middle of a reply. glibc keeps each thread's heap at the largest size that it
@@ -7,6 +7,7 @@ ever had, so a busy process would grow while holding no more than before.
 
 import ctypes
 import gc
+import os
 import sys
 import time
 from collections.abc import Callable
@@ -23,8 +24,10 @@ By the clock, one wait for the interpreter would put the next round off for minu
 _LONGEST_UNCOLLECTED = 120.0
 _RARELY = 10_007
 """A threshold that is met only if no saver comes round, as on a disk that hangs."""
+_M_ARENA_MAX, _ARENAS = -8, 2
 
-_trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
+_libc = ctypes.CDLL(None) if sys.platform == "linux" else None
+_trim, _tune = getattr(_libc, "malloc_trim", None), getattr(_libc, "mallopt", None)
 _put_off: list[int] = []
 """The host's threshold for a full collection, while ours stands in its place."""
 _changing = Lock()
@@ -42,6 +45,16 @@ class _Paced:
             self._work()
             rest = min((time.thread_time() - spent) * _REST, self._longest_rest)
             self._due = max(self._due, began + rest)
+
+
+def share_arenas() -> None:
+    """Or each new thread gets a heap of its own, whose end no trim reaches.
+
+    Python's threads take turns anyway. A host whose own threads do not can name another number.
+    """
+    is_named = "MALLOC_ARENA_MAX" in os.environ or "arena_max" in os.getenv("GLIBC_TUNABLES", "")
+    if _tune and not is_named:
+        _tune(_M_ARENA_MAX, _ARENAS)
 
 
 def put_off_collections() -> None:

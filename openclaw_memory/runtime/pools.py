@@ -7,6 +7,7 @@ from typing import Literal
 from openclaw_memory.core.chores import Chore, Timer
 from openclaw_memory.core.precedence import turn
 from openclaw_memory.core.threads import Lane, Pool
+from openclaw_memory.runtime.heap import share_arenas
 
 Work = Literal["call", "reader", "spare", "follower", "writer", "saver", "embedding"]
 
@@ -25,6 +26,7 @@ _THREADS: dict[Work, tuple[int, int]] = {
 
 class Pools:
     def __init__(self) -> None:
+        share_arenas()
         self._pools = {work: Pool(work, most) for work, (_, most) in _THREADS.items()}
         self._timer = Timer()
 

@@ -1,14 +1,30 @@
-"""What is kept in RAM for each person, room, session or word is kept in a bounded cache."""
+"""Neither more people, rooms, sessions and words nor more threads grow the process for good."""
 
 import asyncio
 import gc
+import os
+import platform
+import subprocess
+import sys
 from collections import Counter, deque
 from types import FunctionType, ModuleType
+
+import pytest
 
 from benchmarks.bounds import is_bounded
 from tests.support import direct, group
 
 _SHARED = type, ModuleType, FunctionType, asyncio.AbstractEventLoop
+_LISTS_ARENAS = """
+import ctypes, sys, threading
+from openclaw_memory import Memory
+Memory(sys.argv[1])
+together = threading.Barrier(9)
+for _ in range(8):
+    threading.Thread(target=lambda: (bytearray(9000), together.wait())).start()
+together.wait()
+ctypes.CDLL(None).malloc_stats()
+"""
 
 
 def outside_caches(memory):
@@ -48,3 +64,15 @@ async def test_newcomers_leave_nothing_outside_the_caches(open_memory, clock):
     del growth["Stats.latencies"]  # A histogram, whose few buckets fill by chance.
     assert before["Agents._open"] == 1, "the walk reaches the agent"
     assert {part: count for part, count in growth.items() if count >= 20} == {}
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc has these arenas")
+@pytest.mark.parametrize(
+    ("named", "arenas"),
+    [({}, 2), ({"MALLOC_ARENA_MAX": "5"}, 5), ({"GLIBC_TUNABLES": "glibc.malloc.arena_max=4"}, 4)],
+)
+def test_threads_share_two_heaps_unless_the_host_names_a_number(tmp_path, named, arenas):
+    usual = {k: v for k, v in os.environ.items() if not k.startswith(("MALLOC_", "GLIBC_"))}
+    command = [sys.executable, "-c", _LISTS_ARENAS, tmp_path]
+    listed = subprocess.check_output(command, env=usual | named, stderr=subprocess.STDOUT)
+    assert listed.count(b"Arena ") == arenas
