@@ -2,7 +2,8 @@
 
 The backlog is history that no job and no embedder has seen. New people, threads and words keep
 coming, so whatever is kept for each of them shows. `--caches` shrinks the bound of every cache, and
-of the links index, so that minutes fill them as hours would.
+of the links index, so that minutes fill them as hours would. Small caches make every context a cold
+one, so lower `--rate` with them.
 """
 
 import argparse
@@ -25,9 +26,11 @@ from openclaw_memory import Chat, Memory
 from openclaw_memory.core.config.settings import LinkSettings
 from openclaw_memory.operator import Operator
 
-RATE, SESSIONS = 200, 2000
-_NEW_SESSIONS_A_SECOND, _NEW_WORDS_A_MESSAGE = 5, 0.1
-_TICK, _ROW_SECONDS = 0.05, 30
+SESSIONS = 2000
+_TURNS_A_TICK = 5
+"""Each is a message and its reply. The first also asks for a context."""
+_NEW_SESSIONS_A_TICK, _NEW_WORDS_A_MESSAGE = 0.25, 0.1
+_ROW_SECONDS = 30
 _BACKLOG_DAYS, _FLUSH_EVERY = 14, 10_000
 _FULL = 0.9
 _COLUMNS = (
@@ -87,18 +90,21 @@ def _print_growth(samples: list[_Usage], caches: list[bounds.Bound]) -> None:
     def row(third: int) -> tuple[str, ...]:
         some = samples[len(samples) * third // 3 : len(samples) * (third + 1) // 3]
         minutes = [second / 60 for second in range(len(some))]
-        resident = linear_regression(minutes, [it.resident for it in some]).slope
-        objects = linear_regression(minutes, [it.objects for it in some]).slope
-        return ("First", "Second", "Last")[third], f"{resident:+.2f}", f"{objects:+.1f}"
+        rows = ((it.resident, it.resident - it.of_files, it.objects) for it in some)
+        slopes = (linear_regression(minutes, each).slope for each in zip(*rows, strict=True))
+        return ("First", "Second", "Last")[third], *(f"{slope:+.2f}" for slope in slopes)
 
-    table("Growth a minute", ("Third", "MB", "Objects, thousands"), map(row, range(3)))
+    header = "Third", "MB", "Without files, MB", "Objects, thousands"
+    table("Growth a minute", header, map(row, range(3)))
     used = sorted((it for it in caches if it.reached), key=lambda it: -it.reached)
     rows = ((it.name, f"{it.room:,.0f}", f"{min(it.reached, 1):.0%}") for it in used)
     table("Caches", ("", "Bound, in bytes, characters or entries", "Reached"), rows)
     print(f"\nUnused: {', '.join(it.name for it in caches if not it.reached)}.")
 
 
-async def soak(texts: list[str], minutes: float, rooms: int, share: float, memory: Memory) -> None:
+async def soak(
+    memory: Memory, texts: list[str], minutes: float, rooms: int, rate: int, share: float
+) -> None:
     rng, latencies, degraded, dropped = random.Random(0), [], [], 0
 
     def some_text() -> str:
@@ -108,7 +114,7 @@ async def soak(texts: list[str], minutes: float, rooms: int, share: float, memor
 
     async def turn(tick: int, n: int) -> None:
         nonlocal dropped
-        oldest, id = int(tick * _TICK * _NEW_SESSIONS_A_SECOND), f"{tick}:{n}"
+        oldest, id = int(tick * _NEW_SESSIONS_A_TICK), f"{tick}:{n}"
         chat, text = _chat(oldest + rng.randrange(SESSIONS), rooms), some_text()
         dropped += not memory.record(chat, text, id=id)
         if n == 0:
@@ -120,15 +126,16 @@ async def soak(texts: list[str], minutes: float, rooms: int, share: float, memor
     print(f"| {_COLUMNS} |\n" + "|---" * (_COLUMNS.count("|") + 1) + "|")
     async with memory:
         caches, samples = bounds.shrunk_to(share), []
-        start, ticks = time.monotonic(), round(_ROW_SECONDS / _TICK)
+        start, each_second = time.monotonic(), max(round(rate / 2 / _TURNS_A_TICK), 1)
+        ticks = each_second * _ROW_SECONDS
         async with asyncio.TaskGroup() as turns:
             for row in range(round(minutes * 60 / _ROW_SECONDS)):
                 cpu, first = time.process_time(), len(degraded)
                 for tick in range(row * ticks, (row + 1) * ticks):
-                    for n in range(int(RATE * _TICK / 2)):
+                    for n in range(_TURNS_A_TICK):
                         turns.create_task(turn(tick, n))
-                    await asyncio.sleep(start + (tick + 1) * _TICK - time.monotonic())
-                    if tick % (ticks // _ROW_SECONDS) == 0:
+                    await asyncio.sleep(start + (tick + 1) / each_second - time.monotonic())
+                    if tick % each_second == 0:
                         samples.append(_usage())
                         for cache in caches:
                             cache.look()
@@ -154,6 +161,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--minutes", type=float, default=10)
+    parser.add_argument("--rate", type=int, default=200, help="messages a second, in tens")
     parser.add_argument("--rooms", type=int, default=50)
     parser.add_argument("--backlog", type=int, default=40_000, help="in messages")
     parser.add_argument("--embeddings", action="store_true", help="with the local encoder")
@@ -169,7 +177,8 @@ def main() -> None:
         with ProcessPoolExecutor(1) as other:  # So that it leaves nothing in this one's heap.
             other.submit(fill, texts, arguments.backlog, arguments.rooms, folder).result()
         memory = Memory(folder, config, heartbeat=True)
-        asyncio.run(soak(texts, arguments.minutes, arguments.rooms, arguments.caches, memory))
+        load = arguments.minutes, arguments.rooms, arguments.rate, arguments.caches
+        asyncio.run(soak(memory, texts, *load))
 
 
 if __name__ == "__main__":
