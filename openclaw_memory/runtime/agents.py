@@ -74,19 +74,13 @@ class Agents:
     def find(self, name: str) -> Agent | None:
         """None if the agent is disabled."""
         check_reach(name)
-        # It is always held, so it matters who found it only if they let go of another by that.
-        if name == "main" and not self._last_found and (agent := self._open.get(name)):
-            return agent
         settings = self.config.for_agent(name if name in self._open else checked_key("agent", name))
         if not settings.enabled:
             return None
         with self._lock:
             if self.closed and name not in self._open:
                 raise Unavailable("this Memory is closed")
-            if name == "main":
-                self._last_found.pop(_user(), None)
-            else:
-                self._last_found[_user()] = name
+            self._last_found[_user()] = name
             if name not in self._open:
                 self._make_room()
                 agent = Agent(
