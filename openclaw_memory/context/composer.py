@@ -126,12 +126,12 @@ class Composer:
         text = clean() if is_short else await self.readers.run_until(clean, until)
         request, degraded = replace(request, text=text or ""), text is None
         storing: Awaitable[bool] = self._is_stored(request.audience, until - now())
-        if self.settings.embeddings and self.settings.recall.enabled:
+        if self.settings.embeddings:
             storing = asyncio.ensure_future(storing)  # The model and the writer work side by side.
-            with self.guard("embedding") as embedding:
+        with self.guard("embedding") as embedding:
+            if self.settings.recall.enabled:
                 request = await self.searcher.prepare(request, max(until - now(), 0))
-            degraded |= bool(embedding.error)
-        return _Progress(request, not await storing or degraded)
+        return _Progress(request, not await storing or degraded or bool(embedding.error))
 
     async def _is_stored(self, audience: Audience, timeout: float) -> bool:
         with suppress(Unavailable):  # The writer has counted whatever is at fault.
