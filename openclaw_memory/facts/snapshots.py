@@ -221,7 +221,8 @@ class FactSnapshots:
         linked = self.linked(scope)
         fork = self._fork(linked, min(it.at for it in claims)) if claims and not gone else None
         fold = self._begun(fork or FactFold(), linked)
-        for event in sorted((*(() if fork else self.events(linked)), *claims), key=lambda e: e.at):
+        stored = () if fork else self.events(linked)
+        for event in sorted((*stored, *claims), key=lambda event: event.at):
             if event.id not in gone:
                 fold.take(event)
         return FactSnapshot.of(fold, {})

@@ -41,9 +41,8 @@ class Shortlist:
     ) -> None:
         traits, at = index.traits[: index.size], index.at[: index.size]
         is_searched = traits > 0
-        is_searched[np.flatnonzero(is_searched & (at < since.timestamp()))[:-_EARLIER_TEXTS]] = (
-            False
-        )
+        earlier = np.flatnonzero(is_searched & (at < since.timestamp()))
+        is_searched[earlier[:-_EARLIER_TEXTS]] = False
         self._start = min(since.timestamp(), float(at.min(where=is_searched, initial=np.inf)))
         gone = [fingerprint(id) for id in going]
         is_searched &= ~np.isin(index.id[: index.size], gone)
@@ -149,6 +148,5 @@ def _holders(index: Corpus, words: Collection[str]) -> dict[str, Positions]:
         for number, entries in postings.find(as_keys(wanted)):
             found.setdefault(word_of(wanted[number]), []).append(entries >> POSITION_SHIFT)
     each = {word: np.sort(np.concatenate(its)).astype(np.intp) for word, its in found.items()}
-    return {
-        word: its[np.diff(its, prepend=-1) > 0] for word, its in each.items()
-    }  # Not np.unique: slow.
+    # Far quicker than np.unique.
+    return {word: its[np.diff(its, prepend=-1) > 0] for word, its in each.items()}
