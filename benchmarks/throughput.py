@@ -70,7 +70,7 @@ def run(data: Path, messages: int = 100_000) -> None:
         for name, senders in (("a direct chat", _DIRECT), ("a room", _ROOM)):
             tenth, whole, peak = _alone(_ingest, Path(folder, name), senders, texts, messages)
             _row(f"Ingest in {name}, messages/s", messages / whole, "FTS5 inserts", fts5)
-            _row(f"CPU seconds for its {messages:,} messages", whole, "the first tenth", tenth)
+            _row(f"CPU seconds for its {messages:,} messages", whole, "a tenth alone", tenth)
         first, degraded, warm_peak = _alone(_restart, Path(folder, name))
         _row("Peak resident MB while ingesting", peak)
         _row("Peak resident MB after a restart, once recall is warm", warm_peak)
@@ -143,15 +143,20 @@ async def _record(
 async def _ingest(
     folder: Path, senders: list[_Sender], texts: list[str], count: int
 ) -> tuple[float, float, float]:
-    """Seconds for a tenth and for all, and megabytes. Starting up would flatter the ratio."""
-    with tempfile.TemporaryDirectory() as elsewhere:
-        async with Memory(elsewhere) as memory:
-            await _record(memory, senders, texts)
-    varied, tenth = _varied(texts, count), count // 10
+    """Seconds for a tenth and for all, and megabytes. They take turns, as machines change speed."""
+
+    async def afresh(some: Iterable[str]) -> float:
+        with tempfile.TemporaryDirectory() as elsewhere:
+            async with Memory(elsewhere) as memory:
+                return await _record(memory, senders, some)
+
+    await afresh(texts)  # Starting up would flatter the ratio.
+    varied, tenth, tenths, whole = _varied(texts, count), count // 10, [], 0.0
     async with Memory(folder) as memory:
-        first = await _record(memory, senders, islice(varied, tenth))
-        rest = await _record(memory, senders, varied, tenth)
-    return first, first + rest, _peak_megabytes()
+        for start in range(0, count, 2 * tenth):
+            whole += await _record(memory, senders, islice(varied, 2 * tenth), start)
+            tenths.append(await afresh(islice(_varied(texts, count), tenth)))
+    return mean(tenths), whole, _peak_megabytes()
 
 
 def _fts5_rate(folder: Path, texts: list[str], count: int = 100_000) -> float:
