@@ -26,8 +26,8 @@ from openclaw_memory.core.records.facts import (
     Step,
 )
 from openclaw_memory.facts.finding import classify
-from openclaw_memory.facts.fold import TOPICS
 from openclaw_memory.facts.gate import MAX_FACT_CHARS
+from openclaw_memory.facts.new_facts import TOPICS
 from openclaw_memory.facts.snapshots import FactSnapshots
 from openclaw_memory.facts.validation import checked_name, checked_text, is_id
 from openclaw_memory.language.deadlines import deadline

@@ -20,10 +20,10 @@ from openclaw_memory.core.records.facts import (
     Fact,
     FactEvent,
     Filed,
-    Kind,
     Mark,
     Note,
 )
+from openclaw_memory.facts.new_facts import UNSCORED, labels_of, new_fact
 from openclaw_memory.facts.settling import Settling
 from openclaw_memory.facts.speaker import Speaker, wording_of
 from openclaw_memory.facts.wording import Wording, with_value
@@ -32,14 +32,6 @@ from openclaw_memory.language.time_words import zone_in
 
 Person = frozenset[str] | None
 
-TOPICS: dict[Kind, str] = {
-    "preference": "preferences",
-    "rule": "behaviour",
-    "fact": "facts",
-    "decision": "decisions",
-    "commitment": "commitments",
-    "open_loop": "commitments",
-}
 REQUESTS = "requests"
 """The topic of requests that were made often enough to be kept."""
 _REQUESTS_TO_STICK = 3
@@ -49,8 +41,6 @@ ONE_OFF = "one_off"
 HINTS_SHOWN = 2000
 _HINTS_KEPT = 2 * HINTS_SHOWN
 """Older ones take the place of those that are erased."""
-_UNSCORED, _PER_IMPORTANCE = 0.85, 0.15
-"""The score of what a person, a tool or an earlier version chose to keep."""
 _SURE, _PLAIN_SUBJECT = 0.95, 0.2
 _ENDINGS = {
     "archive": ("archived", "stale"),
@@ -187,7 +177,7 @@ class FactFold(Struct, dict=True):
         is_alike = (claim.text, claim.kind, claim.replaces) == (fact.content, fact.kind, None)
         if (claim.score or 0) >= FLOOR and is_alike and claim.slot == self._slots.get(fact.id):
             if fact.id == claim.id:
-                self._put(replace(fact, **_labels(claim), expires=claim.expires))
+                self._put(replace(fact, **labels_of(claim), expires=claim.expires))
             return False
         if not is_settled:
             self._take_back(fact, fact.updated)
@@ -271,7 +261,7 @@ class FactFold(Struct, dict=True):
             fact,
             confidence=round(max(fact.confidence, claim.confidence, surer), 2),
             importance=max(fact.importance, claim.importance),
-            score=max(fact.score, claim.score or _UNSCORED) if claim.importance > 4 else fact.score,
+            score=max(fact.score, claim.score or UNSCORED) if claim.importance > 4 else fact.score,
             last_verified=claim.at,
             correction=fact.correction or claim.correction,
             due=(claim.due or fact.due) if fact.kind in OPEN_KINDS else fact.due,
@@ -404,47 +394,3 @@ def _in_place_of(old: Fact, claim: Claim) -> Claim:
     due = (claim.due or old.due) if old.kind in OPEN_KINDS else None
     labels = {"score": old.score, "subjects": old.subjects, "importance": old.importance}
     return replace(claim, kind=old.kind, replaces=old.id, due=due, correction=True, **labels)
-
-
-def _labels(claim: Claim) -> dict[str, Any]:
-    labels = ("importance", "subjects", "about", "keys", "change", "follows")
-    scored: dict[str, Any] = {"score": claim.score}
-    if claim.score is None:
-        subjects = scorer.subjects(scorer.score(claim.text))
-        scored = {
-            "score": _UNSCORED + (claim.importance - 4) * _PER_IMPORTANCE,
-            "subjects": subjects,
-        }
-    return {name: getattr(claim, name) for name in labels} | scored
-
-
-def new_fact(claim: Claim, replaced: Fact | None) -> Fact:
-    kind: Kind = next((kind for kind in TOPICS if kind == claim.kind), "fact")
-    inherited = replaced.evidence if replaced and replaced.id in claim.cites else ()
-    return Fact(
-        id=claim.id,
-        scope=claim.scope,
-        kind=kind,
-        content=claim.text,
-        subject=claim.sender,
-        speaker=claim.name,
-        topic=claim.topic or TOPICS[kind],
-        confidence=claim.confidence,
-        status=claim.status,
-        by=claim.by,
-        created=claim.at,
-        updated=claim.at,
-        last_verified=claim.at,
-        evidence=inherited + tuple(id for id in claim.cites if id != claim.replaces),
-        claims=(claim.id,),
-        sessions=(claim.session,),
-        seq=claim.seq,
-        pinned=bool(
-            replaced and replaced.pinned and claim.by != "rules" and claim.status == "active"
-        ),
-        correction=claim.correction,
-        due=claim.due if kind in OPEN_KINDS or not claim.verbatim else None,
-        expires=claim.expires,
-        alarm=claim.alarm,
-        **_labels(claim),
-    )

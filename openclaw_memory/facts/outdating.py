@@ -14,7 +14,7 @@ from openclaw_memory.core.records.chat import PERSON, ROOM
 from openclaw_memory.core.records.events import Event, Message
 from openclaw_memory.core.records.facts import Claim, Fact
 from openclaw_memory.facts import wording
-from openclaw_memory.facts.fold import new_fact
+from openclaw_memory.facts.new_facts import new_fact
 from openclaw_memory.facts.selection import cached
 from openclaw_memory.facts.snapshots import FactSnapshot, FactSnapshots
 from openclaw_memory.facts.speaker import Speaker, wording_of
@@ -54,7 +54,7 @@ class Outdating:
         if not (facts := known.facts_in(id)):
             return ""
         if "outdated" not in (verdicts := [*map(self.of_fact, facts)]):
-            return max(verdicts)
+            return "may be outdated" if any(verdicts) else ""
         standing = (it for it, said in zip(facts, verdicts, strict=True) if said != "outdated")
         return "partly outdated" if any(it.content in text for it in standing) else "outdated"
 

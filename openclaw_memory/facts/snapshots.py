@@ -20,7 +20,8 @@ from openclaw_memory.core.records.chat import PERSON, ROOM
 from openclaw_memory.core.records.events import Event, Message
 from openclaw_memory.core.records.facts import OPEN_KINDS, Claim, Fact, FactEvent, Filed, Mark, Note
 from openclaw_memory.facts import saved_folds
-from openclaw_memory.facts.fold import HINTS_SHOWN, FactFold, Hint, Person, new_fact
+from openclaw_memory.facts.fold import HINTS_SHOWN, FactFold, Hint, Person
+from openclaw_memory.facts.new_facts import new_fact
 from openclaw_memory.facts.saved_folds import Folding, LinkedScopes, Place, SavedFolds
 from openclaw_memory.store import ledger
 from openclaw_memory.store.database import Database, generation, insert_rows

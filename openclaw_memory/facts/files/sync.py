@@ -26,7 +26,7 @@ from openclaw_memory.facts.files.clearing import (
     remove_leftovers,
 )
 from openclaw_memory.facts.files.pages import Page, Pages
-from openclaw_memory.facts.fold import TOPICS
+from openclaw_memory.facts.new_facts import TOPICS
 from openclaw_memory.facts.notes import Notes
 from openclaw_memory.facts.saved_folds import LinkedScopes
 from openclaw_memory.facts.snapshots import FactSnapshot
