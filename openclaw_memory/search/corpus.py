@@ -246,7 +246,8 @@ class HeldCorpus(Corpus):
         rows = np.zeros((max(vectors) + 1, len(vectors[max(vectors)])), np.int8)
         if (earlier := self.vectors.get(space)) is not None:
             rows[: len(earlier)] = earlier
-        rows[list(vectors)] = list(vectors.values())
+        for position in filter(self.documents.__contains__, vectors):  # Some may have gone since.
+            rows[position] = vectors[position]
         self.vectors = {space: rows}
 
     @property
