@@ -48,7 +48,7 @@ class GuardFacade:
 
     def __call__(self, where: str) -> Attempt:
         """A `with` block that counts and absorbs a fault. Afterwards its `error` holds that."""
-        return Attempt(self._guard, where)
+        return self._guard(where)
 
     def trip(self, where: str, error: Exception) -> None:
         """Count and log a fault that was not raised."""

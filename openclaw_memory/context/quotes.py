@@ -74,13 +74,15 @@ class Said:
         self._gists: list[tuple[Gist, str | None]] = []
         self._each: list[frozenset[str]] = []
         self._terms: set[str] = set()
-        self.is_empty = True
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._gists
 
     def add(self, gist: Gist, speaker: str | None = None) -> None:
         self._gists.append((gist, speaker))
         self._each.append(gist.terms)
         self._terms |= gist.terms
-        self.is_empty = False
 
     def covers(self, gist: Gist, speaker: str | None = None) -> bool:
         """A second person who says the same does not repeat the first, but a third does."""

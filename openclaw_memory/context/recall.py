@@ -131,9 +131,10 @@ class _Filling:
     def _subjects(self) -> dict[str, int]:
         """The term of each form that may give a line its subject, the rarest first."""
         query, forms = self.ranking.query, self.ranking.forms
+        if query.wants_all:
+            return {}
         best = sorted((-worth, term, form) for form, (term, worth) in forms.items())
-        whole = {form: term for _, term, form in best if query.terms[term].weight == 1}
-        return {} if query.wants_all else whole
+        return {form: term for _, term, form in best if query.terms[term].weight == 1}
 
     def _add_moves(self, results: Sequence[Result]) -> None:
         """People who move a date often name the old one, and not what it was for."""

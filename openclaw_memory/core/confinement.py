@@ -29,7 +29,7 @@ def only_agent() -> str | None:
 
 
 def reaches(agent: str) -> bool:
-    return _ONLY.get() in (None, agent)
+    return only_agent() in (None, agent)
 
 
 def check_reach(agent: str) -> None:

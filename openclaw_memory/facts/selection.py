@@ -116,8 +116,7 @@ def statements(known: FactSnapshot, now: datetime, session: str | None) -> State
     """Each that is a person's own words: in force, crowded out by the cap, or only a hint."""
     facts = [f for f in known.facts.values() if f.status == "active" or f.reason == "cap"]
     said = [it for it in (*facts, *known.hinted) if it.by == "rules" and it.evidence]
-    said = [it for it in said if it.expires is None or _holds(it, now)]
-    return Statements(said if session is None else (f for f in said if in_session(f, session)))
+    return Statements(it for it in said if _holds(it, now) and in_session(it, session))
 
 
 def preferences(
